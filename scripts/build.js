@@ -1,0 +1,17 @@
+import { chmodSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
+
+const outdir = process.argv[2] ?? "dist";
+rmSync(outdir, { recursive: true, force: true });
+await build({
+  entryPoints: { cli: "src/cli/main.ts" },
+  outdir,
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  external: Object.keys(manifest.dependencies),
+});
+chmodSync(`${outdir}/cli.js`, 0o755);

@@ -1,0 +1,213 @@
+import type { Frame } from "../formats/format.ts";
+import type { Declaration } from "../message/declaration.ts";
+import type { Problem } from "../message/errors.ts";
+import type { Limits } from "../message/limits.ts";
+import type { Headers } from "../message/message.ts";
+import type { Clock } from "../world/clock.ts";
+import type { Disk } from "../world/disk.ts";
+import type { Network } from "../world/network.ts";
+
+/** An entry of `systems:`, after the schema of the adapter that knows its URL's scheme. */
+export interface System {
+  url: string;
+  [option: string]: unknown;
+}
+
+/** A transport. It moves bytes; retries, order, counting and formats are the engine's. */
+export interface Adapter<From = never, To = never> {
+  /** The key that names an endpoint of this kind and holds its target, as in `file: out/orders.csv`. */
+  kind: string;
+  /** Its options are those of a system, `url` included. */
+  system?: Declaration<System> & { schemes: string[] };
+  source?: SourceDeclaration<From>;
+  destination?: DestinationDeclaration<To>;
+}
+
+/** Options are a `z.strictObject` that includes the kind's own key. */
+interface EndpointDeclaration<Options> extends Declaration<Options> {
+  /** What is wrong with the options taken together, if anything, and under which key. */
+  fault?(options: Options, system: System | undefined): { key: string; message: string } | undefined;
+}
+
+export interface SourceDeclaration<Options> extends EndpointDeclaration<Options> {
+  /** The TypeScript type of its messages' headers. */
+  headers: string;
+  /** What it takes for itself. Two sources with one claim are an error. */
+  claim(options: Options): string;
+  open(options: Options, context: SourceContext): Promise<Source>;
+}
+
+export interface DestinationDeclaration<Options> extends EndpointDeclaration<Options> {
+  /** The options' texts in which `{{ }}` works. */
+  templates(options: Options): string[];
+  /** A file name or content type from which the format follows, where `format` does not say. */
+  formatHint(options: Options): { name?: string; contentType?: string };
+  /** Whether each message arrives once, across any crash. */
+  exactlyOnce: boolean;
+  /** Whether the messages of one receipt are written as one document. */
+  gathers?(options: Options): boolean;
+  open(options: Options, context: DestinationContext): Promise<Destination>;
+}
+
+export interface EndpointContext {
+  /** The project's folder. */
+  root: string;
+  /** A folder that belongs to the hub. */
+  dataFolder: string;
+  /** Names this endpoint among all endpoints of all hubs, the same on every start. Safe in a file name. */
+  id: string;
+  system?: System;
+  limits: Limits;
+  clock: Clock;
+  disk: Disk;
+  network: Network;
+  state: EndpointState;
+  /** One object for all the hub's endpoints that ask by this name. */
+  shared<T>(name: string, make: () => T): T;
+}
+
+/** Values are JSON. Undefined removes the key. */
+export type StateChange = [key: string, value: unknown];
+
+/** What an endpoint keeps in the store. */
+export interface EndpointState {
+  get<T>(keys: string[]): Promise<(T | undefined)[]>;
+  list<T>(prefix: string): Promise<[key: string, value: T][]>;
+  set(changes: StateChange[]): Promise<void>;
+}
+
+/** A file, a request or the like: it is accepted whole or not at all. */
+export interface Input {
+  /** Its format follows from one of these, where the source's `format` does not say. */
+  name?: string;
+  contentType?: string;
+  gzip?: boolean;
+  content: Buffer | AsyncIterable<Buffer>;
+  /** For showing progress. */
+  size?: number;
+  headers: Headers;
+  /** Whether each message gets the header `line`. */
+  lines?: boolean;
+  /** Refuse it whole if any record breaks the object's rules. */
+  strict?: boolean;
+}
+
+export interface Receipt {
+  /** The first message's id; null if there were no records. */
+  id: string | null;
+  count: number;
+}
+
+/** An input that was read and found sound, but is not yet visible. One of its methods must be called. */
+export interface Staged {
+  count: number;
+  /** Resolves once the messages, and with them the state, are on disk. */
+  accept(extras?: AcceptExtras): Promise<Receipt>;
+  discard(): void;
+}
+
+export interface AcceptExtras {
+  state?: StateChange[];
+  /** Keeps `{ value, id, count }` in the state under `key` for as long as the retention says. */
+  remember?: { key: string; value: unknown };
+  /** The rejected input that this one takes the place of. */
+  replaces?: Rejected;
+}
+
+/** An input that could not be read, and stands as one suspended message. */
+export interface Rejected {
+  /** The source's own note of where the input is kept. */
+  headers: Headers;
+}
+
+export interface Intake {
+  /** Throws a `HubError`: with a code of `store.*` if the hub cannot store, or else what is wrong with the input. */
+  stage(input: Input): Promise<Staged>;
+  reject(rejected: Rejected, problem: Problem, extras?: AcceptExtras): Promise<void>;
+}
+
+export interface SourceContext extends EndpointContext {
+  flow: string;
+  intake: Intake;
+  /** Aborted when the hub stops. */
+  signal: AbortSignal;
+  warn(problem: Problem): void;
+}
+
+export interface Source {
+  /** For a source that is read: takes what is there now. `unsettledMs` says when more will be ready to take. */
+  poll?(): Promise<{ unsettledMs?: number }>;
+  /** How long to leave between polls. */
+  pollMs?: number;
+  /** For a source that is called: starts taking calls. Resolves to where, in words. */
+  listen?(address: { host: string; port: number }): Promise<string>;
+  /** Reads a rejected input again, and passes `rejected` on as `replaces`. */
+  retake?(rejected: Rejected): Promise<void>;
+  close?(): Promise<void>;
+}
+
+/** What the messages next to each other often share, so it is one object for all of them. */
+export interface Address {
+  /** The value of each `{{ }}`, by its expression. */
+  values: Record<string, string>;
+  /** For `Frame`. */
+  head: string;
+  /** For a destination that gathers: the receipt that the message came in. Later receipts have higher numbers. */
+  receipt?: number;
+}
+
+/** A message ready to leave. Its record is `data` from `start` to `end`, unless it has a `stream`. */
+export interface Outgoing {
+  /** The same on every attempt, and different for each destination. */
+  readonly id: string;
+  readonly address: Address;
+  readonly data: Uint8Array;
+  readonly start: number;
+  readonly end: number;
+  readonly stream?: { length: number; read(): AsyncIterable<Uint8Array> };
+}
+
+export interface Failure extends Problem {
+  /**
+   * - `refused`: this message will never pass as it is.
+   * - `down`: not sent, and no fault of the message.
+   * - `failed`: not taken; it may pass later.
+   * - `unknown`: it may have been taken.
+   */
+  outcome: "refused" | "down" | "failed" | "unknown";
+  /** The destination's own words. */
+  answer?: string;
+  retryAfterMs?: number;
+}
+
+/** The first `delivered` messages arrived. Then `failure` befell the next `failed` (or 1). The rest were not tried. */
+export interface Sent {
+  delivered: number;
+  failure?: Failure;
+  failed?: number;
+}
+
+/** Commits a note for `recover`, about the first `count` messages of this send. */
+export type Intend = (count: number, note: unknown) => Promise<void>;
+
+export interface DestinationContext extends EndpointContext {
+  frame: Frame;
+  /** Whether the format's records can be added to the end of a file. */
+  appends: boolean;
+  timeoutMs: number;
+  concurrency: number;
+}
+
+export interface Destination {
+  /** The most messages in one `send`. Above 1, sends do not overlap. */
+  batchSize: number;
+  /** If it throws, the destination is down, and what it intended is recovered before anything else is sent. */
+  send(messages: Outgoing[], intend: Intend): Promise<Sent>;
+  /** After a crash in a send: which of the intended messages arrived. It may be called again for the same note. */
+  recover?(note: unknown, count: number): Promise<("delivered" | "unsent" | "unknown")[]>;
+  /** For a destination that gathers: all that will come of the receipts below `receipt` has been sent. */
+  seal?(receipt: number): Promise<void>;
+  /** Nothing is in flight, no intent is open, and no more is expected just now. */
+  rest?(): Promise<void>;
+  close?(): Promise<void>;
+}

@@ -1,0 +1,7 @@
+import type { Adapter } from "./adapter.ts";
+import { file } from "./file/declaration.ts";
+import { http } from "./http/declaration.ts";
+
+export type AnyAdapter = Adapter<unknown, unknown>;
+
+export const adapters: Record<string, AnyAdapter> = { file, http };

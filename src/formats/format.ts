@@ -1,0 +1,94 @@
+import type { Declaration } from "../message/declaration.ts";
+import type { Limits } from "../message/limits.ts";
+import type { Objects, Spelling } from "../objects/object.ts";
+import type { Sink } from "./sink.ts";
+
+/** Scanners cut chunks of about this size: large enough to store fast, small enough to share among cores. */
+export const CHUNK_BYTES = 512 * 1024;
+/** The most records that one chunk may hold. */
+export const CHUNK_RECORDS = 8192;
+
+/** A format and its checked options, as an endpoint's `format` gives them. */
+export interface FormatChoice {
+  type: string;
+  [option: string]: unknown;
+}
+
+/** What the project knows of the records. */
+export interface Expectation {
+  objects: Objects;
+  /** The name of the object that each record is. */
+  object?: string;
+  limits: Limits;
+}
+
+/** Whole records, cut from an input. Chunks are stored, so every later release must be able to parse them. */
+export interface Chunk {
+  /** The scanner no longer uses these bytes, nor writes to them. */
+  data: Uint8Array;
+  /** How many records. 0 only for a leading piece of a `bytes` record, which the next chunk continues. */
+  count: number;
+  /** The line of the input on which `data` starts. */
+  line: number;
+  /** All else that `parse` needs, as small JSON: columns, a delimiter, namespaces. */
+  context?: unknown;
+  /** The records, if the scanner had to build them anyway. Not stored. */
+  records?: unknown[];
+}
+
+/** Proves that an input is well formed, and cuts it into chunks. Throws a `HubError` with the line if it is not. */
+export interface Scanner {
+  /** Takes the next bytes, cut anywhere. The scanner may keep them. */
+  push(bytes: Buffer): Chunk[];
+  end(): Chunk[];
+}
+
+export interface Reader {
+  /** The next record, new each time. Called at most `count` times. It cannot fail on a chunk that was scanned. */
+  next(): unknown;
+  /** The line on which the record last returned starts. */
+  readonly line: number;
+  readonly spelling?: Spelling;
+}
+
+export interface Writer {
+  /** Appends one record in its final encoding, or throws a `HubError`; the caller then drops what was appended. */
+  write(body: unknown, sink: Sink): void;
+  /** What a file of the record last written must open with, such as a CSV header, for `Frame`. Often empty. */
+  readonly head: string;
+}
+
+/** What surrounds written records. A file or request is `open`, the records with `between`, and `close`. */
+export interface Frame {
+  contentType: string;
+  open(head: string): Uint8Array;
+  between: Uint8Array;
+  close: Uint8Array;
+  /** What ends each record of a record format. */
+  lineEnd?: Uint8Array;
+  /**
+   * For adding to a file whose first bytes are `start`: nothing if records of this head fit as they are, or else a
+   * function that rewrites one to fit, or throws a `HubError`.
+   */
+  fit?(start: Uint8Array, head: string): ((record: Uint8Array) => Uint8Array) | undefined;
+}
+
+/** `many`: the records share one document, as with `per: batch`. */
+export interface Codec<Options> {
+  scanner(options: Options, expectation: Expectation): Scanner;
+  reader(chunk: Chunk, expectation: Expectation): Reader;
+  writer(options: Options, expectation: Expectation, many: boolean): Writer;
+  frame(options: Options, expectation: Expectation, many: boolean): Frame;
+}
+
+/** Every option is optional and has no schema default, so that `{ type }` alone is a whole choice. */
+export interface Format<Options = never> extends Declaration<Options> {
+  name: string;
+  /** In lower case, with the dot. */
+  extensions: string[];
+  /** An entry that starts with `+` matches a suffix, as in `application/problem+json`. */
+  mediaTypes: string[];
+  /** Whether records can be added to the end of a file. */
+  appends: boolean;
+  load(): Promise<Codec<Options>>;
+}

@@ -1,0 +1,37 @@
+import { HubError, quote } from "../message/errors.ts";
+import { bytes } from "./bytes.ts";
+import { csv, tsv } from "./csv/declaration.ts";
+import type { Codec, Format, FormatChoice } from "./format.ts";
+import { json, ndjson } from "./json/declaration.ts";
+import { text } from "./text.ts";
+import { xml } from "./xml/declaration.ts";
+
+export const formats: Record<string, Format<unknown>> = { csv, tsv, json, ndjson, xml, text, bytes };
+
+const codecs = new Map<string, Promise<Codec<unknown>>>();
+
+export function loadCodec(type: string): Promise<Codec<unknown>> {
+  let codec = codecs.get(type);
+  if (!codec) codecs.set(type, (codec = formats[type].load()));
+  return codec;
+}
+
+export function isGzip(name: string): boolean {
+  return /\.gz$/i.test(name);
+}
+
+/** The format that a file name or a content type stands for. */
+export function formatFor({ name, contentType }: { name?: string; contentType?: string }): FormatChoice {
+  const mediaType = contentType?.split(";")[0].trim().toLowerCase() ?? "";
+  const plainName = name?.toLowerCase().replace(/\.gz$/, "") ?? "";
+  const format = Object.values(formats).find(
+    ({ extensions, mediaTypes }) =>
+      extensions.some((extension) => plainName.endsWith(extension)) ||
+      mediaTypes.some((type) => (type.startsWith("+") ? mediaType.endsWith(type) : type === mediaType)),
+  );
+  if (format) return { type: format.name };
+  const given = name === undefined ? `the Content-Type ${quote(mediaType)}` : `the name ${quote(name)}`;
+  throw new HubError("format.unknown", `${given} does not say what the format is`, {
+    remedy: `Set format to one of ${Object.keys(formats).join(", ")}.`,
+  });
+}
