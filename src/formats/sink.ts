@@ -21,6 +21,11 @@ export class Sink {
     this.view = new DataView(larger.buffer);
   }
 
+  byte(byte: number): void {
+    this.reserve(1);
+    this.bytes[this.length++] = byte;
+  }
+
   append(bytes: Uint8Array): void {
     this.reserve(bytes.length);
     this.bytes.set(bytes, this.length);

@@ -1,0 +1,185 @@
+import { Decimal } from "../../message/decimal.ts";
+import { defaultLimits, type Limits } from "../../message/limits.ts";
+import { isFields } from "../../message/message.ts";
+import { Sink } from "../sink.ts";
+import { notFinite, simplify, Unwritable } from "./values.ts";
+
+// What the hub writes for itself has passed the project's limit already. This only stops a cycle.
+const OWN_LIMITS: Limits = { ...defaultLimits, nesting: 2000 };
+const NAMES_MAX = 4096;
+// From this length on, calling into the runtime is faster than a loop.
+const LONG_TEXT = 200;
+
+/** A field's name as bytes, with the names that came after it last time. They nearly always come again. */
+class Name {
+  readonly text: string;
+  /** `,"name":`, four bytes to a word. */
+  readonly words: Int32Array;
+  readonly length: number;
+  next: Name = this;
+  inside: Name = this;
+
+  constructor(text: string) {
+    const bytes = Buffer.from(`,${JSON.stringify(text)}:   `);
+    this.text = text;
+    this.length = bytes.length - 3;
+    this.words = new Int32Array(bytes.length >> 2).map((_, at) => bytes.readInt32LE(at * 4));
+  }
+}
+
+const names = new Map<string, Name>();
+let top = new Name("");
+
+function nameOf(text: string): Name {
+  let name = names.get(text);
+  if (name) return name;
+  if (names.size === NAMES_MAX) {
+    names.clear();
+    top = new Name("");
+  }
+  names.set(text, (name = new Name(text)));
+  return name;
+}
+
+/**
+ * Appends a value as JSON in UTF-8. A `Decimal` or bigint is a number with every digit, a `Date` is ISO text, bytes
+ * are base64 text, and an undefined field is left out. What JSON cannot hold is a `HubError` that names the field.
+ */
+export function writeJson(value: unknown, sink: Sink, limits: Limits = OWN_LIMITS): void {
+  try {
+    writeValue(value, sink, top, limits.nesting);
+  } catch (error) {
+    throw Unwritable.explain(error, limits);
+  }
+}
+
+/** What `writeJson` writes, as text. */
+export function stringifyJson(value: unknown, indent = 0, limits?: Limits): string {
+  const sink = new Sink(256);
+  writeJson(value, sink, limits);
+  const text = sink.bytes.toString("utf8", 0, sink.length);
+  return indent > 0 ? spread(text, " ".repeat(indent)) : text;
+}
+
+function writeValue(value: unknown, sink: Sink, name: Name, levels: number): void {
+  if (typeof value === "string") writeString(value, sink);
+  else if (typeof value === "number") writeNumber(value, sink);
+  else if (value instanceof Decimal) writeAscii(value.toString(), sink);
+  else if (value === null || value === undefined) writeAscii("null", sink);
+  else if (typeof value === "boolean" || typeof value === "bigint") writeAscii(String(value), sink);
+  else if (levels < 0) throw Unwritable.tooDeep();
+  else if (Array.isArray(value)) writeList(value, sink, name, levels - 1);
+  else if (isFields(value)) writeFields(value, sink, name, levels - 1);
+  else writeValue(simplify(value), sink, name, levels);
+}
+
+function writeFields(fields: Record<string, unknown>, sink: Sink, parent: Name, levels: number): void {
+  if (levels < 0) throw Unwritable.tooDeep();
+  const start = sink.length;
+  let name = parent;
+  try {
+    for (const text in fields) {
+      const value = fields[text];
+      if (value === undefined) continue;
+      if (sink.length === start) name = name.inside.text === text ? name.inside : (name.inside = nameOf(text));
+      else name = name.next.text === text ? name.next : (name.next = nameOf(text));
+      const { words } = name;
+      sink.reserve(words.length * 4);
+      const { view, length } = sink;
+      for (let at = 0; at < words.length; at++) view.setInt32(length + at * 4, words[at], true);
+      sink.length = length + name.length;
+      if (typeof value === "string") writeString(value, sink);
+      else writeValue(value, sink, name, levels);
+    }
+  } catch (error) {
+    throw Unwritable.within(error, fields, name.text);
+  }
+  enclose(sink, start, 123, 125);
+}
+
+function writeList(items: unknown[], sink: Sink, name: Name, levels: number): void {
+  if (levels < 0) throw Unwritable.tooDeep();
+  const start = sink.length;
+  let at = 0;
+  try {
+    for (; at < items.length; at++) {
+      sink.byte(44);
+      writeValue(items[at], sink, name, levels);
+    }
+  } catch (error) {
+    throw Unwritable.within(error, items, at);
+  }
+  enclose(sink, start, 91, 93);
+}
+
+/** Every field and item is written after a comma. The opening bracket takes the place of the first. */
+function enclose(sink: Sink, start: number, open: number, close: number): void {
+  if (sink.length === start) sink.byte(open);
+  else sink.bytes[start] = open;
+  sink.byte(close);
+}
+
+function writeString(text: string, sink: Sink): void {
+  const count = text.length;
+  if (count >= LONG_TEXT) return sink.text(JSON.stringify(text));
+  sink.reserve(count * 3 + 2);
+  const { bytes } = sink;
+  let end = sink.length;
+  bytes[end++] = 34;
+  for (let at = 0; at < count; at++) {
+    const char = text.charCodeAt(at);
+    if (char < 0x80) {
+      if (char < 32 || char === 34 || char === 92) return sink.text(JSON.stringify(text));
+      bytes[end++] = char;
+    } else if (char < 0x800) {
+      bytes[end++] = 0xc0 | (char >> 6);
+      bytes[end++] = 0x80 | (char & 63);
+    } else {
+      if (char >= 0xd800 && char <= 0xdfff) return sink.text(JSON.stringify(text));
+      bytes[end++] = 0xe0 | (char >> 12);
+      bytes[end++] = 0x80 | ((char >> 6) & 63);
+      bytes[end++] = 0x80 | (char & 63);
+    }
+  }
+  bytes[end++] = 34;
+  sink.length = end;
+}
+
+function writeNumber(value: number, sink: Sink): void {
+  let rest = value | 0;
+  if (rest !== value || rest < 0) {
+    if (!Number.isFinite(value)) throw notFinite(value);
+    return writeAscii(String(value), sink);
+  }
+  sink.reserve(10);
+  const { bytes } = sink;
+  let end = sink.length + 1;
+  for (let left = rest; left > 9; left = (left / 10) | 0) end++;
+  sink.length = end;
+  do {
+    const tens = (rest / 10) | 0;
+    bytes[--end] = 48 + rest - tens * 10;
+    rest = tens;
+  } while (rest > 0);
+}
+
+function writeAscii(text: string, sink: Sink): void {
+  const count = text.length;
+  sink.reserve(count);
+  const { bytes, length } = sink;
+  for (let at = 0; at < count; at++) bytes[length + at] = text.charCodeAt(at);
+  sink.length = length + count;
+}
+
+/** Puts each field and item of compact JSON on a line of its own. */
+function spread(text: string, indent: string): string {
+  let depth = 0;
+  let inString = false;
+  return text.replace(/\\.|\{\}|\[\]|["{}[\],:]/g, (token) => {
+    if (token === '"') inString = !inString;
+    if (inString || token === '"' || token.length > 1) return token;
+    if (token === ":") return ": ";
+    if (token === "}" || token === "]") return `\n${indent.repeat(--depth)}${token}`;
+    return `${token}\n${indent.repeat(token === "," ? depth : ++depth)}`;
+  });
+}
