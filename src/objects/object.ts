@@ -58,4 +58,6 @@ export interface Spelling {
   decimal?: "." | "," | "unsure";
   /** The spelling of dates whose field has no `format`. */
   dates?: string;
+  /** The values are the cells of a table, which cannot tell empty text from null. */
+  cells?: boolean;
 }

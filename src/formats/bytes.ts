@@ -1,0 +1,56 @@
+import { HubError } from "../message/errors.ts";
+import { describeValue } from "../objects/breach.ts";
+import { encode } from "./encoding.ts";
+import { type Chunk, CHUNK_BYTES, type Codec, type Format } from "./format.ts";
+
+const NONE = new Uint8Array();
+
+const codec: Codec<object> = {
+  scanner(_, { limits }) {
+    let held: Buffer[] = [];
+    let heldSize = 0;
+    let room = limits.record;
+    return {
+      push(bytes) {
+        held.push(bytes);
+        if ((heldSize += bytes.length) <= room) return [];
+        room = Math.min(CHUNK_BYTES, limits.record);
+        const chunks: Chunk[] = [];
+        let rest = Buffer.concat(held);
+        // Some bytes are always held back, for the chunk that counts the record.
+        for (; rest.length > room; rest = rest.subarray(room)) {
+          chunks.push({ data: rest.subarray(0, room), count: 0, line: 1 });
+        }
+        held = [rest];
+        heldSize = rest.length;
+        return chunks;
+      },
+      end: () => (heldSize ? [{ data: Buffer.concat(held), count: 1, line: 1 }] : []),
+    };
+  },
+  // A copy, because a project's code may change its body, and a chunk can be read again.
+  reader: ({ data, line }) => ({ line, next: () => Buffer.from(data) }),
+  writer: () => ({
+    head: "",
+    write(body, sink) {
+      if (body instanceof Uint8Array) return sink.append(body);
+      if (typeof body === "string") return sink.append(encode(body));
+      throw new HubError("bytes.unwritable", `the body is ${describeValue(body)}, not bytes or text`, {
+        remedy: "Choose a format such as json, or give the source format: bytes as well.",
+      });
+    },
+  }),
+  frame: () => ({ contentType: "application/octet-stream", open: () => NONE, between: NONE, close: NONE }),
+};
+
+export const bytes: Format<object> = {
+  name: "bytes",
+  extensions: [".bin"],
+  mediaTypes: ["application/octet-stream"],
+  appends: false,
+  doc: `The whole content is one record, unparsed and of any size. Up to \`limits.record\` the body is a \`Buffer\`; a
+larger one stays in the store and can only be passed on. Bytes are written as they are, and text as UTF-8.`,
+  example: "{ type: bytes }",
+  options: ({ z }) => z.strictObject({}),
+  load: () => Promise.resolve(codec),
+};
