@@ -38,6 +38,15 @@ export class Sink {
     this.length += this.bytes.write(text, this.length);
   }
 
+  /** Appends short text that is known to be ASCII, such as a number, faster than `text` does. */
+  ascii(text: string): void {
+    const count = text.length;
+    this.reserve(count);
+    const { bytes, length } = this;
+    for (let at = 0; at < count; at++) bytes[length + at] = text.charCodeAt(at);
+    this.length = length + count;
+  }
+
   /** What was written, not copied. */
   written(): Buffer {
     return this.bytes.subarray(0, this.length);

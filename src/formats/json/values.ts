@@ -70,7 +70,8 @@ export function simplify(value: unknown): unknown {
   if ("then" in value && typeof value.then === "function") {
     throw new Unwritable("value.promise", "is a promise", "Await it in a code step.");
   }
-  if ("toJSON" in value && typeof value.toJSON === "function") return (value.toJSON as () => unknown)();
+  const own = "toJSON" in value && typeof value.toJSON === "function" ? (value.toJSON as () => unknown)() : value;
+  if (own !== value) return own;
   const kind = Object.prototype.toString.call(value).slice(8, -1);
   if (kind === "Object") return { ...value };
   const remedy = "Make a list or an object of it, as with [...set] or Object.fromEntries(map).";

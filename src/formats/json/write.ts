@@ -64,9 +64,9 @@ export function stringifyJson(value: unknown, indent = 0, limits?: Limits): stri
 function writeValue(value: unknown, sink: Sink, name: Name, levels: number): void {
   if (typeof value === "string") writeString(value, sink);
   else if (typeof value === "number") writeNumber(value, sink);
-  else if (value instanceof Decimal) writeAscii(value.toString(), sink);
-  else if (value === null || value === undefined) writeAscii("null", sink);
-  else if (typeof value === "boolean" || typeof value === "bigint") writeAscii(String(value), sink);
+  else if (value instanceof Decimal) sink.ascii(value.toString());
+  else if (value === null || value === undefined) sink.ascii("null");
+  else if (typeof value === "boolean" || typeof value === "bigint") sink.ascii(String(value));
   else if (levels < 0) throw Unwritable.tooDeep();
   else if (Array.isArray(value)) writeList(value, sink, name, levels - 1);
   else if (isFields(value)) writeFields(value, sink, name, levels - 1);
@@ -149,7 +149,7 @@ function writeNumber(value: number, sink: Sink): void {
   let rest = value | 0;
   if (rest !== value || rest < 0) {
     if (!Number.isFinite(value)) throw notFinite(value);
-    return writeAscii(String(value), sink);
+    return sink.ascii(String(value));
   }
   sink.reserve(10);
   const { bytes } = sink;
@@ -161,14 +161,6 @@ function writeNumber(value: number, sink: Sink): void {
     bytes[--end] = 48 + rest - tens * 10;
     rest = tens;
   } while (rest > 0);
-}
-
-function writeAscii(text: string, sink: Sink): void {
-  const count = text.length;
-  sink.reserve(count);
-  const { bytes, length } = sink;
-  for (let at = 0; at < count; at++) bytes[length + at] = text.charCodeAt(at);
-  sink.length = length + count;
 }
 
 /** Puts each field and item of compact JSON on a line of its own. */

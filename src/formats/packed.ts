@@ -1,0 +1,79 @@
+import { CHUNK_BYTES, CHUNK_RECORDS, type Chunk } from "./format.ts";
+import { Sink } from "./sink.ts";
+
+// The layout of JSON and XML chunks, which are stored. Each record is its own text in UTF-8. Before each but the first
+// come the record separator U+001E, which neither format can hold, then how many lines further on the record starts,
+// and a space. So a reader finds records and their lines without parsing.
+const SEPARATOR = 0x1e;
+
+/** Gathers records into chunks. */
+export class Packer {
+  private ready: Chunk[] = [];
+  private sink = new Sink();
+  private count = 0;
+  private firstLine = 0;
+  private lastLine = 0;
+  private context: unknown;
+
+  /** Starts a record, and returns where to put its text. Records share a chunk only if they share a `context`. */
+  add(line: number, context?: unknown): Sink {
+    if (this.count === CHUNK_RECORDS || this.sink.length >= CHUNK_BYTES || context !== this.context) this.cut();
+    if (this.count++ === 0) {
+      this.firstLine = line;
+      this.context = context;
+    } else {
+      this.sink.byte(SEPARATOR);
+      this.sink.ascii(String(line - this.lastLine));
+      this.sink.byte(32);
+    }
+    this.lastLine = line;
+    return this.sink;
+  }
+
+  /** The chunks that have filled up since the last call. */
+  take(): Chunk[] {
+    const { ready } = this;
+    this.ready = [];
+    return ready;
+  }
+
+  end(): Chunk[] {
+    this.cut();
+    return this.take();
+  }
+
+  private cut(): void {
+    if (this.count === 0) return;
+    const data = new Uint8Array(this.sink.written());
+    this.ready.push({ data, count: this.count, line: this.firstLine, context: this.context });
+    this.sink.length = this.count = 0;
+  }
+}
+
+/** Gives back the text of each record that a `Packer` put in a chunk. */
+export class Unpacker {
+  /** The line on which the record last returned starts. */
+  line: number;
+  private readonly bytes: Buffer;
+  private at = 0;
+
+  constructor({ data, line }: Chunk) {
+    this.bytes = Buffer.isBuffer(data) ? data : Buffer.from(data.buffer, data.byteOffset, data.length);
+    this.line = line;
+  }
+
+  /** Each record is decoded by itself, so that one accent does not make the whole chunk a two-byte string. */
+  protected nextText(): string {
+    const { bytes } = this;
+    let start = this.at;
+    if (start > 0) {
+      let lines = 0;
+      while (bytes[++start] !== 32) lines = lines * 10 + bytes[start] - 48;
+      this.line += lines;
+      start++;
+    }
+    const end = bytes.indexOf(SEPARATOR, start);
+    this.at = end < 0 ? bytes.length : end;
+    return bytes.toString("utf8", start, this.at);
+  }
+}
