@@ -65,6 +65,8 @@ export interface DestinationPlan extends EndpointPlan {
 /** A release's code, loaded. Each function throws a `HubError` that says where in the project it failed. */
 export interface Program {
   flows: Record<string, FlowProgram>;
+  /** By the object's name. Each types a body in place, and throws what is wrong with it. */
+  checkers: Record<string, (body: unknown, spelling?: Spelling, keyOnly?: boolean) => void>;
 }
 
 export interface FlowProgram {

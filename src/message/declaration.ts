@@ -1,8 +1,27 @@
 import type { z } from "zod";
 
+/** The part of zod that declarations use. All of it, with its locales, would slow every start. */
+export type Builders = Pick<
+  typeof z,
+  | "array"
+  | "boolean"
+  | "enum"
+  | "lazy"
+  | "literal"
+  | "null"
+  | "number"
+  | "object"
+  | "preprocess"
+  | "record"
+  | "strictObject"
+  | "string"
+  | "union"
+  | "unknown"
+>;
+
 /** What a declaration builds its options from. It is passed in, so that loading a declaration loads no validator. */
 export interface Kit {
-  z: typeof z;
+  z: Builders;
   /** Text. A number or boolean that YAML read from a bare word is taken as it was typed. */
   text: () => z.ZodType<string>;
   /** Text that must reach no log, store, error or screen. */

@@ -1,0 +1,16 @@
+import type { Message as AnyMessage } from "./message/message.ts";
+
+export { dec, Decimal, type DecimalLike, type Rounding } from "./message/decimal.ts";
+export { list, type Verb } from "./message/message.ts";
+
+// oxlint-disable-next-line typescript/no-explicit-any -- what no object describes is any, as in expressions
+type Untyped = any;
+
+/**
+ * What a `code` step or map is given.
+ *
+ * @example export default ({ body }: Message<Order>) => ({ number: body.id });
+ */
+export interface Message<Body = Untyped> extends AnyMessage<Body> {
+  readonly headers: Record<string, Untyped>;
+}

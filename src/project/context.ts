@@ -1,0 +1,43 @@
+import type { z } from "zod";
+import type { Kit } from "../message/declaration.ts";
+import { ProjectError, type Fault } from "./faults.ts";
+import { createKit } from "./kit.ts";
+import { Secrets } from "./secrets.ts";
+
+export type Environment = Record<string, string | undefined>;
+
+/** What is shared while a project's files are read. */
+export class Context {
+  readonly root: string;
+  readonly faults: Fault[] = [];
+  readonly secrets = new Secrets();
+  readonly kit = createKit((secret) => this.secrets.add(secret));
+  /** Without one, `${VAR}` is left as it is. */
+  environment?: Environment;
+  /** Whether a variable that is not set passes without a fault. */
+  standIns = false;
+  private readonly schemas = new Map<unknown, z.ZodType>();
+
+  constructor(root: string) {
+    this.root = root;
+  }
+
+  /** Builds each schema once, and only if the project uses it. */
+  schema<T>(build: (kit: Kit) => z.ZodType<T>): z.ZodType<T> {
+    if (!this.schemas.has(build)) this.schemas.set(build, build(this.kit));
+    return this.schemas.get(build) as z.ZodType<T>;
+  }
+
+  /** Throws all the faults found so far, if there are any. */
+  settle(): void {
+    if (this.faults.length === 0) return;
+    const hide = (text: string) => this.secrets.hide(text);
+    throw new ProjectError(
+      this.faults.map(({ message, remedy, ...rest }) => ({
+        ...rest,
+        message: hide(message),
+        ...(remedy === undefined ? {} : { remedy: hide(remedy) }),
+      })),
+    );
+  }
+}

@@ -1,0 +1,83 @@
+import type { z } from "zod";
+import type { System } from "../adapters/adapter.ts";
+import { adapters, type AnyAdapter } from "../adapters/registry.ts";
+import type { Kit } from "../message/declaration.ts";
+import { isFields } from "../message/message.ts";
+import { nearest } from "../steps/compiler/nearest.ts";
+import type { Entry } from "./entry.ts";
+import { isPlanned } from "./planned.ts";
+import { standInSystem, type Systems } from "./systems.ts";
+
+type Side = "source" | "destination";
+
+/** The adapter's side of an endpoint. */
+export interface Endpoint<S extends Side> {
+  kind: string;
+  declaration: NonNullable<AnyAdapter[S]>;
+  options: unknown;
+  system?: System;
+  /** The value under the kind's own key. */
+  target: Entry;
+}
+
+/** Reads the options that all endpoints of a side share, and the adapter's own. Each is undefined if it has faults. */
+export function readEndpoint<S extends Side, Common>(
+  entry: Entry,
+  side: S,
+  commonOptions: (kit: Kit) => z.ZodType<Common>,
+  systems: Systems,
+): { common?: Common; endpoint?: Endpoint<S> } {
+  if (!isFields(entry.value)) {
+    entry.fault("project.invalid", `a ${side} must be keys with values`, "Write it as { file: folder/name.csv }.");
+    return {};
+  }
+  const { context } = entry.file;
+  const commonKeys = Object.keys((context.schema(commonOptions) as z.ZodObject).shape);
+  const fields = Object.entries(entry.value);
+  const part = (shared: boolean) => Object.fromEntries(fields.filter(([key]) => commonKeys.includes(key) === shared));
+  const common = entry.parse(commonOptions, part(true));
+
+  const kind = findKind(entry, side, commonKeys);
+  if (kind === undefined) return { common };
+  const declaration = adapters[kind][side]!;
+  const options = entry.parse(declaration.options, part(false), commonKeys);
+  context.secrets.addOptions(options);
+  const on = entry.get("system");
+  const system = on && findSystem(on, kind, systems);
+  if (options === undefined || (on && !system)) return { common };
+
+  const target = entry.at(kind);
+  const fault = target.standIn ? undefined : declaration.fault?.(options, system);
+  if (!fault) return { common, endpoint: { kind, declaration, options, system, target } };
+  entry.at(fault.key).fault("project.invalid", fault.message);
+  return { common };
+}
+
+function findKind(entry: Entry, side: Side, commonKeys: string[]): string | undefined {
+  const kinds = Object.keys(adapters).filter((kind) => adapters[kind][side]);
+  const own = entry.members().filter(({ name }) => !commonKeys.includes(name));
+  const given = own.filter(({ name }) => kinds.includes(name));
+  if (given.length === 1) return given[0].name;
+  if (given.length > 1) {
+    const remedy = side === "source" ? "Give each source a flow." : "For several, make a list: start each with a -.";
+    given[1].label.fault(
+      "project.invalid",
+      `a ${side} has one kind, not ${given[0].name} and ${given[1].name}`,
+      remedy,
+    );
+    return undefined;
+  }
+  const meant = own.find(({ name }) => isPlanned("key", name)) ?? own.find(({ name }) => nearest(name, kinds));
+  if (meant) meant.label.unknown("key", meant.name, kinds);
+  else entry.fault("project.missing_key", `a ${side} needs one of ${kinds.map((kind) => `"${kind}"`).join(", ")}`);
+  return undefined;
+}
+
+function findSystem(place: Entry, kind: string, systems: Systems): System | undefined {
+  const name = String(place.value);
+  if (!systems.has(name)) return void place.unknown("system", name, [...systems.keys()]);
+  const known = systems.get(name);
+  if (!known) return standInSystem(kind);
+  if (known.kind === kind) return known.system;
+  return void place.fault("project.invalid", `the system ${name} takes ${known.kind} endpoints, not ${kind}`);
+}

@@ -1,0 +1,89 @@
+import { existsSync, statSync } from "node:fs";
+import { join, relative, resolve, sep } from "node:path";
+import { isFields } from "../message/message.ts";
+import type { Context } from "./context.ts";
+import type { Entry } from "./entry.ts";
+import { projectOptions, SECTIONS, type Section } from "./schemas.ts";
+import { readEntry } from "./yaml-file.ts";
+
+/** What all of a project's YAML files define, by section and name. */
+export type Definitions = Record<Section | "limits", Map<string, Entry>> & { retentionMs: number };
+
+export function isFile(root: string, file: string): boolean {
+  return existsSync(resolve(root, file)) && statSync(resolve(root, file)).isFile();
+}
+
+/** A path as faults name it: from the project's folder, with `/` on every system. */
+export function projectPath(root: string, path: string): string {
+  return relative(root, resolve(root, path)).replaceAll(sep, "/");
+}
+
+function findMainFile(context: Context): string {
+  const found = ["crossdock.yaml", "crossdock.yml"].filter((name) => existsSync(join(context.root, name)));
+  const fault = (code: string, message: string, remedy: string) =>
+    context.faults.push({ file: "crossdock.yaml", line: 1, column: 1, code, message, remedy });
+  if (found.length === 0) {
+    const remedy = "Run `crossdock init` to make a project here, or name another folder with --project.";
+    fault("project.missing", `there is no crossdock.yaml in ${context.root}`, remedy);
+  } else if (found.length > 1) {
+    fault("project.duplicate", "both crossdock.yaml and crossdock.yml are here", "Remove one of them.");
+  }
+  context.settle();
+  return found[0];
+}
+
+/** Reads the project's file and all that it includes. Throws if one is not YAML, as all else would be guesswork. */
+export async function readDefinitions(context: Context): Promise<Definitions> {
+  const sections = [...SECTIONS, "limits", "settings"].map((section) => [section, new Map<string, Entry>()]);
+  const definitions = { ...Object.fromEntries(sections), retentionMs: 0 } as Definitions & {
+    settings: Map<string, Entry>;
+  };
+  const files = new Set([findMainFile(context)]);
+  let whole = true;
+  for (const file of files) {
+    const top = readEntry(context, file);
+    whole &&= top !== undefined;
+    if (!top) continue;
+    // A key that starts with x- is the user's own, as a place for anchors.
+    const data = isFields(top.value)
+      ? Object.fromEntries(Object.entries(top.value).filter(([key]) => !key.startsWith("x-")))
+      : (top.value ?? {});
+    top.name = "the file";
+    const options = top.parse(projectOptions, data);
+    for (const section of [...SECTIONS, "limits"] as const) {
+      for (const entry of top.get(section)?.members() ?? []) define(definitions[section], entry);
+    }
+    const retention = top.get("retention");
+    if (retention) define(definitions.settings, retention);
+    if (options && (retention || definitions.settings.size === 0)) definitions.retentionMs = options.retention;
+    for (const pattern of top.get("include")?.items() ?? []) {
+      for (const included of await findIncluded(context.root, pattern)) files.add(included);
+    }
+  }
+  if (!whole) context.settle();
+  return definitions;
+}
+
+function define(section: Map<string, Entry>, entry: Entry): void {
+  const first = section.get(entry.name);
+  if (!first) return void section.set(entry.name, entry);
+  entry.label.fault("project.duplicate", `"${entry.name}" is defined twice: at ${first.where} and at ${entry.where}`);
+}
+
+async function findIncluded(root: string, pattern: Entry): Promise<string[]> {
+  if (typeof pattern.value !== "string" || pattern.spoiled || pattern.standIn) return [];
+  const path = pattern.value.replaceAll("\\", "/");
+  if (isFile(root, path)) return [projectPath(root, path)];
+  const { glob, isDynamicPattern } = await import("tinyglobby");
+  if (!isDynamicPattern(path)) {
+    pattern.fault(
+      "project.missing_file",
+      `there is no file ${pattern.typed}`,
+      "For many, give a glob, as flows/*.yaml.",
+    );
+    return [];
+  }
+  const ignore = ["**/node_modules/**", "**/*.test.{yaml,yml}"];
+  const found = await glob(path, { cwd: root, ignore, expandDirectories: false });
+  return found.map((file) => projectPath(root, file)).sort();
+}

@@ -1,0 +1,92 @@
+import { createHash } from "node:crypto";
+import { resolve } from "node:path";
+import type { Release } from "../engine/release.ts";
+import { defaultLimits, type Limits } from "../message/limits.ts";
+import { literal } from "../steps/compiler/code.ts";
+import { Compiler } from "../steps/compiler/compiler.ts";
+import { mapOptions } from "../steps/compiler/map-options.ts";
+import { compileNamedMaps } from "../steps/compiler/maps.ts";
+import { Context, type Environment } from "./context.ts";
+import { Entry } from "./entry.ts";
+import { readEnvironment } from "./environment.ts";
+import { readDefinitions, type Definitions } from "./files.ts";
+import { compileFlow } from "./flows.ts";
+import { readLookups } from "./lookups.ts";
+import { writeModule } from "./module.ts";
+import { compileRules, readObjects } from "./objects.ts";
+import { limitsOptions } from "./schemas.ts";
+import { readSystems } from "./systems.ts";
+
+export interface Project {
+  release: Release;
+  /** What the release was compiled from, for `typeCheck`. */
+  compiler: Compiler;
+}
+
+export interface LoadOptions {
+  /** By default, the process's environment. `.env` supplies what it lacks. */
+  env?: Environment;
+  /** A `${VAR}` that is not set gets a harmless stand-in. For commands that contact no system. */
+  standIns?: boolean;
+}
+
+/** Reads, checks and compiles the project in a folder. Throws a `ProjectError` with all its faults. */
+export async function loadProject(folder: string, options: LoadOptions = {}): Promise<Project> {
+  const root = resolve(folder);
+  const context = new Context(root);
+  context.standIns = options.standIns ?? false;
+  context.environment = readEnvironment(context, options.env ?? process.env);
+  const definitions = await readDefinitions(context);
+
+  const limits = readLimits(definitions.limits);
+  const objects = readObjects(definitions.objects);
+  const lookups = await readLookups(definitions.lookups, limits);
+  const compiler = new Compiler(objects);
+  const rules = compileRules(compiler, definitions.objects);
+  compileNamedMaps(
+    compiler,
+    [...definitions.maps].map(([name, entry]) => [name, entry, entry.parse(mapOptions)]),
+  );
+  const shared = { compiler, systems: readSystems(definitions.systems), claims: new Map<string, Entry>() };
+  const flows = [...definitions.flows.values()].flatMap((entry) => compileFlow(entry, shared) ?? []);
+  const { code, projectCode } = await writeModule(context, compiler, rules, flows);
+
+  const fingerprint = createHash("sha256")
+    .update(JSON.stringify([objects, lookups, bodyMakers(definitions), projectCode]))
+    .digest("hex");
+  const { retentionMs } = definitions;
+  const secrets = context.secrets.list();
+  const plans = flows.map(({ plan }) => plan);
+  return {
+    release: { root, objects, lookups, flows: plans, limits, retentionMs, code, fingerprint, secrets },
+    compiler,
+  };
+}
+
+function readLimits(entries: Map<string, Entry>): Limits {
+  const limits = { ...defaultLimits };
+  // One by one, since each may be in a file of its own.
+  for (const [name, entry] of entries) {
+    const holder = Object.assign(new Entry(entry.file, entry.offset), { children: new Map([[name, entry]]) });
+    const given = holder.parse(limitsOptions, { [name]: entry.value })?.[name as keyof Limits];
+    if (given !== undefined) limits[name as keyof Limits] = given;
+  }
+  return limits;
+}
+
+/** What the maps and flows say about bodies, and nothing of where they come from or go. */
+function bodyMakers({ maps, flows }: Definitions): unknown {
+  const pick = (entry: Entry | undefined, keys: string[]) => keys.map((key) => literal(entry?.get(key)?.exact));
+  return [
+    [...maps].map(([name, map]) => [name, pick(map, ["from", "to", "fields", "code"])]),
+    [...flows].map(([name, flow]) => [
+      name,
+      pick(flow.get("from"), ["object", "key", "verb"]),
+      pick(flow, ["steps"]),
+      flow
+        .at("to")
+        .items()
+        .map((to) => pick(to, ["where", "otherwise", "map", "object"])),
+    ]),
+  ];
+}

@@ -1,0 +1,139 @@
+import type { z } from "zod";
+import type { Kit } from "../message/declaration.ts";
+import { VERBS } from "../message/message.ts";
+import { mapChoice } from "../steps/compiler/map-options.ts";
+
+// The parts of a project that no adapter, format or step declares. Where a schema holds parts that are checked one by
+// one, it takes theirs as arguments: the loader passes none, and the editor's schema passes the real ones.
+
+export function oneOrMany<T>({ z }: Kit, item: z.ZodType<T>) {
+  return z.union([item, z.array(item).min(1, "must not be an empty list")]);
+}
+
+export function limitsOptions({ z, size, count }: Kit) {
+  return z.strictObject({
+    record: size().optional().describe("The largest record."),
+    nesting: count().optional().describe("How many levels deep a record may be nested."),
+    body: size().optional().describe("The largest HTTP body."),
+    expansion: count().optional().describe("How many times its own size an archive may expand to."),
+    freeDisk: size().optional().describe("Intake stops when less than this, and under a tenth of the disk, is free."),
+  });
+}
+
+export const SECTIONS = ["systems", "objects", "lookups", "maps", "flows"] as const;
+export type Section = (typeof SECTIONS)[number];
+
+export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits", z.ZodType>> = {}) {
+  const { z, text, duration } = kit;
+  const unchecked = z.record(z.string(), z.unknown()).nullish();
+  const section = (name: Section, doc: string) =>
+    parts[name] ? z.record(z.string(), parts[name]).nullish().describe(doc) : unchecked;
+  return z.strictObject({
+    include: z
+      .union([text(), z.array(text())])
+      .nullish()
+      .describe("More YAML files to merge, as paths or globs."),
+    systems: section("systems", "Where things are, by name. The URL's scheme picks the driver."),
+    objects: section("objects", "Business objects, by name."),
+    lookups: section("lookups", "Tables of codes for `lookup(table, code)`, by name."),
+    maps: section("maps", "Translations of one body into another, by name."),
+    flows: section("flows", "Each takes messages from a source, through steps, to destinations."),
+    limits: parts.limits?.nullish().describe("Bounds on input.") ?? unchecked,
+    retention: duration().prefault("7d").describe("How long finished messages stay."),
+  });
+}
+
+export function flowOptions({ z, text, flag }: Kit, parts: Partial<Record<"from" | "step" | "to", z.ZodType>> = {}) {
+  const unchecked = z.unknown();
+  return z.strictObject({
+    description: text().optional().describe("For readers."),
+    from: (parts.from ?? unchecked).describe("The source."),
+    steps: z
+      .array(parts.step ?? unchecked)
+      .nullish()
+      .describe("What is done to each message, in order."),
+    to: (parts.to ?? unchecked).describe("A destination, or a list of them."),
+    ordered: flag().prefault(false).describe("Treat all messages as one key."),
+  });
+}
+
+const FORMAT_DOC = "A format's name, or its options with `type`. By default, from the extension or `Content-Type`.";
+
+export function sourceOptions({ z, text, flag }: Kit, format: z.ZodType = z.unknown()) {
+  return z.strictObject({
+    system: text().optional().describe("The system that it is on."),
+    object: text().optional().describe("The object that each record is typed as and checked against."),
+    format: format.optional().describe(FORMAT_DOC),
+    key: text().optional().describe("An expression for the message's key, in place of the object's."),
+    verb: text().optional().describe("An expression for the message's verb. It sees the record before it is typed."),
+    atomic: flag().prefault(false).describe("One record that breaks the object's rules fails its whole input."),
+    ordered: flag().prefault(false).describe("Treat all messages as one key."),
+  });
+}
+
+export function destinationOptions(kit: Kit, format: z.ZodType = kit.z.unknown()) {
+  const { z, text, flag, count, duration } = kit;
+  return z.strictObject({
+    system: text().optional().describe("The system that it is on."),
+    name: text()
+      .optional()
+      .describe("Its name in the flow, which its waiting messages belong to. By default, its target."),
+    where: text().optional().describe("An expression: it gets only the messages for which this is true."),
+    otherwise: flag().prefault(false).describe("It gets only the messages that no other destination matched."),
+    map: mapChoice(kit).optional().describe("A map for this destination alone: its name, or one written in place."),
+    object: text().optional().describe("The object that what it is given, after its map, is checked against."),
+    format: format.optional().describe(FORMAT_DOC),
+    retry: z
+      .strictObject({
+        attempts: count().prefault(10).describe("Tries before a message is suspended. Time spent down does not count."),
+        delay: duration().prefault("100ms").describe("The first wait."),
+        maxDelay: duration().prefault("10s").describe("The longest wait."),
+      })
+      .prefault({})
+      .describe("How a send that failed is tried again."),
+    timeout: duration().prefault("30s").describe("How long one send may take."),
+    concurrency: count().prefault(16).describe("The most sends at once."),
+    once: flag().prefault(false).describe("Suspend a send whose outcome is unknown, rather than repeat it."),
+    ordered: flag().prefault(false).describe("Treat all messages as one key."),
+  });
+}
+
+export function fieldRules({ z, text, flag }: Kit) {
+  const length = text().refine((value) => /^\d+$/.test(value), "must be a whole number");
+  return z.strictObject({
+    type: text().describe("A type, with `[]` for a list and `?` if it may be absent or null."),
+    optional: flag().optional().describe("The same as `?` after the type."),
+    column: text().optional().describe("The field's name in a CSV header."),
+    equals: z.unknown().optional().describe("The one value allowed."),
+    in: z.array(z.unknown()).optional().describe("The values allowed."),
+    min: text().optional().describe("The least number, date or time."),
+    max: text().optional().describe("The greatest number, date or time."),
+    minLength: length.optional().describe("The fewest characters or items."),
+    maxLength: length.optional().describe("The most characters or items."),
+    pattern: text().optional().describe("A regular expression that the text must match."),
+    default: z.unknown().optional().describe("The value when it is absent or null."),
+    format: text().optional().describe("How a date is spelled, as `DD.MM.YYYY`."),
+    decimal: z.enum([".", ","]).optional().describe("A number's decimal mark."),
+    check: text().optional().describe("An expression on `value` and `body` that must be true."),
+    description: text().optional().describe("For readers."),
+  });
+}
+
+export function objectOptions(kit: Kit, field: z.ZodType = kit.z.unknown()) {
+  const { z, text } = kit;
+  return z.strictObject({
+    description: text().optional().describe("For readers."),
+    key: oneOrMany(kit, text()).optional().describe("The field or fields that identify it. Order is kept by key."),
+    verbs: oneOrMany(kit, z.enum(VERBS)).optional().describe("The verbs that its messages may have. By default, all."),
+    fields: z.record(z.string(), field).describe("Each is a type, or its rules with `type`."),
+  });
+}
+
+export function lookupFileOptions({ z, text }: Kit, format: z.ZodType = z.unknown()) {
+  return z.strictObject({
+    file: text().describe("A CSV file, from the project's folder."),
+    key: text().optional().describe("The column of the codes. By default, the first."),
+    value: text().optional().describe("The column of the values. By default the other one, or of several, the row."),
+    format: format.optional().describe("The file's CSV options."),
+  });
+}

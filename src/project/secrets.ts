@@ -1,0 +1,77 @@
+import { isFields } from "../message/message.ts";
+
+const SECRET_NAME =
+  /token|secret|pass|pwd|credential|authoriz|signature|cookie|key(?![a-z])|(?<![a-z])(auth|sig)(?![a-z])/i;
+const URL_PASSWORD = /(:\/\/[^\s/:@]*):([^\s/]*)@/g;
+const QUERY_PARAMETER = /[?&]([^\s=&#]+)=([^\s&#]*)/g;
+// Hiding a shorter value would garble every message that happens to hold it.
+const LENGTH_MIN = 4;
+
+export function withoutPasswords(text: string): string {
+  return text.replace(URL_PASSWORD, "$1@");
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Gathers the values of a project that must be hidden. */
+export class Secrets {
+  private readonly values = new Set<string>();
+  /** The values of the variables that went into a text, by that text. */
+  private readonly ingredients = new Map<string, string[]>();
+
+  add(value: string): void {
+    for (const part of [value, ...(this.ingredients.get(value) ?? [])]) {
+      if (part.length >= LENGTH_MIN) this.values.add(part);
+    }
+  }
+
+  /** Takes note of a text of the project, and of the variables that went into it. */
+  addText(text: string, variables: [name: string, value: string][]): void {
+    for (const [name, value] of variables) if (SECRET_NAME.test(name)) this.add(value);
+    const values = variables.map(([, value]) => value);
+    if (values.length > 0) this.ingredients.set(text, values);
+    if (!text.includes("/")) return;
+
+    const addFromUrl = (secret: string) => {
+      if (secret.includes("{{")) return;
+      for (const form of [secret, decoded(secret), ...values.filter((value) => secret.includes(value))]) this.add(form);
+    };
+    for (const [, start, password] of text.matchAll(URL_PASSWORD)) {
+      addFromUrl(password);
+      this.addBasic(decoded(start.slice("://".length)), decoded(password));
+    }
+    for (const [, name, value] of text.matchAll(QUERY_PARAMETER)) if (SECRET_NAME.test(name)) addFromUrl(value);
+  }
+
+  /** Finds the credentials in the checked options of a system or an endpoint. */
+  addOptions(options: unknown): void {
+    if (!isFields(options)) return;
+    const { user, password, headers } = options;
+    if (typeof user === "string" && typeof password === "string") this.addBasic(user, password);
+    for (const [name, value] of Object.entries(isFields(headers) ? headers : {})) {
+      if (typeof value !== "string" || !SECRET_NAME.test(name) || /^idempotency-key$/i.test(name)) continue;
+      this.add(value);
+      this.add(value.replace(/^\w+ +/, ""));
+    }
+    for (const value of Object.values(options)) this.addOptions(value);
+  }
+
+  private addBasic(user: string, password: string): void {
+    this.add(Buffer.from(`${user}:${password}`).toString("base64"));
+  }
+
+  /** Longest first, so that one which holds another is hidden whole. */
+  list(): string[] {
+    return [...this.values].sort((a, b) => b.length - a.length);
+  }
+
+  hide(text: string): string {
+    return this.list().reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
+  }
+}

@@ -1,0 +1,78 @@
+import type { SourcePlan } from "../engine/release.ts";
+import { HubError } from "../message/errors.ts";
+import { VERBS } from "../message/message.ts";
+import { js } from "../steps/compiler/code.ts";
+import type { Compiler } from "../steps/compiler/compiler.ts";
+import { UNKNOWN, withBody, type Shape } from "../steps/compiler/shape.ts";
+import { readEndpoint } from "./endpoints.ts";
+import type { Entry } from "./entry.ts";
+import { impliedFormat, readFormat } from "./formats.ts";
+import { sourceOptions } from "./schemas.ts";
+import type { Systems } from "./systems.ts";
+
+export interface FlowContext {
+  compiler: Compiler;
+  systems: Systems;
+  /** As `flow orders`. */
+  owner: string;
+  /** The source that has made each claim so far, by the claim in lower case. */
+  claims: Map<string, Entry>;
+}
+
+export interface CompiledSource {
+  /** Undefined if it has faults. */
+  plan?: SourcePlan;
+  ordered: boolean;
+  /** JavaScript for `FlowProgram.admit`. */
+  admit: string;
+  /** The message that it gives to the steps. */
+  shape: Shape;
+}
+
+export function compileSource(entry: Entry, flow: FlowContext): CompiledSource {
+  const { compiler } = flow;
+  const { common, endpoint } = readEndpoint(entry, "source", sourceOptions, flow.systems);
+  const object = compiler.object(common?.object, entry.at("object"));
+  const raw = { ...UNKNOWN, headers: endpoint?.declaration.headers ?? UNKNOWN.headers };
+  const shape = withBody(raw, compiler.typeOf(object), object);
+  const admit = writeAdmit(entry, common ?? {}, raw, shape, flow);
+  if (!common || !endpoint) return { ordered: false, admit, shape };
+
+  const { kind, declaration, options, system, target } = endpoint;
+  const claim = declaration.claim(options);
+  const claimKey = `${common.system ?? ""} ${claim.toLowerCase().replace(/ (\.\/)+/, " ")}`;
+  const rival = flow.claims.get(claimKey);
+  if (rival) {
+    const remedy = "Let one flow take them, and give it several destinations.";
+    target.fault("project.duplicate", `two sources take ${claim}: at ${rival.where} and at ${target.where}`, remedy);
+  } else flow.claims.set(claimKey, target);
+
+  const given = entry.get("format");
+  const implied = impliedFormat({ name: String(target.value) });
+  // A pattern such as in/* or in/*.{csv,xml} leaves the format to each file's name.
+  if (!given && kind === "file" && implied instanceof HubError && /\.\w+$/.test(target.typed!) && !target.standIn) {
+    target.fault(implied.code, implied.message, implied.remedy);
+  }
+  const plan = { kind, options, system, object, format: readFormat(given, implied), atomic: common.atomic };
+  return { plan, ordered: common.ordered, admit, shape };
+}
+
+function writeAdmit(entry: Entry, given: { key?: string; verb?: string }, raw: Shape, typed: Shape, flow: FlowContext) {
+  const { compiler, owner } = flow;
+  const object = typed.object === undefined ? undefined : compiler.objects[typed.object];
+  const verbs = JSON.stringify(object?.verbs ?? VERBS);
+  const site = (option: string) => ({ code: `${option}.failed`, what: `${owner}, ${option}`, place: entry.at(option) });
+  const parts = [`verbs: ${verbs}`];
+  if (object) parts.push(`object: ${JSON.stringify(object.name)}`, `check: ${compiler.checkerOf(object.name)}`);
+  if (given.verb !== undefined) {
+    parts.push(`verb: ${compiler.evaluate(raw, given.verb, site("verb"), (value) => js`$verb(${value}, ${verbs})`)}`);
+  }
+  if (given.key !== undefined) {
+    parts.push(`key: ${compiler.evaluate(typed, given.key, site("key"), (value) => js`$key(${value})`)}`);
+  } else if (object && object.key.length > 0) {
+    const fields = object.key.map((field) => `body?.[${JSON.stringify(field)}]`).join(", ");
+    const key = `$key(${object.key.length > 1 ? `[${fields}]` : fields})`;
+    parts.push(`key: ${compiler.define(raw, (frame) => frame.at(site("key"), key))}`);
+  }
+  return `$admit({ ${parts.join(", ")} })`;
+}

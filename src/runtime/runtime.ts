@@ -1,0 +1,119 @@
+import { dec, Decimal } from "../message/decimal.ts";
+import { HubError } from "../message/errors.ts";
+import { copyBody, list, type Draft, type Headers, type Message } from "../message/message.ts";
+import { compileCheckers, type Check, type Checker } from "../objects/checker.ts";
+import type { Objects } from "../objects/object.ts";
+import { createAdmit, needsOnlyKey, verbOf } from "./admit.ts";
+import { createLookup, type Lookups } from "./lookups.ts";
+import { placeError, type Site } from "./sites.ts";
+import { fieldsOf, fieldValue, keyOf, textOf, truth } from "./values.ts";
+
+/** False if it filtered the message. */
+type StepRun = (message: Draft) => boolean | Promise<boolean>;
+type MapRun = (body: unknown, message: Draft, parent?: unknown, index?: number) => unknown;
+
+export type Runtime = ReturnType<typeof createRuntime>;
+
+/** What compiled code calls. It is in scope there under the same names. */
+export function createRuntime(release: { objects: Objects; lookups: Lookups }, sites: Site[]) {
+  const $fail = (error: unknown, site: number) => placeError(error, sites[site]);
+  return {
+    dec,
+    list,
+    lookup: createLookup(release.lookups),
+    $fail,
+    $value: fieldValue,
+    $truth: truth,
+    $text: textOf,
+    $key: keyOf,
+    $verb: verbOf,
+    $fields: fieldsOf,
+    $copy: copyBody,
+    $admit: createAdmit,
+    $chain: chain,
+    $replace: replaceBody,
+    $each: each,
+    $call: (code: (message: Message) => unknown, body: unknown, message: Draft, site: number) =>
+      callCode(code, body, message, sites[site]),
+    $then: (value: unknown, next: (value: unknown) => unknown) =>
+      value instanceof Promise ? value.then(next) : next(value),
+    $compile: (checks: Record<string, Check>) => compileCheckers(release.objects, checks),
+    /** Types and checks in place. */
+    $conform(body: unknown, check: Checker, message: Draft, site: number): unknown {
+      try {
+        check(body, undefined, needsOnlyKey(message.verb));
+      } catch (error) {
+        throw $fail(error, site);
+      }
+      return body;
+    },
+    $Decimal: Decimal,
+  };
+}
+
+/** Runs steps in turn, with no promise unless one of them gives one. */
+function chain(steps: StepRun[]): StepRun {
+  if (steps.length === 1) return steps[0];
+  const runFrom = (message: Draft, first: number): boolean | Promise<boolean> => {
+    for (let at = first; at < steps.length; at++) {
+      const passed = steps[at](message);
+      if (passed === false) return false;
+      if (passed !== true) return resume(passed, message, at + 1);
+    }
+    return true;
+  };
+  const resume = async (waiting: Promise<boolean>, message: Draft, next: number) =>
+    (await waiting) && runFrom(message, next);
+  return (message) => runFrom(message, 0);
+}
+
+function replaceBody(message: Draft, body: unknown, object: string | undefined): true | Promise<true> {
+  if (body instanceof Promise) return replaceLater(message, body, object);
+  message.body = body;
+  message.object = object;
+  return true;
+}
+
+async function replaceLater(message: Draft, body: Promise<unknown>, object: string | undefined): Promise<true> {
+  return replaceBody(message, await body, object);
+}
+
+function each(items: unknown[], map: MapRun, message: Draft, parent: unknown): unknown[] {
+  const results: unknown[] = [];
+  for (let index = 0; index < items.length; index++)
+    results.push(fieldValue(map(items[index], message, parent, index)));
+  return results;
+}
+
+/** The project's function gets copies, so that nothing it does shows in what other destinations see. */
+function callCode(code: (message: Message) => unknown, body: unknown, message: Draft, site: Site): unknown {
+  let headers: Headers | undefined;
+  const view: Message = {
+    get id() {
+      return message.id;
+    },
+    get headers() {
+      return (headers ??= copyBody(message.headers) as Headers);
+    },
+    body: body instanceof Uint8Array ? Buffer.from(body) : copyBody(body),
+    object: message.object,
+    verb: message.verb,
+    key: message.key,
+  };
+  const fail = (error: unknown) => {
+    throw placeError(error, site);
+  };
+  try {
+    const result = code(view);
+    return result instanceof Promise ? result.then(bodyOf).catch(fail) : bodyOf(result);
+  } catch (error) {
+    return fail(error);
+  }
+}
+
+function bodyOf(result: unknown): unknown {
+  if (result !== undefined) return fieldValue(result);
+  throw new HubError("code.no_result", "the function returned nothing", {
+    remedy: "Return the new body. To drop a message, use a filter step.",
+  });
+}

@@ -1,0 +1,62 @@
+import type { z as zod } from "zod";
+import type { Kit } from "../../message/declaration.ts";
+
+/** An expression, null, or one of the other forms. */
+export type FieldOptions = string | null | { value?: unknown; fields?: Fields; each?: string; map?: string };
+export type Fields = Record<string, FieldOptions>;
+
+export interface MapOptions {
+  from?: string;
+  to?: string;
+  fields?: Fields;
+  code?: string;
+  description?: string;
+}
+
+const FORMS = ["value", "fields", "each,map", "each,fields"];
+
+/** Maps are read at many places, and a schema is slow to build. */
+function perKit<T>(build: (kit: Kit) => T): (kit: Kit) => T {
+  const built = new WeakMap<Kit, T>();
+  return (kit) => built.get(kit) ?? built.set(kit, build(kit)).get(kit)!;
+}
+
+export const fieldOptions: (kit: Kit) => zod.ZodType<FieldOptions> = perKit((kit) => {
+  const { z, text } = kit;
+  const nested = z.lazy(() => fieldsOptions(kit));
+  const form = z
+    .strictObject({
+      value: z.unknown().optional().describe("A constant."),
+      fields: nested.optional().describe("Nested fields; with `each`, those of each item."),
+      each: text().optional().describe("An expression that gives one item, many or none. The result is a list."),
+      map: text().optional().describe("With `each`: the map for each item."),
+    })
+    .refine((given) => FORMS.includes(Object.keys(given).sort().join()), {
+      error: "give an expression, { value }, { fields }, or each with map or fields",
+    });
+  return z.union([text(), z.null(), form]);
+});
+
+export const fieldsOptions: (kit: Kit) => zod.ZodType<Fields> = perKit((kit) =>
+  kit.z.record(kit.z.string(), fieldOptions(kit)),
+);
+
+export const mapOptions = perKit((kit): zod.ZodType<MapOptions> => {
+  const { z, text } = kit;
+  return z
+    .strictObject({
+      from: text().optional().describe("The object that it takes."),
+      to: text().optional().describe("The object that it gives. The result is typed and checked."),
+      fields: fieldsOptions(kit)
+        .optional()
+        .describe("Each is an expression, `{ value }`, `{ fields }`, or `each` with `map` or `fields`."),
+      code: text()
+        .optional()
+        .describe("In place of `fields`: a file that exports a function from a message to a body."),
+      description: text().optional().describe("For readers."),
+    })
+    .refine((map) => (map.fields === undefined) !== (map.code === undefined), { error: "give either fields or code" });
+});
+
+/** A map's name, or a map in place. */
+export const mapChoice = perKit((kit) => kit.z.union([kit.text(), mapOptions(kit)]));

@@ -1,0 +1,33 @@
+import type { Expression } from "./code.ts";
+
+/** What is known of a message at one point of a flow. */
+export interface Shape {
+  /** The TypeScript type of its body. */
+  body: string;
+  /** The TypeScript type of its headers. */
+  headers: string;
+  /** The object that its body is. */
+  object?: string;
+  /** The body has passed that object's checker, and has not changed since. */
+  checked?: boolean;
+  /** Conditions that the body has passed, which narrow its type. */
+  guards?: Expression[];
+  /** Inside `each`: the TypeScript type of the outer body. */
+  parent?: string;
+}
+
+export const UNKNOWN: Shape = { body: "any", headers: "Record<string, any>" };
+
+/** The same message with another body. */
+export function withBody(shape: Shape, body: string, object?: string): Shape {
+  return { body, headers: shape.headers, object, checked: object !== undefined };
+}
+
+export function guarded(shape: Shape, condition: Expression): Shape {
+  return { ...shape, guards: [...(shape.guards ?? []), condition] };
+}
+
+/** The TypeScript type of what a generated function gives. */
+export function resultOf(name: string): string {
+  return `Awaited<ReturnType<typeof ${name}>>`;
+}
