@@ -83,7 +83,7 @@ export const jsonCodec: Codec<JsonOptions> = {
 
 export const ndjsonCodec: Codec<JsonOptions> = {
   scanner: (options, expectation) => new JsonScanner(options.encoding, pathOf(options), true, expectation),
-  reader: jsonCodec.reader,
+  reader: (chunk, expectation) => new JsonReader(chunk, expectation),
   writer(options, expectation) {
     const { open, close } = pathOf(options) ? listAround(options) : { open: "", close: "" };
     return writer(options, expectation, open, "", `${close}\n`);

@@ -128,5 +128,6 @@ export function diagnose(state: number, char: string): [problem: string, remedy?
   if ((state === VALUE && char === "]") || (state === NAME && char === "}")) {
     return [problem, "JSON allows no comma after the last item or field."];
   }
-  return [problem, state === VALUE || state === FIRST_ITEM ? VALUES : undefined];
+  if (state !== VALUE && state !== FIRST_ITEM) return [problem];
+  return [problem, "NI".includes(char) ? "JSON has no NaN, None or Infinity. Send null." : VALUES];
 }

@@ -65,7 +65,7 @@ function survives(digits: string): boolean {
   if (digits.length < 16 && Math.abs(value) > 1e-300 && Math.abs(value) < 1e15) return true;
   // One long id in a hundred comes back by luck. It should not differ in type from the others.
   if (!/[.eE]/.test(digits)) return Number.isSafeInteger(value);
-  return Number.isFinite(value) && new Decimal(digits).eq(value);
+  return String(value) === digits || (Number.isFinite(value) && new Decimal(digits).eq(value));
 }
 
 function revive(value: unknown, mark: string, type: FieldType | undefined, objects: Objects): unknown {

@@ -4,9 +4,9 @@ import { StoredBytes } from "../../message/message.ts";
 
 /** A value that cannot be written. It learns its path as the writer unwinds, so that good values pay for none. */
 export class Unwritable extends Error {
-  private readonly code: string;
-  private readonly remedy: string;
-  private readonly steps: { owner: object; step: string | number }[] = [];
+  readonly code: string;
+  readonly remedy: string;
+  readonly steps: { owner: object; step: string | number }[] = [];
 
   /** `problem` goes on from the field's name, as in "is NaN". */
   constructor(code: string, problem: string, remedy: string) {

@@ -4,7 +4,7 @@ import { limitError, type Limits } from "../../message/limits.ts";
 import type { Chunk } from "../format.ts";
 import { Packer } from "../packed.ts";
 import { badAmpersand, countLineBreaks, explain, syntaxError, truncated, type Opened } from "./errors.ts";
-import { isBlank, isDeclaration, localOf, Scope, stepsOf, VERSION } from "./names.ts";
+import { isBlank, isDeclaration, localOf, Scope, stepsOf, PARSING } from "./names.ts";
 import type { XmlContext } from "./reader.ts";
 
 const PATHS_SHOWN = 12;
@@ -15,7 +15,7 @@ interface Open extends Opened {
 
 /** Proves that text is well-formed XML, and packs the elements at a path into chunks. Positions count characters. */
 export class XmlCutter {
-  private readonly parser = new SaxesParser({ ...VERSION, position: false });
+  private readonly parser = new SaxesParser({ ...PARSING, position: false });
   private readonly packer = new Packer();
   private readonly limits: Limits;
   private readonly records: string | undefined;

@@ -29,7 +29,7 @@ reverse.`,
         .optional()
         .describe(
           "The path of the elements that are records, from the root and by local names, as `/orders/order`. " +
-            "Written records are put at this path.",
+            "`*` is any name. Written records are put at this path, and `root` is then not needed.",
         ),
       root: kit
         .text()

@@ -59,4 +59,4 @@ export function isBlank(text: string): boolean {
 }
 
 /** A chunk is parsed without its document's declaration, so every document is held to the same version. */
-export const VERSION = { defaultXMLVersion: "1.0", forceXMLVersion: true } as const;
+export const PARSING = { defaultXMLVersion: "1.0", forceXMLVersion: true, xmlns: false } as const;

@@ -3,7 +3,7 @@ import { setField } from "../../message/message.ts";
 import type { FieldType, Objects } from "../../objects/object.ts";
 import type { Chunk, Expectation, Reader } from "../format.ts";
 import { Unpacker } from "../packed.ts";
-import { isBlank, isDeclaration, localOf, prefixOf, Scope, VERSION, XSI, type Namespaces } from "./names.ts";
+import { isBlank, isDeclaration, localOf, prefixOf, Scope, PARSING, XSI, type Namespaces } from "./names.ts";
 
 /** What an XML chunk's `context` holds. */
 export interface XmlContext {
@@ -26,7 +26,7 @@ interface Element extends Named {
 }
 
 export class XmlReader extends Unpacker implements Reader {
-  private readonly parser = new SaxesParser({ ...VERSION, fragment: true });
+  private readonly parser = new SaxesParser({ ...PARSING, fragment: true });
   /** The elements that are open, after one that stands for the record's parent. */
   private readonly open: Element[];
   private readonly type: FieldType | undefined;
