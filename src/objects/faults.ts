@@ -3,12 +3,7 @@ import { Breach } from "./breach.ts";
 import { dateFormatFault } from "./date-format.ts";
 import type { Field, FieldType, Literal } from "./object.ts";
 import { comparer, compilePattern, lengthRules, typedLiteral, valueRules } from "./rules.ts";
-import { isNumeric, isTemporal, scalarOf } from "./scalars.ts";
-
-/** A type as a project spells it. */
-function typeName(type: FieldType): string {
-  return "list" in type ? `${typeName(type.list)}[]` : "scalar" in type ? type.scalar : type.object;
-}
+import { isNumeric, isTemporal, scalarOf, typeName } from "./scalars.ts";
 
 function unsuitedRule(field: Field): string | undefined {
   const scalar = scalarOf(field.type);

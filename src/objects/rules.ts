@@ -47,7 +47,7 @@ function oneOf(name: "in" | "equals", literals: Literal[], field: Field): Rule {
     scalar === "any"
       ? (a: unknown, b: unknown) => describeValue(a) === b
       : (a: unknown, b: unknown) => compare(a, b) === 0;
-  const same = new Set(values);
+  const same = new Set<unknown>(values);
   return (value) => {
     if (same.has(value) || values.some((allowed) => equal(value, allowed))) return;
     throw new Breach(name, `is ${describeValue(value)}, but must be ${name === "in" ? "in: " : ""}${shown}`);

@@ -64,3 +64,9 @@ export function isNumeric(scalar: Scalar | undefined): boolean {
 export function isTemporal(scalar: Scalar | undefined): boolean {
   return scalar === "date" || scalar === "datetime";
 }
+
+/** A type as a project spells it. */
+export function typeName(type: FieldType): string {
+  if ("list" in type) return `${typeName(type.list)}${type.optionalItems ? "?" : ""}[]`;
+  return "scalar" in type ? type.scalar : type.object;
+}

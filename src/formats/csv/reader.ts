@@ -1,0 +1,51 @@
+import type { Spelling } from "../../objects/object.ts";
+import type { Chunk, Reader } from "../format.ts";
+import { positionName } from "./columns.ts";
+import type { Layout } from "./layout.ts";
+import { Tokenizer } from "./tokenizer.ts";
+
+type Build = (tokens: Tokenizer) => Record<string, string>;
+
+const BUILDERS_MAX = 64;
+const builders = new Map<string, Build>();
+
+/** A function with an object literal for these columns: several times as fast as adding fields one by one. */
+function builderFor(names: string[]): Build {
+  const key = JSON.stringify(names);
+  let build = builders.get(key);
+  if (build) return build;
+  // A plain "__proto__" in a literal would set the prototype.
+  const property = (name: string) => (name === "__proto__" ? '["__proto__"]' : JSON.stringify(name));
+  const reads = names.map((_, at) => `const c${at} = tokens.cell();`);
+  const named = names.flatMap((name, at) => (name ? `${property(name)}: c${at}` : []));
+  const nameless = names.flatMap((name, at) => (name ? [] : `if (c${at}.trim()) row.${positionName(at)} = c${at};`));
+  const code = `${reads.join("")} const row = { ${named.join(",")} }; ${nameless.join("")} return row;`;
+  // oxlint-disable-next-line typescript/no-implied-eval -- a header is only ever a string literal, quoted as JSON
+  build = new Function("tokens", code) as Build;
+  if (builders.size === BUILDERS_MAX) builders.clear();
+  builders.set(key, build);
+  return build;
+}
+
+export class CsvReader implements Reader {
+  line: number;
+  readonly spelling: Spelling;
+  private readonly tokens: Tokenizer;
+  private readonly build: Build;
+
+  constructor({ data, line, context }: Chunk) {
+    const layout = context as Layout;
+    const { cells, decimal, dates } = layout.spelling;
+    this.line = line;
+    // One shape, whatever the store left out, keeps the checker's code fast.
+    this.spelling = { cells, decimal, dates };
+    this.tokens = new Tokenizer(Buffer.from(data.buffer, data.byteOffset, data.length), layout, line);
+    this.build = builderFor(layout.names);
+  }
+
+  next(): Record<string, string> {
+    this.tokens.nextRow();
+    this.line = this.tokens.line;
+    return this.build(this.tokens);
+  }
+}

@@ -1,0 +1,193 @@
+export const LF = 10;
+export const CR = 13;
+const TAB = 9;
+const SPACE = 32;
+/** DOS programs end a file with it. */
+const END_OF_FILE = 26;
+
+/** How a file writes its cells. Each sign is one ASCII character. */
+export interface Dialect {
+  delimiter: string;
+  /** Empty if cells are never quoted. */
+  quote: string;
+  /** Whether spaces around a cell are padding. */
+  trim: boolean;
+  comment?: string;
+}
+
+export function quoteOf(options: { quote?: string }): string {
+  return options.quote === "none" ? "" : (options.quote ?? '"');
+}
+
+/** A sign's byte; for no sign, a byte that UTF-8 never has. */
+export function byteOf(sign: string | undefined): number {
+  return sign ? sign.charCodeAt(0) : 0xff;
+}
+
+/**
+ * Walks the rows and cells of UTF-8 bytes. LF, CRLF and CR each end a line. A quote that does not start its cell is an
+ * ordinary character. It never throws: what is wrong with a row is left in `fault`.
+ */
+export class Tokenizer {
+  readonly bytes: Buffer;
+  at = 0;
+  /** The line that `at` is on. */
+  line: number;
+  /** Whether the row has cells left. */
+  more = false;
+  fault: "unclosed" | "stray" | undefined = undefined;
+  faultLine = 0;
+
+  private readonly dialect: Dialect;
+  private readonly delimiter: number;
+  private readonly quote: number;
+  private readonly comment: number;
+  private readonly trim: boolean;
+  // The last cell's content, its bytes ORed together, and whether it has doubled quotes.
+  private start = 0;
+  private end = 0;
+  private bits = 0;
+  private escaped = false;
+  /** The bytes as Latin-1, from which an ASCII cell is cut without decoding, and as a one-byte string. */
+  private latin1 = "";
+
+  constructor(bytes: Buffer, dialect: Dialect, line = 1) {
+    this.bytes = bytes;
+    this.line = line;
+    this.dialect = dialect;
+    this.delimiter = byteOf(dialect.delimiter);
+    this.quote = byteOf(dialect.quote);
+    this.comment = byteOf(dialect.comment);
+    this.trim = dialect.trim;
+  }
+
+  /** Moves past comments and empty rows to the start of the next row; false if there is none. */
+  nextRow(): boolean {
+    while (this.at < this.bytes.length) {
+      if (!this.isEmptyRow()) return (this.more = true);
+      this.skipLine();
+    }
+    return false;
+  }
+
+  /** Whether the line at `at` is a comment, or has no value in any cell. */
+  isEmptyRow(): boolean {
+    const { bytes, delimiter, quote } = this;
+    let { at } = this;
+    if (bytes[at] === this.comment) return true;
+    let quotes = 0;
+    let delimiters = 0;
+    for (; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (byte === delimiter) {
+        delimiters++;
+      } else if (byte === quote) {
+        if (++at === bytes.length || bytes[at] !== quote || bytes[at + 1] === quote) return false;
+        quotes++;
+      } else if (byte === LF || byte === CR) {
+        break;
+      } else if (byte !== SPACE && byte !== TAB && byte !== END_OF_FILE) {
+        return false;
+      }
+    }
+    // A lone "" is how a table of one column writes an empty value.
+    return quotes === 0 || delimiters > 0;
+  }
+
+  skipLine(): void {
+    const { bytes } = this;
+    let { at } = this;
+    while (at < bytes.length && bytes[at] !== LF && bytes[at] !== CR) at++;
+    this.leave(at);
+  }
+
+  /** The row's next cell; empty if it has no more. */
+  cell(): string {
+    if (!this.more) return "";
+    this.pass();
+    if (this.latin1 === "") this.latin1 = this.bytes.toString("latin1");
+    const { start, end } = this;
+    const text = this.bits < 0x80 ? this.latin1.slice(start, end) : this.bytes.toString("utf8", start, end);
+    return this.escaped ? text.replaceAll(this.dialect.quote.repeat(2), () => this.dialect.quote) : text;
+  }
+
+  /** The cells that the row has left. */
+  cells(): string[] {
+    const cells = [];
+    while (this.more) cells.push(this.cell());
+    return cells;
+  }
+
+  /** Moves past one cell without building it. */
+  pass(): void {
+    const { bytes, delimiter } = this;
+    const { length } = bytes;
+    let at = this.trim ? this.pastPadding(this.at) : this.at;
+    this.escaped = false;
+    if (at < length && bytes[at] === this.quote) return this.passQuoted(at + 1);
+    this.start = at;
+    let bits = 0;
+    for (; at < length; at++) {
+      const byte = bytes[at];
+      if (byte === delimiter || (byte <= CR && (byte === LF || byte === CR))) break;
+      bits |= byte;
+    }
+    this.bits = bits;
+    this.end = at;
+    if (this.trim) while (this.end > this.start && this.isPadding(bytes[this.end - 1])) this.end--;
+    this.leave(at);
+  }
+
+  private passQuoted(start: number): void {
+    const { bytes, quote, line } = this;
+    const { length } = bytes;
+    let bits = 0;
+    let at = start;
+    for (; at < length; at++) {
+      const byte = bytes[at];
+      if (byte === quote) {
+        if (at + 1 === length || bytes[at + 1] !== quote) break;
+        this.escaped = true;
+        at++;
+      } else if (byte <= CR && (byte === CR || (byte === LF && bytes[at - 1] !== CR))) {
+        this.line++;
+      }
+      bits |= byte;
+    }
+    this.start = start;
+    this.end = at;
+    this.bits = bits;
+    if (at === length) this.blame("unclosed", line);
+    else at = this.pastPadding(at + 1);
+    for (; at < length && bytes[at] !== this.delimiter && bytes[at] !== LF && bytes[at] !== CR; at++) {
+      this.blame("stray", line);
+    }
+    this.leave(at);
+  }
+
+  private blame(fault: "unclosed" | "stray", line: number): void {
+    if (this.fault) return;
+    this.fault = fault;
+    this.faultLine = line;
+  }
+
+  private isPadding(byte: number): boolean {
+    return (byte === SPACE || byte === TAB) && byte !== this.delimiter;
+  }
+
+  private pastPadding(at: number): number {
+    while (at < this.bytes.length && this.isPadding(this.bytes[at])) at++;
+    return at;
+  }
+
+  /** Moves past the delimiter or line end at `at`. */
+  private leave(at: number): void {
+    const { bytes } = this;
+    this.more = at < bytes.length && bytes[at] === this.delimiter;
+    if (!this.more && at < bytes.length) {
+      this.line++;
+      if (bytes[at] === CR && at + 1 < bytes.length && bytes[at + 1] === LF) at++;
+    }
+    this.at = at < bytes.length ? at + 1 : at;
+  }
+}
