@@ -29,10 +29,10 @@ export function isText(node: AnyNode): boolean {
   return node.type === "TemplateLiteral" || (node.type === "Literal" && typeof node.value === "string");
 }
 
-/** Puts each node of `source` inside a call. */
-export function wrapNodes(source: string, wraps: [node: AnyNode, callee: string][]): string {
-  const insertions = wraps.flatMap(([node, callee]) => [
-    { at: node.start, text: `${callee}((`, order: -node.end },
+/** Makes each node of `source` the last argument of a call, which is given up to that argument. */
+export function wrapNodes(source: string, wraps: [node: AnyNode, call: string][]): string {
+  const insertions = wraps.flatMap(([node, call]) => [
+    { at: node.start, text: `${call}(`, order: -node.end },
     { at: node.end, text: "))", order: -Infinity },
   ]);
   insertions.sort((a, b) => a.at - b.at || a.order - b.order);
@@ -47,7 +47,7 @@ export async function allowJoining(code: string): Promise<string> {
   const wraps: [AnyNode, string][] = [];
   simple(parse(code, { ecmaVersion: "latest" }), {
     BinaryExpression({ operator, left, right }) {
-      if (operator === "+" && isText(left) !== isText(right)) wraps.push([isText(left) ? right : left, "$joinable"]);
+      if (operator === "+" && isText(left) !== isText(right)) wraps.push([isText(left) ? right : left, "$joinable("]);
     },
   });
   return `const { Decimal: $Joinable } = require("crossdock");

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Kit } from "../message/declaration.ts";
 import { ProjectError, type Fault } from "./faults.ts";
 import { createKit } from "./kit.ts";
-import { Secrets } from "./secrets.ts";
+import { hideSecrets, Secrets } from "./secrets.ts";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -31,7 +31,8 @@ export class Context {
   /** Throws all the faults found so far, if there are any. */
   settle(): void {
     if (this.faults.length === 0) return;
-    const hide = (text: string) => this.secrets.hide(text);
+    const secrets = this.secrets.list();
+    const hide = (text: string) => hideSecrets(text, secrets);
     throw new ProjectError(
       this.faults.map(({ message, remedy, ...rest }) => ({
         ...rest,

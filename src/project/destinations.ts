@@ -96,7 +96,7 @@ function findFormat(entry: Entry, { declaration, options, target }: Endpoint<"de
   const implied = hinted instanceof HubError && target.standIn ? { type: "json" } : hinted;
   const given = entry.get("format");
   if (given) return readFormat(given, implied);
-  return implied instanceof HubError ? void target.fault(implied.code, implied.message, implied.remedy) : implied;
+  return implied instanceof HubError ? target.fault(implied.code, implied.message, implied.remedy) : implied;
 }
 
 /** The text that has this `{{ }}` in it. */

@@ -47,6 +47,10 @@ export function readEndpoint<S extends Side, Common>(
   if (options === undefined || (on && !system)) return { common };
 
   const target = entry.at(kind);
+  if (target.spoiled || target.value === "") {
+    target.fault("project.invalid", `${kind} is empty`);
+    return { common };
+  }
   const fault = target.standIn ? undefined : declaration.fault?.(options, system);
   if (!fault) return { common, endpoint: { kind, declaration, options, system, target } };
   entry.at(fault.key).fault("project.invalid", fault.message);
@@ -75,9 +79,9 @@ function findKind(entry: Entry, side: Side, commonKeys: string[]): string | unde
 
 function findSystem(place: Entry, kind: string, systems: Systems): System | undefined {
   const name = String(place.value);
-  if (!systems.has(name)) return void place.unknown("system", name, [...systems.keys()]);
+  if (!systems.has(name) && !place.standIn) return place.unknown("system", name, [...systems.keys()]);
   const known = systems.get(name);
   if (!known) return standInSystem(kind);
   if (known.kind === kind) return known.system;
-  return void place.fault("project.invalid", `the system ${name} takes ${known.kind} endpoints, not ${kind}`);
+  return place.fault("project.invalid", `the system ${name} takes ${known.kind} endpoints, not ${kind}`);
 }

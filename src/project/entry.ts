@@ -8,7 +8,7 @@ import type { Place, Position } from "../steps/compiler/place.ts";
 import type { Context } from "./context.ts";
 import { isPlanned } from "./planned.ts";
 import { validate } from "./validate.ts";
-import { expressionAdvice, quoteAdvice, type Advice } from "./yaml-advice.ts";
+import { expressionAdvice, NO_SPACE, quoteAdvice, type Advice } from "./yaml-advice.ts";
 
 export interface YamlFile {
   /** From the project's folder. */
@@ -34,8 +34,8 @@ export class Entry implements Place {
   /** Of a scalar such as `True`, which is text to a schema and this as a constant. */
   flag?: boolean;
   style = { quoted: false, commented: false };
-  /** It holds a stand-in for a variable that is not set, so it is not to be judged. */
-  standIn = false;
+  /** The variables in it that are not set. */
+  missing: string[] = [];
   /** A fault was reported in reading it, and more would be noise. */
   spoiled = false;
 
@@ -50,13 +50,19 @@ export class Entry implements Place {
     return { file: this.file.name, line: Math.max(line, 1), column: Math.max(col, 1) };
   }
 
+  /** It holds a stand-in for a variable that is not set, so it is not to be judged. */
+  get standIn(): boolean {
+    return this.missing.length > 0;
+  }
+
   /** As `crossdock.yaml:12`. */
   get where(): string {
     return `${this.file.name}:${this.label.position.line}`;
   }
 
   get label(): Entry {
-    return this.labelOffset === undefined ? this : new Entry(this.file, this.labelOffset, this.name);
+    if (this.labelOffset === undefined) return this;
+    return Object.assign(new Entry(this.file, this.labelOffset, this.name), { spoiled: this.spoiled });
   }
 
   get exact(): unknown {
@@ -96,26 +102,36 @@ export class Entry implements Place {
     return validate(this, this.file.context.schema(schema), part, otherKeys);
   }
 
-  fault(code: string, message: string, remedy?: string): void {
+  /** Answers undefined, as does a reader that gives up. */
+  fault(code: string, message: string, remedy?: string): undefined {
     if (!this.spoiled) this.file.context.faults.push({ ...this.position, code, message, remedy });
   }
 
-  advise({ code, message, remedy }: Advice): void {
+  advise({ code, message, remedy }: Advice): undefined {
     this.fault(code, message, remedy);
   }
 
-  unknown(thing: string, name: string, known: string[]): void {
-    if (this.standIn) return;
-    if (isPlanned(thing, name)) {
+  /** Reports each variable that is not set. Where stand-ins are allowed, this is for a place where none will do. */
+  requireVariables(): undefined {
+    for (const name of this.missing) {
+      const remedy = `Set it in the environment or in .env, or give a default: \${${name}:-value}.`;
+      this.fault("project.missing_variable", `the variable ${name} is not set`, remedy);
+    }
+  }
+
+  unknown(thing: string, name: string, known: string[]): undefined {
+    if (this.standIn) return this.requireVariables();
+    if (isPlanned(thing, name) && !known.includes(`${name}s`)) {
       return this.fault("project.unsupported", `the ${thing} ${quote(name)} is not supported by this version`);
     }
     if (thing === "key" && /\s\?\s|[()]/.test(name)) return this.advise(quoteAdvice("the colon in this value"));
+    if (thing === "key" && /^\w+:/.test(name)) return this.advise(NO_SPACE);
     const guess = didYouMean(name, known);
     const choices = known.length === 0 ? `No ${thing} is defined.` : `Known here: ${known.slice(0, 30).join(", ")}.`;
     this.fault(`project.unknown_${thing}`, `unknown ${thing} ${quote(name)}${guess}`, guess ? undefined : choices);
   }
 
   badExpression(reason: string): void {
-    if (!this.standIn) this.advise(expressionAdvice(this.typed ?? "", reason, this.style));
+    this.advise(expressionAdvice(this.typed ?? "", reason, this.style));
   }
 }

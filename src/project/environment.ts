@@ -31,7 +31,8 @@ export function expand(typed: string, environment: Environment): Expansion {
     const value = fallback === undefined ? environment[name] : environment[name] || fallback;
     if (value === undefined) missing.push(name);
     else variables.push([name, value]);
-    return value ?? name;
+    // One word, which suits a path, a host and an expression.
+    return value ?? `unset_${name}`;
   });
   return { text, variables, missing };
 }

@@ -71,6 +71,7 @@ function define(section: Map<string, Entry>, entry: Entry): void {
 }
 
 async function findIncluded(root: string, pattern: Entry): Promise<string[]> {
+  pattern.requireVariables();
   if (typeof pattern.value !== "string" || pattern.spoiled || pattern.standIn) return [];
   const path = pattern.value.replaceAll("\\", "/");
   if (isFile(root, path)) return [projectPath(root, path)];

@@ -100,7 +100,7 @@ function refuseLoop(from: Entry, to: Entry): void {
   // Most differ in their first folder, and need no glob library to tell.
   if (!path.startsWith(/^[\w ./-]*/.exec(pattern)![0]) || /^\.|\.(tmp|part)$/.test(posix.basename(path))) return;
   const picomatch = createRequire(import.meta.url)("picomatch") as typeof import("picomatch");
-  if (!picomatch.isMatch(path, pattern)) return;
+  if (pattern === "" || !picomatch.isMatch(path, pattern)) return;
   const message = `this flow's own source, ${source.typed}, would take this file again`;
   destination.fault("project.loop", message, "Write to another folder.");
 }

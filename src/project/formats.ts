@@ -21,9 +21,9 @@ export function readFormat(entry: Entry | undefined, implied: FormatChoice | Hub
   const type = given ?? (implied instanceof HubError ? undefined : implied.type);
   const names = Object.keys(formats);
   if (typeof type !== "string") {
-    return void entry.label.fault("project.missing_key", 'format needs "type"', `Give one of ${names.join(", ")}.`);
+    return entry.label.fault("project.missing_key", 'format needs "type"', `Give one of ${names.join(", ")}.`);
   }
-  if (!names.includes(type)) return void entry.at("type").unknown("format", type, names);
+  if (!names.includes(type)) return entry.at("type").unknown("format", type, names);
   if (Object.keys(rest).length === 0) return { type };
   const options = entry.parse(formats[type].options, rest, ["type"]);
   return options === undefined ? undefined : { ...options, type };

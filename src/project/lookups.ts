@@ -38,7 +38,8 @@ async function readFile(entry: Entry, options: { file: string; key?: string; val
   const { root, faults } = entry.file.context;
   const place = entry.at("file");
   if (!isFile(root, options.file)) {
-    if (!place.standIn) place.fault("project.missing_file", `there is no file ${place.typed}`);
+    if (place.standIn) place.requireVariables();
+    else place.fault("project.missing_file", `there is no file ${place.typed}`);
     return [];
   }
   const implied = { type: /\.tsv$/i.test(options.file) ? "tsv" : "csv" };

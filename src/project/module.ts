@@ -155,9 +155,7 @@ function bundle(context: Context, compiler: Compiler, build: string, typed: Expr
       await esbuild
         .transform(`"use strict"; export {}; (${text}\n); [${text}\n];`, { loader: "ts", logLevel: "silent" })
         .catch((error: unknown) => {
-          place.badExpression(
-            text === "" ? "it is empty" : errorsOf(error)[0].text.replace(/^Expected "\)" but found/, "Unexpected"),
-          );
+          place.badExpression(syntaxReason(text, errorsOf(error)[0]));
         });
     }
     const explained = context.faults.length > 0;
@@ -173,6 +171,13 @@ function bundle(context: Context, compiler: Compiler, build: string, typed: Expr
     }
     return "";
   });
+}
+
+/** The compiler speaks of the brackets that were put around the expression, which the user did not write. */
+function syntaxReason(expression: string, { text, location }: BuildMessage): string {
+  if (expression === "") return "it is empty";
+  const atClosing = location?.column === 0 && location.line > expression.split("\n").length;
+  return atClosing ? "it ends too early" : text.replace(/^Expected "[)\]]" but found|^Unexpected/, "unexpected");
 }
 
 function errorsOf(error: unknown): BuildMessage[] {

@@ -54,7 +54,7 @@ function readField(entry: Entry, objects: string[]): Field | undefined {
   const short = typeof entry.value === "string" ? { type: entry.value } : undefined;
   if (!short && !isFields(entry.value)) {
     const remedy = 'Write its type, as string, "Line[]" or { type: integer, min: 1 }.';
-    return void entry.label.fault("project.invalid", `the field ${entry.name} needs a type`, remedy);
+    return entry.label.fault("project.invalid", `the field ${entry.name} needs a type`, remedy);
   }
   const rules: Partial<ReturnType<ReturnType<typeof fieldRules>["parse"]>> | undefined =
     short ?? entry.parse(fieldRules);
@@ -68,8 +68,7 @@ function readField(entry: Entry, objects: string[]): Field | undefined {
     type,
     optional: optional === true || spelled.endsWith("?"),
     ...rest,
-    minLength: rest.minLength === undefined ? undefined : Number(rest.minLength),
-    maxLength: rest.maxLength === undefined ? undefined : Number(rest.maxLength),
+
     equals: literalOf(equals),
     in: allowed?.map((value) => literalOf(value) ?? null),
     default: literalOf(fallback),
@@ -80,7 +79,7 @@ function readField(entry: Entry, objects: string[]): Field | undefined {
   const fault = fieldFault(given);
   if (!fault) return given;
   // A fault starts with the name of its rule, where it is about one.
-  return void entry.at(fault.split(/\W/)[0]).fault("project.invalid", `${entry.name}: ${fault}`);
+  return entry.at(fault.split(/\W/)[0]).fault("project.invalid", `${entry.name}: ${fault}`);
 }
 
 function isScalar(name: string): name is Scalar {

@@ -16,7 +16,9 @@ export function limitsOptions({ z, size, count }: Kit) {
     nesting: count().optional().describe("How many levels deep a record may be nested."),
     body: size().optional().describe("The largest HTTP body."),
     expansion: count().optional().describe("How many times its own size an archive may expand to."),
-    freeDisk: size().optional().describe("Intake stops when less than this, and under a tenth of the disk, is free."),
+    freeDisk: size()
+      .optional()
+      .describe("Intake stops when less than this is free. Default: 128 MiB, or a tenth of a smaller disk."),
   });
 }
 
@@ -25,9 +27,9 @@ export type Section = (typeof SECTIONS)[number];
 
 export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits", z.ZodType>> = {}) {
   const { z, text, duration } = kit;
-  const unchecked = z.record(z.string(), z.unknown()).nullish();
+  const unchecked = z.record(z.string(), z.unknown());
   const section = (name: Section, doc: string) =>
-    parts[name] ? z.record(z.string(), parts[name]).nullish().describe(doc) : unchecked;
+    (parts[name] ? z.record(z.string(), parts[name]) : unchecked).nullish().describe(doc);
   return z.strictObject({
     include: z
       .union([text(), z.array(text())])
@@ -38,7 +40,7 @@ export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits
     lookups: section("lookups", "Tables of codes for `lookup(table, code)`, by name."),
     maps: section("maps", "Translations of one body into another, by name."),
     flows: section("flows", "Each takes messages from a source, through steps, to destinations."),
-    limits: parts.limits?.nullish().describe("Bounds on input.") ?? unchecked,
+    limits: (parts.limits ?? unchecked).nullish().describe("Bounds on input."),
     retention: duration().prefault("7d").describe("How long finished messages stay."),
   });
 }
@@ -98,8 +100,8 @@ export function destinationOptions(kit: Kit, format: z.ZodType = kit.z.unknown()
   });
 }
 
-export function fieldRules({ z, text, flag }: Kit) {
-  const length = text().refine((value) => /^\d+$/.test(value), "must be a whole number");
+export function fieldRules({ z, text, flag, count }: Kit) {
+  const length = z.union([z.literal(0), count()]);
   return z.strictObject({
     type: text().describe("A type, with `[]` for a list and `?` if it may be absent or null."),
     optional: flag().optional().describe("The same as `?` after the type."),

@@ -11,6 +11,10 @@ export function withoutPasswords(text: string): string {
   return text.replace(URL_PASSWORD, "$1@");
 }
 
+export function hideSecrets(text: string, secrets: string[]): string {
+  return secrets.reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
+}
+
 function decoded(text: string): string {
   try {
     return decodeURIComponent(text);
@@ -56,8 +60,9 @@ export class Secrets {
     if (typeof user === "string" && typeof password === "string") this.addBasic(user, password);
     for (const [name, value] of Object.entries(isFields(headers) ? headers : {})) {
       if (typeof value !== "string" || !SECRET_NAME.test(name) || /^idempotency-key$/i.test(name)) continue;
-      this.add(value);
-      this.add(value.replace(/^\w+ +/, ""));
+      // What {{ }} gives is a message's own, but the variables beside it are not.
+      const secrets = value.includes("{{") ? (this.ingredients.get(value) ?? []) : [value, value.replace(/^\w+ +/, "")];
+      for (const secret of secrets) this.add(secret);
     }
     for (const value of Object.values(options)) this.addOptions(value);
   }
@@ -69,9 +74,5 @@ export class Secrets {
   /** Longest first, so that one which holds another is hidden whole. */
   list(): string[] {
     return [...this.values].sort((a, b) => b.length - a.length);
-  }
-
-  hide(text: string): string {
-    return this.list().reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
   }
 }

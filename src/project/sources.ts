@@ -50,7 +50,13 @@ export function compileSource(entry: Entry, flow: FlowContext): CompiledSource {
   const given = entry.get("format");
   const implied = impliedFormat({ name: String(target.value) });
   // A pattern such as in/* or in/*.{csv,xml} leaves the format to each file's name.
-  if (!given && kind === "file" && implied instanceof HubError && /\.\w+$/.test(target.typed!) && !target.standIn) {
+  if (
+    !given &&
+    kind === "file" &&
+    implied instanceof HubError &&
+    /\.(?!gz$)\w+$/i.test(target.typed!) &&
+    !target.standIn
+  ) {
     target.fault(implied.code, implied.message, implied.remedy);
   }
   const plan = { kind, options, system, object, format: readFormat(given, implied), atomic: common.atomic };

@@ -28,7 +28,7 @@ function readSystem(entry: Entry): KnownSystem | undefined {
   const { url } = data;
   if (typeof url !== "string") {
     const misspelt = entry.members().find(({ name }) => /^(ur[il]|address|host)$/i.test(name)) ?? entry;
-    return void misspelt.label.fault("project.missing_key", `the system ${entry.name} needs "url"`);
+    return misspelt.label.fault("project.missing_key", `the system ${entry.name} needs "url"`);
   }
   const scheme = /^([a-z][\w+.-]*):/i.exec(url)?.[1].toLowerCase();
   const adapter = Object.values(adapters).find(({ system }) => system?.schemes.includes(scheme!));
@@ -36,10 +36,10 @@ function readSystem(entry: Entry): KnownSystem | undefined {
   const remedy = `Give a URL that starts with ${schemes.map((known) => `${known}://`).join(" or ")}.`;
   if (scheme !== undefined && !adapter) {
     const message = `the system ${entry.name}: the scheme "${scheme}" is not supported by this version`;
-    return void place.fault("project.unsupported", message, remedy);
+    return place.fault("project.unsupported", message, remedy);
   }
   if (!adapter || !URL.canParse(url)) {
-    return void place.fault("project.invalid", `the system ${entry.name} is not given a valid URL`, remedy);
+    return place.fault("project.invalid", `the system ${entry.name} is not given a valid URL`, remedy);
   }
   const system = entry.parse(adapter.system!.options, data);
   entry.file.context.secrets.addOptions(system);

@@ -1,7 +1,8 @@
 import type { z } from "zod";
 import { isFields, setField } from "../message/message.ts";
 import { didYouMean } from "../steps/compiler/nearest.ts";
-import { quoteAdvice, type Advice } from "./yaml-advice.ts";
+import { isPlanned } from "./planned.ts";
+import { quoteAdvice } from "./yaml-advice.ts";
 
 type Issue = z.core.$ZodIssue;
 
@@ -14,7 +15,7 @@ interface Value {
   label: Value;
   children?: Map<string, Value>;
   fault(code: string, message: string, remedy?: string): void;
-  advise(advice: Advice): void;
+  requireVariables(): void;
   unknown(thing: string, name: string, known: string[]): void;
 }
 
@@ -59,8 +60,8 @@ export function validate<T>(entry: Value, schema: z.ZodType<T>, data: unknown, o
   for (const issue of issues) {
     const { code, path } = issue;
     const lacking = find(entry, path) ? code === "custom" && path : path.slice(0, -1);
-    if (excused.includes(issue) || (lacking && misspelt.includes(lacking.join()))) continue;
-    report(entry, issue, path.length === 0 ? otherKeys : []);
+    if (excused.includes(issue)) find(entry, path)!.requireVariables();
+    else if (!lacking || !misspelt.includes(lacking.join())) report(entry, issue, path.length === 0 ? otherKeys : []);
   }
   return undefined;
 }
@@ -112,12 +113,17 @@ function report(root: Value, issue: Issue, otherKeys: string[]): void {
   if (issue.code === "invalid_key") return invalid(`"${name}" ${issue.issues[0].message}`, entry.label);
   if (entry.value === undefined) return invalid(`${name} is empty`, entry.label);
   if (expected.length === 0) {
-    const message = issue.message.replace(/^Too \w+: expected \w+ to/, "must").replace(/^Invalid \w+: /, "");
+    const message = issue.message
+      .replace(/^Too \w+: expected \w+ to/, "must")
+      .replace(/^Invalid \w+: /, "")
+      .replace("have >=1 items", "not be an empty list");
     return invalid(
       `${name}${/^(must|is|may|needs) /.test(message) ? "" : ":"} ${message}`,
       entry.children ? entry.label : entry,
     );
   }
+  const planned = [...(entry.children ?? [])].find(([key]) => isPlanned("key", key));
+  if (planned) return planned[1].label.unknown("key", planned[0], []);
   if (Array.isArray(entry.value) && expected.includes("text") && !expected.includes("a list")) {
     const { remedy } = quoteAdvice("[");
     return entry.fault("project.invalid", `${name} must be text, not a list; quote a value that starts with [`, remedy);

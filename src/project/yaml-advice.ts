@@ -19,6 +19,8 @@ export const CURLY_QUOTES: Advice = {
   remedy: `Use straight quotes: " or '.`,
 };
 
+export const NO_SPACE: Advice = { code: "yaml.syntax", message: "a key needs a colon and a space before its value" };
+
 const INDENT = "Indent with ordinary spaces, and line up the keys that belong together.";
 // A line that YAML refuses, with the likely cause, most telling first.
 const CAUSES: [RegExp, Advice][] = [
@@ -27,7 +29,7 @@ const CAUSES: [RegExp, Advice][] = [
   [/(^|[^"'\w/$-])\{\{|^[^"']*\{\{/, quoteAdvice("{{ }} that is not in quotes")],
   [/^[^"']*[{[][^"']*\$\{/, quoteAdvice("${ } inside { } or [ ]")],
   [/ \? .*: /, quoteAdvice("the colon of  a ? b : c")],
-  [/(: |- )[!*&@%`]/, quoteAdvice("a value that starts with ! * & @ % or `")],
+  [/(: |- )([!*&@%`]|[>|] \S)/, quoteAdvice("a value that starts with one of ! * & @ % > | `")],
   [
     /: +("[^"]*"|'[^']*'|\[[^\]]*\]) *[^\s,}\]#]/,
     quoteAdvice("a value that starts with a quote or [ and goes on after it"),

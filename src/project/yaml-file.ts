@@ -1,16 +1,14 @@
 import { isAlias, isMap, isScalar, LineCounter, parseDocument, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
 import type { z } from "zod";
-import { Decimal } from "../message/decimal.ts";
 import type { Kit } from "../message/declaration.ts";
 import { quote } from "../message/errors.ts";
 import { setField } from "../message/message.ts";
+import { exactNumber } from "../steps/compiler/exact.ts";
 import { Context } from "./context.ts";
 import { Entry, type YamlFile } from "./entry.ts";
 import { expand } from "./environment.ts";
 import { readText } from "./text-file.ts";
-import { causeIn, CURLY_QUOTES, quoteAdvice, syntaxAdvice, type Advice } from "./yaml-advice.ts";
-
-const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
+import { causeIn, CURLY_QUOTES, NO_SPACE, quoteAdvice, syntaxAdvice, type Advice } from "./yaml-advice.ts";
 
 /**
  * Reads a YAML file of the project and checks it against a schema. Numbers keep their digits, and `${VAR}` is left as
@@ -88,8 +86,7 @@ class TreeReader {
       if (type === "PLAIN" && /^[“‘„]/.test(value)) spoil(entry, CURLY_QUOTES);
     } else if (value === null) entry.value = source === "" ? undefined : null;
     else if (typeof value === "boolean" && String(value) !== source) [entry.value, entry.flag] = [source, value];
-    else if (String(value as number | boolean) === source) entry.value = value;
-    else entry.value = JSON_NUMBER.test(source) ? new Decimal(source) : source;
+    else entry.value = typeof value === "boolean" ? value : exactNumber(source);
   }
 
   private replaceVariables(entry: Entry, typed: string): string {
@@ -97,11 +94,8 @@ class TreeReader {
     if (!environment) return typed;
     const { text, variables, missing } = expand(typed, environment);
     secrets.addText(text, variables);
-    entry.standIn = missing.length > 0;
-    for (const name of standIns ? [] : missing) {
-      const remedy = `Set it in the environment or in .env, or give a default: \${${name}:-value}.`;
-      entry.fault("project.missing_variable", `the variable ${name} is not set`, remedy);
-    }
+    entry.missing = missing;
+    if (!standIns) entry.requireVariables();
     return text;
   }
 
@@ -115,9 +109,10 @@ class TreeReader {
       const label = new Entry(this.file, key.range[0]);
       if (value === null && node.flow) {
         // A key with no colon is what is left of a value that was cut at a comma.
-        const noSpace = { code: "yaml.syntax", message: "a key needs a colon and a space before its value" };
+
         const cut = previous?.typed !== undefined && !previous.style.quoted && !/^\w+:/.test(name);
-        spoil(cut ? previous! : label, cut ? quoteAdvice("a comma in a value inside { }") : noSpace);
+        spoil(cut ? previous! : label, cut ? quoteAdvice("a comma in a value inside { }") : NO_SPACE);
+        entry.spoiled = true;
         continue;
       }
       if (/^[\u00a0\u2000-\u200b\u3000]/.test(name)) {

@@ -50,7 +50,7 @@ export const headers: Step<Fields> = {
   options: fieldsOptions,
   compile(fields, context) {
     const run = defineChange("headers", fields, context);
-    const shape = { ...context.shape, headers: `${context.shape.headers} & ${resultOf(run)}` };
+    const shape = { ...context.shape, headers: `$Changed<${context.shape.headers}, ${resultOf(run)}>` };
     return { label: "headers", run: `($m.headers = ${run}($m.body, $m), true)`, shape };
   },
 };
@@ -81,6 +81,7 @@ the step. A name with dots, as \`address.city\`, is a nested field.`,
 
 function setFields(fields: Fields, context: StepContext): CompiledStep {
   const run = defineChange("body", fields, context);
-  const shape = { body: resultOf(run), headers: context.shape.headers, object: context.shape.object, checked: false };
+  const { body, headers, object } = context.shape;
+  const shape = { body: `$Changed<${body}, ${resultOf(run)}>`, headers, object, checked: false };
   return { label: "set", run: `($m.body = ${run}($m.body, $m), true)`, shape };
 }

@@ -1,6 +1,8 @@
+import { Decimal } from "../../message/decimal.ts";
 import type { Field, FieldType } from "../../objects/object.ts";
 import { js, literal, propertyKey, types, type Code } from "./code.ts";
 import type { Compiler, Frame, SiteDraft } from "./compiler.ts";
+import { exactNumber } from "./exact.ts";
 import type { FieldOptions, Fields } from "./map-options.ts";
 import { didYouMean } from "./nearest.ts";
 import { describeType } from "./object-types.ts";
@@ -60,12 +62,17 @@ export function writeField(
   };
   // The checker types in place, so it must be given nothing that the input shares.
   const owned = (value: Code) => (type && !("scalar" in type) ? js`$copy(${value})` : value);
-  const constant = (value: unknown) => ({ subject: site, code: fits(literal(value), literal(value)) });
+  const constant = (value: unknown) => {
+    // 19.90 suits any field that 19.9 does.
+    const cast = target && value instanceof Decimal ? types` as unknown as number` : "";
+    return { subject: site, code: fits([literal(value), cast], literal(value)) };
+  };
 
   if (options === null) return constant(null);
   if (typeof options === "string") {
     // A bare number is a constant, so that 19.90 and 007 keep their digits.
-    if (typeof place.exact !== "string" || /^0\d+$/.test(options)) return constant(place.exact);
+    if (/^[+-]?\d+(\.\d+)?$/.test(options)) return constant(exactNumber(options));
+    if (typeof place.exact !== "string") return constant(place.exact);
     return frame.at(site, owned(js`$value(${fits(frame.expression(options, place), options)})`));
   }
   if ("value" in options) return constant(place.at("value").exact);

@@ -52,7 +52,8 @@ export function applyMap(
   }
   const site = { code: "map.failed", what: `${what}, input`, place, expects: `the map takes ${from}` };
   const checked = conform(compiler, "$copy(body)", from, site, mistaken ? "any" : compiler.inputOf(from, true));
-  const item = input.parent === undefined ? "" : ", parent, index";
+  // A named map always has the parameters of an item.
+  const item = input.parent !== undefined ? ", parent, index" : named ? ", undefined, 0" : "";
   return { run: compiler.define(input, () => js`${run}(${checked}, $m${item})`), shape };
 }
 

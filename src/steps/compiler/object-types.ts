@@ -3,7 +3,7 @@ import type { Compiler } from "./compiler.ts";
 
 /** For each scalar: what expressions see, and what the checker converts to it without loss. */
 const SCALAR_TYPES: Record<Scalar, [checked: string, input: string]> = {
-  string: ["string", "string | number | $Decimal"],
+  string: ["string", "string | number | bigint | $Decimal"],
   integer: ["number", "number | bigint | Text"],
   number: ["number", "number | Text"],
   decimal: ["$Decimal", "$Decimal | number | bigint | Text"],

@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { adapters } from "../adapters/registry.ts";
+import { formats } from "../formats/registry.ts";
+import type { Declaration, Kit } from "../message/declaration.ts";
+import { SCALARS } from "../objects/object.ts";
+import { mapOptions } from "../steps/compiler/map-options.ts";
+import { steps } from "../steps/registry.ts";
+import { createKit, scalars } from "./kit.ts";
+import {
+  destinationOptions,
+  fieldRules,
+  flowOptions,
+  limitsOptions,
+  lookupFileOptions,
+  objectOptions,
+  oneOrMany,
+  projectOptions,
+  sourceOptions,
+} from "./schemas.ts";
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+const VARIABLE = "\\$\\{[A-Z_]";
+/** What text may stand for a value that is not text. */
+const SPELLED: Record<string, string> = {
+  count: `^\\d+$|${VARIABLE}`,
+  flag: `^(yes|no|on|off|true|false)$|${VARIABLE}`,
+};
+
+/** What a user may type for a schema. A scalar of the kit has its name as `$comment`. */
+export function describeInput(schema: z.ZodType, adjust?: (json: JsonSchema) => void): JsonSchema {
+  return z.toJSONSchema(schema, {
+    io: "input",
+    // The draft that editors know best.
+    target: "draft-7",
+    unrepresentable: "any",
+    override({ zodSchema, jsonSchema: json }) {
+      const { def } = zodSchema._zod;
+      if (def.type === "pipe") {
+        const scalar = scalars.get((def.out as z.ZodTransform).def.transform);
+        if (scalar) Object.assign(json, { type: scalar.types, $comment: scalar.name });
+        // Options that are rewritten first have a short form as text.
+        else if (def.in._zod.def.type === "transform" && json.type === "object") {
+          Object.assign(json, { type: ["object", "string"] });
+        }
+      }
+      adjust?.(json);
+    },
+  });
+}
+
+/** `${VAR}` may stand for any one value. */
+function allowVariables(json: JsonSchema): void {
+  const pattern = SPELLED[json.$comment ?? ""];
+  if (pattern) Object.assign(json, { type: [...[json.type].flat(), "string"], pattern });
+  delete json.$comment;
+  if (!json.enum) return;
+  json.anyOf = [{ enum: json.enum }, { type: "string", pattern: VARIABLE }];
+  delete json.enum;
+  delete json.type;
+}
+
+function shapeOf(declaration: Declaration<unknown>, kit: Kit) {
+  return (declaration.options(kit) as z.ZodObject).shape;
+}
+
+function formatSchema(kit: Kit): z.ZodType {
+  const withOptions = Object.values(formats).map((format) =>
+    z.strictObject({ type: z.literal(format.name).optional(), ...shapeOf(format, kit) }).describe(format.doc),
+  );
+  return z.union([z.enum(Object.keys(formats)), ...withOptions]);
+}
+
+function endpointSchema(kit: Kit, side: "source" | "destination", common: z.ZodObject): z.ZodType {
+  const declarations = Object.values(adapters).flatMap((adapter) => adapter[side] ?? []);
+  return z.union(
+    declarations.map((one) => z.strictObject({ ...shapeOf(one, kit), ...common.shape }).describe(one.doc)),
+  );
+}
+
+/** The JSON Schema of a project's YAML files, for editors. */
+export function jsonSchema(): JsonSchema {
+  const kit = createKit();
+  const format = formatSchema(kit).meta({ id: "format" });
+  const type = z.union([z.enum(SCALARS.flatMap((name) => [name, `${name}?`])), z.string()]);
+  const step = z.strictObject(
+    Object.fromEntries(
+      Object.values(steps).map(({ name, options, doc }) => [name, options(kit).optional().describe(doc)]),
+    ),
+  );
+  const systems = Object.values(adapters).flatMap(({ system }) => system?.options(kit).describe(system.doc) ?? []);
+  const destination = endpointSchema(kit, "destination", destinationOptions(kit, format)).meta({ id: "destination" });
+  const project = projectOptions(kit, {
+    systems: z.union([z.string().describe("Its URL."), ...systems]),
+    objects: objectOptions(kit, z.union([type, fieldRules(kit)])),
+    lookups: z.union([
+      z.string().describe("A CSV file."),
+      lookupFileOptions(kit, format),
+      z.record(z.string(), z.unknown()),
+    ]),
+    maps: mapOptions(kit),
+    flows: flowOptions(kit, {
+      from: endpointSchema(kit, "source", sourceOptions(kit, format)),
+      step,
+      to: oneOrMany(kit, destination),
+    }),
+    limits: limitsOptions(kit),
+  });
+  return { title: "crossdock project", ...describeInput(project, allowVariables), patternProperties: { "^x-": {} } };
+}

@@ -1,0 +1,154 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { HubError } from "../message/errors.ts";
+import type { Span } from "../steps/compiler/code.ts";
+import { sortFaults, type Fault } from "./faults.ts";
+import { isFile, projectPath } from "./files.ts";
+import type { Project } from "./load.ts";
+import { bundlerOptions, FUNCTIONS_FILE, withBundler } from "./module.ts";
+import { hideSecrets } from "./secrets.ts";
+import { typeAdvice, type Diagnostic } from "./type-advice.ts";
+import { writeTypeSource } from "./type-source.ts";
+
+interface PlacedDiagnostic extends Diagnostic {
+  /** Absolute. */
+  path: string;
+  line: number;
+  column: number;
+}
+
+const SOURCE_FILE = "release.ts";
+const IN_SCOPE = ["body", "headers", "key", "verb", "id", "parent", "index", "value", "dec", "list", "lookup"];
+/** What follows from an operand that was refused already. */
+const OPERATOR_ERRORS = [2362, 2363, 2365, 2367, 2531, 2532, 2533];
+
+/** Proves the project's expressions, maps and TypeScript files against its objects. */
+export async function typeCheck({ release, compiler }: Project): Promise<Fault[]> {
+  const { root } = release;
+  const hasFunctions = isFile(root, FUNCTIONS_FILE);
+  const exported = hasFunctions ? await exportedNames(root) : [];
+  const faults: Fault[] = compiler.doubts.map(({ place, ...rest }) => ({ ...place.position, ...rest }));
+  for (const name of exported.filter((candidate) => IN_SCOPE.includes(candidate))) {
+    const lines = (await readFile(join(root, FUNCTIONS_FILE), "utf8")).split("\n");
+    const line = lines.findIndex((text) => new RegExp(`export.*\\b${name}\\b`).test(text)) + 1 || 1;
+    const message = `expressions have a "${name}" of their own, so they cannot see this one`;
+    faults.push({
+      file: FUNCTIONS_FILE,
+      line,
+      column: 1,
+      code: "type.hidden",
+      message,
+      remedy: "Give it another name.",
+    });
+  }
+
+  const { text, spans } = writeTypeSource(
+    release,
+    compiler,
+    exported.filter((name) => !IN_SCOPE.includes(name)),
+  );
+  const folder = await mkdtemp(join(tmpdir(), "crossdock-check-"));
+  try {
+    const source = join(folder, SOURCE_FILE);
+    await writeFile(source, text);
+    const diagnostics = await runCompiler(folder, hasFunctions ? [source, join(root, FUNCTIONS_FILE)] : [source]);
+    faults.push(
+      ...generatedFaults(
+        diagnostics.filter(({ path }) => path === source),
+        text,
+        spans,
+        release,
+      ),
+    );
+    for (const { path, line, column, ...diagnostic } of diagnostics) {
+      if (path === source || path.startsWith(dirname(apiTypes())) || path.includes("node_modules")) continue;
+      faults.push({ file: projectPath(root, path), line, column, ...typeAdvice(diagnostic, release) });
+    }
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+  return sortFaults(faults.map((fault) => ({ ...fault, message: hideSecrets(fault.message, release.secrets) })));
+}
+
+function generatedFaults(diagnostics: PlacedDiagnostic[], text: string, spans: Span[], release: Project["release"]) {
+  const starts = [0, ...Array.from(text.matchAll(/[\n\u2028\u2029]/g), ({ index }) => index + 1)];
+  const placed = diagnostics.flatMap((diagnostic) => {
+    const offset = starts[diagnostic.line - 1] + diagnostic.column - 1;
+    const subject = spans.find(({ start, end }) => start <= offset && offset < end)?.subject;
+    const ofResult = /\$(fits|conform)<[^\n]*?>\(+$/.test(text.slice(starts[diagnostic.line - 1], offset));
+    // What is unknown cannot be proved wrong, and the checker looks at it when the flow runs.
+    if (subject?.repeated || (ofResult && diagnostic.text.startsWith("Argument of type 'unknown'"))) return [];
+
+    return [{ diagnostic, subject, advice: typeAdvice(diagnostic, release, subject, ofResult) }];
+  });
+  const refused = new Set(
+    placed.filter(({ diagnostic }) => /\$(NoDecimal|Present)/.test(diagnostic.text)).map(({ subject }) => subject),
+  );
+  return placed
+    .filter(({ diagnostic, subject }) => !(refused.has(subject) && OPERATOR_ERRORS.includes(diagnostic.code)))
+    .map(({ subject, advice }): Fault => ({
+      ...(subject?.place.position ?? { file: "crossdock.yaml", line: 1, column: 1 }),
+      ...advice,
+      message: subject ? `${subject.what}: ${advice.message}` : advice.message,
+    }));
+}
+
+async function exportedNames(root: string): Promise<string[]> {
+  const { metafile } = await withBundler((esbuild) =>
+    esbuild.build({ ...bundlerOptions(root), entryPoints: [`./${FUNCTIONS_FILE}`], format: "esm", metafile: true }),
+  );
+  return Object.values(metafile.outputs)[0].exports.filter((name) => name !== "default");
+}
+
+const { resolve: locate } = createRequire(import.meta.url);
+
+/** The types of `import "crossdock"`: the source's in a checkout's tests, or else the build's. */
+function apiTypes(): string {
+  const packageRoot = dirname(locate("crossdock/package.json"));
+  return join(packageRoot, import.meta.url.endsWith(".ts") ? "src/index.ts" : "dist/types/index.d.ts");
+}
+
+async function runCompiler(folder: string, files: string[]): Promise<PlacedDiagnostic[]> {
+  const compilerOptions = {
+    strict: true,
+    useUnknownInCatchVariables: false,
+    target: "es2023",
+    lib: ["es2023"],
+    module: "preserve",
+    moduleResolution: "bundler",
+    allowImportingTsExtensions: true,
+    allowJs: true,
+    paths: { crossdock: [apiTypes()] },
+    typeRoots: [dirname(dirname(locate("@types/node/package.json")))],
+    types: ["node"],
+    skipLibCheck: true,
+    noErrorTruncation: true,
+    noEmit: true,
+  };
+  await writeFile(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, files }));
+  const tsc = join(dirname(locate("typescript/package.json")), "bin/tsc");
+  const output = await new Promise<string>((done, fail) => {
+    const options = { cwd: folder, maxBuffer: Infinity };
+    execFile(process.execPath, [tsc, "-p", ".", "--pretty", "false"], options, (error, stdout, stderr) => {
+      if (!error || /^\S.*\(\d+,\d+\): error/m.test(stdout)) return done(stdout);
+      fail(
+        new HubError("check.failed", `the TypeScript compiler failed: ${(stdout + stderr).trim() || error.message}`),
+      );
+    });
+  });
+  return (
+    Array.from(output.matchAll(/^(\S.*?)\((\d+),(\d+)\): error TS(\d+): (.*(?:\r?\n .*)*)/gm))
+      .map(([, file, line, column, code, text]) => ({
+        path: resolve(folder, file),
+        line: +line,
+        column: +column,
+        code: +code,
+        text,
+      }))
+      // These are implicit any. Turning that check off instead would make `const items = []` a list of nothing.
+      .filter(({ code }) => code < 7000 || code > 7099)
+  );
+}

@@ -1,0 +1,64 @@
+import { readFileSync } from "node:fs";
+import { Ajv } from "ajv";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { adapters } from "../../src/adapters/registry.ts";
+import { formats } from "../../src/formats/registry.ts";
+import { jsonSchema } from "../../src/project/json-schema.ts";
+import { reference } from "../../src/project/reference.ts";
+import { steps } from "../../src/steps/registry.ts";
+import { faultsOf, ORDERS, withSteps } from "./support.ts";
+
+const flow = (from = "{ file: in/*.csv }", to = "{ file: out.json }") =>
+  `flows:\n  f:\n    from: ${from}\n    to: ${to}\n`;
+const validate = new Ajv({ allowUnionTypes: true }).compile(jsonSchema());
+
+const examples = [
+  ...Object.values(adapters).flatMap(({ system, source, destination }) => [
+    system && `systems:\n  one: ${system.example}`,
+    source && flow(source.example),
+    destination && flow(undefined, destination.example),
+  ]),
+  ...Object.values(formats).map(({ example }) =>
+    flow(`{ file: a, format: ${example} }`, `{ file: b, format: ${example} }`),
+  ),
+  ...Object.values(steps).map(({ example }) => withSteps([example])),
+].filter((example) => example !== undefined);
+
+test.each(examples)("a declaration's example loads, and suits the editor's schema (%#)", async (yaml) => {
+  expect(await faultsOf({ "crossdock.yaml": yaml, "enrich.ts": "export default () => 1;" })).toEqual([]);
+  expect(validate(parse(yaml)) || validate.errors).toBe(true);
+});
+
+test.each([
+  flow(
+    '{ file: a.csv, done: "${DONE}", atomic: "${A:-true}", format: "${F}" }',
+    '[{ file: b.csv, concurrency: "${N}" }]',
+  ),
+  flow('{ http: POST /a, auth: { basic: "ann:secret" } }', "{ file: b.csv, format: { delimiter: tab }, map: m }"),
+  `${ORDERS}x-mine: 1\nsystems:\nlookups: { a: a.csv, b: { 007: x } }\nlimits: { record: 1MiB }`,
+  "maps: { m: { fields: { a: 1, b: { each: x, fields: { c: { value: [1] } } } } } }",
+])("the editor's schema takes %j", (yaml) => {
+  expect(validate(parse(yaml)) || validate.errors).toBe(true);
+});
+
+test.each([
+  "flow: {}",
+  "flows: { f: { from: { file: a.csv } } }",
+  flow("{ settle: 2s }"),
+  flow("{ file: a.csv, done: remove }"),
+  flow("{ file: a.csv, format: { delimter: x } }"),
+  flow(undefined, "{ file: b.csv, concurrency: many }"),
+  withSteps(["filtr: x"]),
+  "objects: { A: { fields: { a: { type: string, maxlength: 1 } } } }",
+])("the editor's schema flags %j", (yaml) => {
+  expect(validate(parse(yaml))).toBe(false);
+});
+
+test("the editor's schema explains options", () => {
+  expect(JSON.stringify(jsonSchema())).toContain("How long one send may take.");
+});
+
+test("docs/reference.md is what `node scripts/reference.js` writes", () => {
+  expect(readFileSync(new URL("../../docs/reference.md", import.meta.url), "utf8")).toBe(reference());
+});
