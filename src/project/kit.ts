@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Decimal } from "../message/decimal.ts";
 import type { Builders, Kit } from "../message/declaration.ts";
+import { readDuration } from "../message/duration.ts";
 
 const builders: Builders = {
   array: z.array,
@@ -19,14 +20,7 @@ const builders: Builders = {
   unknown: z.unknown,
 };
 
-const MILLISECONDS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 3.6e6, d: 8.64e7 };
 const FLAGS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
-
-function readDuration(text: string): number | undefined {
-  if (text === "0") return 0;
-  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/.exec(text) ?? [];
-  return unit ? Math.round(Number(amount) * MILLISECONDS[unit]) : undefined;
-}
 
 function readSize(text: string): number | undefined {
   const [, amount, prefix, binary] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?b|b)?$/.exec(text.toLowerCase()) ?? [];

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -50,7 +50,7 @@ export async function typeCheck({ release, compiler }: Project): Promise<Fault[]
     compiler,
     exported.filter((name) => !IN_SCOPE.includes(name)),
   );
-  const folder = await mkdtemp(join(tmpdir(), "crossdock-check-"));
+  const folder = await mkdtemp(join(await realpath(tmpdir()), "crossdock-check-"));
   try {
     const source = join(folder, SOURCE_FILE);
     await writeFile(source, text);
@@ -64,8 +64,9 @@ export async function typeCheck({ release, compiler }: Project): Promise<Fault[]
       ),
     );
     for (const { path, line, column, ...diagnostic } of diagnostics) {
-      if (path === source || path.startsWith(dirname(apiTypes())) || path.includes("node_modules")) continue;
-      faults.push({ file: projectPath(root, path), line, column, ...typeAdvice(diagnostic, release) });
+      const file = projectPath(root, path);
+      if (path === source || path.startsWith(dirname(apiTypes())) || file.includes("node_modules/")) continue;
+      faults.push({ file, line, column, ...typeAdvice(diagnostic, release) });
     }
   } finally {
     await rm(folder, { recursive: true, force: true });

@@ -21,10 +21,18 @@ export const CURLY_QUOTES: Advice = {
 
 export const NO_SPACE: Advice = { code: "yaml.syntax", message: "a key needs a colon and a space before its value" };
 
+export const NO_BREAK_SPACE: Advice = {
+  code: "yaml.syntax",
+  message: "this line has a no-break space, as text copied from a web page does",
+  remedy: "Type its spaces again.",
+};
+
 const INDENT = "Indent with ordinary spaces, and line up the keys that belong together.";
 // A line that YAML refuses, with the likely cause, most telling first.
 const CAUSES: [RegExp, Advice][] = [
   [/^[ -]*\t/, { code: "yaml.syntax", message: "YAML does not allow a tab in the indentation", remedy: INDENT }],
+  [/^\s*```/, { code: "yaml.syntax", message: "this is a Markdown fence", remedy: "Remove the lines with ```." }],
+  [/^[ -]*\u00a0/, NO_BREAK_SPACE],
   [/[“”‘’„]/, CURLY_QUOTES],
   [/(^|[^"'\w/$-])\{\{|^[^"']*\{\{/, quoteAdvice("{{ }} that is not in quotes")],
   [/^[^"']*[{[][^"']*\$\{/, quoteAdvice("${ } inside { } or [ ]")],

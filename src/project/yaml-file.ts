@@ -8,7 +8,15 @@ import { Context } from "./context.ts";
 import { Entry, type YamlFile } from "./entry.ts";
 import { expand } from "./environment.ts";
 import { readText } from "./text-file.ts";
-import { causeIn, CURLY_QUOTES, NO_SPACE, quoteAdvice, syntaxAdvice, type Advice } from "./yaml-advice.ts";
+import {
+  causeIn,
+  CURLY_QUOTES,
+  NO_BREAK_SPACE,
+  NO_SPACE,
+  quoteAdvice,
+  syntaxAdvice,
+  type Advice,
+} from "./yaml-advice.ts";
 
 /**
  * Reads a YAML file of the project and checks it against a schema. Numbers keep their digits, and `${VAR}` is left as
@@ -32,6 +40,9 @@ export function readEntry(context: Context, name: string): Entry | undefined {
 
   // One slip makes the parser complain of many lines. After the first, only those that show a cause are reported.
   const lines = text.split("\n");
+  // A key with such a space after it reads as text, and the parser stumbles only further on.
+  const pasted = text.search(/(?<=^ *(- )?\w+):\u00a0/m);
+  if (pasted >= 0) return new Entry(file, pasted).advise(NO_BREAK_SPACE);
   const reported = new Set<number>();
   for (const error of document.errors.sort((a, b) => a.pos[0] - b.pos[0])) {
     const entry = new Entry(file, error.pos[0]);
@@ -84,6 +95,7 @@ class TreeReader {
     if (typeof value === "string") {
       entry.value = this.replaceVariables(entry, value);
       if (type === "PLAIN" && /^[“‘„]/.test(value)) spoil(entry, CURLY_QUOTES);
+      if (type === "PLAIN" && /^\w+:\u00a0/.test(value)) spoil(entry, NO_BREAK_SPACE);
     } else if (value === null) entry.value = source === "" ? undefined : null;
     else if (typeof value === "boolean" && String(value) !== source) [entry.value, entry.flag] = [source, value];
     else entry.value = typeof value === "boolean" ? value : exactNumber(source);
@@ -116,8 +128,7 @@ class TreeReader {
         continue;
       }
       if (/^[\u00a0\u2000-\u200b\u3000]/.test(name)) {
-        const remedy = "Indent with ordinary spaces.";
-        label.advise({ code: "yaml.syntax", message: "this line is indented with no-break spaces", remedy });
+        label.advise(NO_BREAK_SPACE);
         continue;
       }
       const child = (previous = this.read(value, label.offset));

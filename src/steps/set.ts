@@ -45,7 +45,7 @@ function defineChange(
 
 export const headers: Step<Fields> = {
   name: "headers",
-  doc: "Changes these headers of the message and keeps the rest. It may also stand beside `set`, or inside it, and then comes first.",
+  doc: "Changes these headers and keeps the rest. It may also stand beside `set`, or inside it, and then comes first.",
   example: "headers: { region: body.country }",
   options: fieldsOptions,
   compile(fields, context) {

@@ -68,7 +68,9 @@ test.each([
   [field("{value:1}"), "4: a key needs a colon and a space before its value"],
   [field("1\n      a: 2"), '5: "a" is defined twice: at crossdock.yaml:4 and at crossdock.yaml:5'],
   ["flows:\n\tf: 1", "2: YAML does not allow a tab in the indentation"],
-  ["flows:\n\u00a0\u00a0f: 1", "2: this line is indented with no-break spaces"],
+  ["flows:\n\u00a0\u00a0f: 1", "2: this line has a no-break space, as text copied from a web page does"],
+  [field("1").replace("a: 1", "a:\u00a01"), "4: this line has a no-break space, as text copied from a web page does"],
+  ["```yaml\nflows:\n", "1: this is a Markdown fence"],
 ])("%j has the one fault %s", async (yaml, fault) => {
   expect(brief(await faultsOf(yaml))).toEqual([fault]);
 });
