@@ -37,9 +37,9 @@ export function encodingOption({ text }: Kit) {
 }
 
 /** How many lines end in these bytes. */
-export function countLines(bytes: Buffer, lineEnd = 10): number {
+export function countLines(bytes: Buffer): number {
   let count = 0;
-  for (let at = bytes.indexOf(lineEnd); at >= 0; at = bytes.indexOf(lineEnd, at + 1)) count++;
+  for (let at = bytes.indexOf(10); at >= 0; at = bytes.indexOf(10, at + 1)) count++;
   return count;
 }
 

@@ -3,7 +3,7 @@ import { copyBody, isFields, setField } from "../message/message.ts";
 import { Breach, describeValue, wrongType } from "./breach.ts";
 import type { BusinessObject, Field, FieldType, Objects, Spelling } from "./object.ts";
 import { lengthRules, type Rule, valueRules } from "./rules.ts";
-import { converters, LITERAL } from "./scalars.ts";
+import { converterFor, LITERAL } from "./scalars.ts";
 
 /**
  * Types the body in place, and throws a `HubError` for the first rule that it breaks. Key fields are typed first, so
@@ -65,7 +65,7 @@ function missing(value: unknown): Breach {
 function typerFor(type: FieldType, field: Field, rules: Rule[], nested: (name: string) => Typer): Typer {
   if ("object" in type) return nested(type.object);
   if ("scalar" in type) {
-    const convert = converters[type.scalar];
+    const convert = converterFor(type.scalar, field);
     return (given, spelling) => {
       const value = convert(given, spelling, field);
       if (value !== null) for (const rule of rules) rule(value);
@@ -118,7 +118,7 @@ function generate(object: BusinessObject, checks: Record<string, Check>, nested:
     const rules = "scalar" in field.type ? valueRules(field) : [];
     const convert =
       "scalar" in field.type
-        ? `${use(converters[field.type.scalar])}(given, spelling, ${use({ decimal: field.decimal, format: field.format })})`
+        ? `${use(converterFor(field.type.scalar, field))}(given, spelling, ${use({ decimal: field.decimal, format: field.format })})`
         : `${use(typerFor(field.type, field, valueRules(field), nested))}(given, spelling, keyOnly)`;
 
     let typing = `at = ${name};

@@ -90,7 +90,12 @@ function read(value: unknown, format: string | undefined, kind: string): string 
     const remedy = "Check format on the field, or dates on the format.";
     throw new Breach("format", `is ${quote(text)}, which is not a ${kind} spelled ${format}`, remedy);
   }
-  if (!parts) throw wrongType(value, `a ${kind}`, "If it is one, give its spelling with format on the field.");
+  if (!parts) {
+    const remedy = /^\d{5}([.,]\d+)?$/.test(text)
+      ? "It may be a spreadsheet's day number: format the column as a date before saving."
+      : "If it is one, give its spelling with format on the field.";
+    throw wrongType(value, `a ${kind}`, remedy);
+  }
   const { Y = "", M = "", D = "" } = parts;
   // The POSIX rule: 69 is 1969, and 68 is 2068.
   const year = Number(Y) + (Y.length > 2 ? 0 : Number(Y) < 69 ? 2000 : 1900);
@@ -99,8 +104,22 @@ function read(value: unknown, format: string | undefined, kind: string): string 
   throw wrongType(value, `a ${kind} that exists${format ? `, read as ${format}` : ""}`);
 }
 
+/** By format and spelling. A file repeats few days many times, and reading one costs more than the rest of its row. */
+const knownDates = new Map<string | undefined, Map<string, string | null>>();
+const KNOWN_DATES_MAX = 32_768;
+
 export function toDate(value: unknown, format: string | undefined): string | null {
   if (typeof value === "string" && value.length === 10 && startsWithIsoDay(value)) return value;
+  // A longer string may be a view of a whole chunk, which a key would keep in memory.
+  if (typeof value !== "string" || value.length > 12) return spelledDate(value, format);
+  let known = knownDates.get(format);
+  if (!known || known.size === KNOWN_DATES_MAX) knownDates.set(format, (known = new Map()));
+  let iso = known.get(value);
+  if (iso === undefined) known.set(value, (iso = spelledDate(value, format)));
+  return iso;
+}
+
+function spelledDate(value: unknown, format: string | undefined): string | null {
   const iso = read(value, format, "date");
   // Spreadsheets and databases add midnight to a date. Any other time, or a zone, would be lost.
   if (iso === null || /T00:00:00(\.0+)?$/.test(iso)) return iso && iso.slice(0, 10);

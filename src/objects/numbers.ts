@@ -33,18 +33,23 @@ export function isNumeral(text: string): boolean {
   return (reading(text, ".") ?? reading(text, ",")) !== undefined;
 }
 
-/** Whether the text is a JSON number with no exponent, which the mark gives no reason to read otherwise. */
-function isPlain(text: string, mark: Mark): boolean {
+/** The quick reading of bare digits with at most one mark, where that can only be the decimal mark. */
+function plainDigits(text: string, mark: Mark): string | undefined {
   const { length } = text;
   const start = text.charCodeAt(0) === 45 ? 1 : 0;
   let point = length;
   for (let at = start; at < length; at++) {
     const char = text.charCodeAt(at);
-    if (char === 46 && point === length) point = at;
-    else if (char < 48 || char > 57) return false;
+    if (char >= 48 && char <= 57) continue;
+    if ((char !== 46 && char !== 44) || point < length) return undefined;
+    point = at;
   }
-  if (point === start || point === length - 1 || (text.charCodeAt(start) === 48 && point > start + 1)) return false;
-  return point === length || (mark !== "," && (mark !== "unsure" || length - point !== 4));
+  const leadingZero = point > start + 1 && text.charCodeAt(start) === 48;
+  if (point === start || point === length - 1 || leadingZero) return undefined;
+  if (point === length) return text;
+  const mayGroup = length - point === 4;
+  if (text.charCodeAt(point) === 46) return mark === "," || (mark === "unsure" && mayGroup) ? undefined : text;
+  return mark === "." || (mark !== "," && mayGroup) ? undefined : `${text.slice(0, point)}.${text.slice(point + 1)}`;
 }
 
 /** The value as JSON spells it; null for blank text. */
@@ -53,8 +58,12 @@ function digitsOf(value: unknown, mark: Mark, expected: string): string | null {
     if (value instanceof Decimal || typeof value === "bigint" || Number.isFinite(value)) return String(value);
     throw wrongType(value, expected);
   }
-  if (isPlain(value, mark)) return value;
-  const text = value.trim();
+  return plainDigits(value, mark) ?? spelledDigits(value, mark, expected);
+}
+
+function spelledDigits(value: string, mark: Mark, expected: string): string | null {
+  // Only full-width signs are normalized: normalizing all would make 102 of 10².
+  const text = value.replace(/[\uff01-\uff5e]/g, (char) => char.normalize("NFKC")).trim();
   if (text === "") return null;
   const withPoint = mark === "," ? undefined : reading(text, ".");
   const withComma = mark === "." ? undefined : reading(text, ",");

@@ -49,6 +49,15 @@ export const converters: Record<Scalar, Convert> = {
   any: (value, { cells }) => (value === "" && cells ? null : value),
 };
 
+/** A code, such as a country, comes from a fixed list, so spaces around it in a cell can only be padding. */
+export function converterFor(scalar: Scalar, field: Field): Convert {
+  const codes = field.in ?? (field.equals === undefined ? undefined : [field.equals]);
+  if (scalar !== "string" || !codes || codes.some((code) => typeof code === "string" && code !== code.trim())) {
+    return converters[scalar];
+  }
+  return (value, spelling) => toText(spelling.cells && typeof value === "string" ? value.trim() : value, spelling);
+}
+
 /** A project spells its literals one way, whatever its inputs do. */
 export const LITERAL: Spelling = { decimal: "." };
 

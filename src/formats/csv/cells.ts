@@ -12,10 +12,12 @@ function isFormula(text: string): boolean {
   return start[0] === "=" || !(isNumeral(start) || /^.(?:[\d ()./-]+|[\p{L}\p{M}\d .,'’_/%?-]+)$/u.test(start));
 }
 
-const PLAIN = 0;
-/** Plain, except at the start of a cell. */
-const WARY = 1;
-const SPECIAL = 2;
+/** A character that asks for no more than quotes around its cell. */
+const SPLITS = 1;
+/** One that is left to the general rules at either end of a cell. */
+const WARY = 2;
+/** One that is left to them anywhere. */
+const UNUSUAL = 4;
 
 /** Writes single cells: guarded, quoted where they must be, and as UTF-8. */
 export class CellWriter {
@@ -23,16 +25,19 @@ export class CellWriter {
   readonly lineEnd: string;
   private readonly options: CsvOptions;
   private readonly quote: string;
-  /** What each ASCII character asks for. */
-  private readonly kinds = new Uint8Array(128);
+  private readonly quoteAll: boolean;
+  /** What each byte asks for. */
+  private readonly kinds = new Uint8Array(256);
 
   constructor(options: CsvOptions, usualDelimiter: string) {
     this.options = options;
     this.delimiter = options.delimiter ?? usualDelimiter;
     this.lineEnd = options.lineEnd === "crlf" ? "\r\n" : "\n";
     this.quote = quoteOf(options);
-    for (const char of `=+-@ \t\v\f\x1a${options.comment ?? ""}`) this.kinds[byteOf(char)] = WARY;
-    for (const char of `\r\n${this.delimiter}${this.quote}`) this.kinds[byteOf(char)] = SPECIAL;
+    this.quoteAll = options.quoteAll === true && this.quote !== "";
+    for (const char of `=+-@ \t\v\f\r\n\x1a${options.comment ?? ""}`) this.kinds[byteOf(char)] = WARY;
+    for (const char of `\r\n${this.delimiter}`) this.kinds[byteOf(char)] |= this.quote ? SPLITS : UNUSUAL;
+    if (this.quote) this.kinds[byteOf(this.quote)] = UNUSUAL;
   }
 
   /** A cell as the file has it. */
@@ -45,9 +50,9 @@ export class CellWriter {
         remedy: "Take out quote: none, or replace the character in a map.",
       });
     }
-    const { quoteAll, comment } = this.options;
+    const { comment } = this.options;
     const padded = /^\s|\s$/.test(text) || text[0] === "\x1a";
-    const needed = quoteAll || splits || padded || text.includes(this.quote) || (comment && text[0] === comment);
+    const needed = this.quoteAll || splits || padded || text.includes(this.quote) || (comment && text[0] === comment);
     return needed ? this.quote + text.replaceAll(this.quote, () => this.quote + this.quote) + this.quote : text;
   }
 
@@ -61,50 +66,39 @@ export class CellWriter {
     const { length } = text;
     const { kinds } = this;
     sink.reserve(3 * length + 2);
-    const { bytes } = sink;
-    let end = sink.length;
-    const first = length > 0 ? text.charCodeAt(0) : 48;
-    // Text with a space or a sign at either end is rare, and left to the general rules.
-    let simple = (first < 0x80 ? kinds[first] === PLAIN : isLetter(first)) && !this.options.quoteAll;
-    if (length > 1) {
-      const last = text.charCodeAt(length - 1);
-      simple &&= last < 0x80 ? last > 32 : isLetter(last);
-    }
-    let quoted = false;
-    for (let at = 0; simple && at < length; at++) {
+    const { bytes, length: start } = sink;
+    let end = start;
+    let seen = 0;
+    for (let at = 0; at < length; at++) {
       const char = text.charCodeAt(at);
       if (char < 0x80) {
-        if (kinds[char] === SPECIAL) {
-          quoted = true;
-          simple = this.quote !== "" && char !== byteOf(this.quote);
-        }
+        seen |= kinds[char];
         bytes[end++] = char;
       } else if (char < 0x800) {
+        if (char === 0xa0) seen |= UNUSUAL;
         bytes[end++] = 0xc0 | (char >> 6);
         bytes[end++] = 0x80 | (char & 0x3f);
       } else {
-        simple = char < 0xd800 || char > 0xdfff;
+        if (isSpaceOrSurrogate(char)) seen |= UNUSUAL;
         bytes[end++] = 0xe0 | (char >> 12);
         bytes[end++] = 0x80 | ((char >> 6) & 0x3f);
         bytes[end++] = 0x80 | (char & 0x3f);
       }
     }
-    if (!simple) return this.putSpelled(this.spell(text), sink);
-    if (quoted) {
-      for (let at = end; at > sink.length; at--) bytes[at] = bytes[at - 1];
-      bytes[sink.length] = bytes[end + 1] = byteOf(this.quote);
+    if (seen & UNUSUAL || (seen & WARY && (kinds[bytes[start]] | kinds[bytes[end - 1]]) & WARY)) {
+      const cell = this.spell(text);
+      // Only `encode` refuses half a surrogate pair.
+      return /\p{Surrogate}/u.test(cell) ? sink.append(encode(cell)) : sink.text(cell);
+    }
+    if (seen & SPLITS || this.quoteAll) {
+      for (let at = end; at > start; at--) bytes[at] = bytes[at - 1];
+      bytes[start] = bytes[end + 1] = byteOf(this.quote);
       end += 2;
     }
     sink.length = end;
   }
-
-  putSpelled(cell: string, sink: Sink): void {
-    if (/\p{Surrogate}/u.test(cell)) sink.append(encode(cell));
-    else sink.text(cell);
-  }
 }
 
-/** A quick test for characters beyond ASCII that are surely no kind of space. */
-function isLetter(char: number): boolean {
-  return (char > 0xa0 && char < 0x1680) || (char > 0x3000 && char < 0xfeff);
+function isSpaceOrSurrogate(char: number): boolean {
+  return char <= 0x3000 ? char === 0x1680 || char >= 0x2000 : (char >= 0xd800 && char <= 0xdfff) || char === 0xfeff;
 }

@@ -1,6 +1,9 @@
 import { HubError, quote } from "../../message/errors.ts";
 import type { BusinessObject, Field } from "../../objects/object.ts";
 
+/** As many as a spreadsheet has. A reader is compiled for its columns, so they need a bound. */
+const COLUMNS_MAX = 16_384;
+
 /** What a header can be matched to. */
 export type Named = Pick<Field, "name" | "column">;
 
@@ -26,6 +29,7 @@ export function matchFields(headers: string[], fields: Named[]): (Named | undefi
   const matches: (Named | undefined)[] = headers.map(() => undefined);
   const free = new Set(fields);
   for (const spell of [(name: string) => name, looseName]) {
+    if (free.size === 0) break;
     const spelled = headers.map(spell);
     for (const nameOf of [columnOf, (field: Named) => field.name]) {
       const byName = new Map([...free].reverse().map((field) => [spell(nameOf(field)), field]));
@@ -42,6 +46,12 @@ export function matchFields(headers: string[], fields: Named[]): (Named | undefi
 
 /** The field name of each column; empty for a column with no name. */
 export function fieldNames(headers: string[], object: BusinessObject | undefined, line: number): string[] {
+  if (headers.length > COLUMNS_MAX) {
+    throw new HubError("csv.too_wide", `the table has ${headers.length} columns, and at most ${COLUMNS_MAX} are read`, {
+      line,
+      remedy: "Check that the file is CSV, and that its rows end with line breaks.",
+    });
+  }
   const matches = matchFields(headers, object?.fields ?? []);
   const names = headers.map((header, at) => matches[at]?.name ?? header);
   const places = new Map<string, number>();

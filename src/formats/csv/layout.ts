@@ -52,7 +52,13 @@ export function findLayout(
 
   const trim = options.trim ?? (headed && isPadded(sample, table));
   const start = headed ? first.next : { at: first.at, line: first.line };
-  const records = sampleRows(sample, table.dialect, start, options.decimal ? 0 : SPELLING_ROWS);
+  const later = sampleRows(
+    sample,
+    table.dialect,
+    table.rows.at(-1)?.next ?? start,
+    options.decimal ? 0 : SPELLING_ROWS,
+  );
+  const records = [...table.rows.slice(headed ? 1 : 0), ...later];
   const decimal = options.decimal ?? (usesDecimalComma(records, names, object) ? "unsure" : undefined);
   const fewest = options.ragged ? 1 : names.findLastIndex(Boolean) + 1;
   return {

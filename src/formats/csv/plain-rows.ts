@@ -1,9 +1,7 @@
 import type { Layout } from "./layout.ts";
-import { byteOf, CR, LF, type Tokenizer } from "./tokenizer.ts";
+import { byteOf, CR, HIGH_BITS, LF, ONES, type Tokenizer } from "./tokenizer.ts";
 
-const ONES = 0x01010101;
 const LOW_BITS = 0x7f7f7f7f;
-const HIGH_BITS = 0x80808080 | 0;
 
 /**
  * Moves the tokenizer past rows that are plainly right, four bytes at a time, and says how many: at most `rowsMax`,
@@ -12,18 +10,15 @@ const HIGH_BITS = 0x80808080 | 0;
  */
 export function passPlainRows(
   tokens: Tokenizer,
-  view: DataView,
   layout: Layout,
   stop: number,
   rowsMax: number,
   rowBytesMax: number,
 ): number {
-  const { bytes } = tokens;
+  const { bytes, view, delimiters, quotes } = tokens;
   const delimiter = byteOf(layout.delimiter);
   const quote = byteOf(layout.quote);
   const comment = byteOf(layout.comment);
-  const delimiters = Math.imul(delimiter, ONES);
-  const quotes = Math.imul(quote, ONES);
   const fewest = layout.fewest - 1;
   const most = layout.names.length - 1;
   // Leaves room to look at the byte after any that is found.

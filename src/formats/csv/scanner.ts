@@ -6,7 +6,7 @@ import { type Chunk, CHUNK_BYTES, CHUNK_RECORDS, type Expectation, type Scanner 
 import type { CsvOptions } from "./declaration.ts";
 import { findLayout, type Layout, quoteError } from "./layout.ts";
 import { passPlainRows } from "./plain-rows.ts";
-import { CR, type Dialect, LF, Tokenizer } from "./tokenizer.ts";
+import { CR, type Dialect, LF, quoteOf, Tokenizer } from "./tokenizer.ts";
 
 /** The layout is found from this many bytes, however they arrive; from more only if they show no table. */
 const SAMPLE_BYTES = 64 * 1024;
@@ -84,7 +84,7 @@ export class CsvScanner implements Scanner {
       if (this.sampleBytes > this.limits.record) {
         throw this.tooLarge(sample.bytes, {
           delimiter: this.options.delimiter ?? this.usualDelimiter,
-          quote: '"',
+          quote: quoteOf(this.options),
           trim: true,
         });
       }
@@ -95,7 +95,6 @@ export class CsvScanner implements Scanner {
   /** Adds the whole rows to `chunks`, and says where they end. */
   private cut(all: Buffer, layout: Layout, last: boolean, chunks: Chunk[]): number {
     const bytes = last ? all : all.subarray(0, wholeLines(all));
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const tokens = new Tokenizer(bytes, layout, this.line);
     let whole = true;
     while (whole && tokens.at < bytes.length) {
@@ -103,7 +102,7 @@ export class CsvScanner implements Scanner {
       const stop = bytes.length - start < 1.5 * CHUNK_BYTES ? bytes.length : start + CHUNK_BYTES;
       let count = 0;
       for (;;) {
-        count += passPlainRows(tokens, view, layout, stop, CHUNK_RECORDS - count, this.limits.record);
+        count += passPlainRows(tokens, layout, stop, CHUNK_RECORDS - count, this.limits.record);
         if (count === CHUNK_RECORDS || tokens.at >= stop) break;
         if (tokens.isEmptyRow()) tokens.skipLine();
         else if ((whole = this.passRow(tokens, layout, last))) count++;
@@ -141,7 +140,8 @@ export class CsvScanner implements Scanner {
     throw new HubError("csv.row_width", `the row has ${counts}`, {
       line,
       remedy: short
-        ? "A value with a line break must be quoted. If the sender leaves out empty cells at the end, set ragged: true."
+        ? "A value with a line break must be quoted, and a note below the table must go. If the sender leaves out " +
+          "empty cells at the end of a row, set ragged: true."
         : `A value with ${JSON.stringify(layout.delimiter)} in it must be quoted. If the header or the delimiter ` +
           "was not found rightly, set skip or delimiter.",
     });

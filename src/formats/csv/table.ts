@@ -81,14 +81,26 @@ function countTitles(rows: Row[]): number {
   return setApart || captions || (headsData && narrow) ? count : 0;
 }
 
+/** The row that names the most fields. */
+function findNamed(rows: Row[], fields: Field[]): { index: number; matches: number } {
+  let best = { index: 0, matches: 0 };
+  for (const [index, { cells, extent }] of rows.entries()) {
+    if (Math.min(extent, fields.length) <= best.matches) continue;
+    const matches = matchFields(cells, fields).filter(Boolean).length;
+    // Below a row that is just as wide, one name is more likely a value that happens to be one.
+    const byChance = matches === 1 && index > 0 && extent > 1 && rows[0].extent >= extent;
+    if (matches > best.matches && !byChance) best = { index, matches };
+  }
+  return best;
+}
+
 function readTable(sample: Sample, dialect: Dialect, from: Place, options: CsvOptions, fields: Field[]): Table {
   let rows = sampleRows(sample, dialect, from, SAMPLE_ROWS);
   let matches = 0;
   if (options.header ?? !options.columns) {
-    const candidates = rows.slice(0, fields.length === 0 ? 0 : options.skip === undefined ? TITLE_ROWS_MAX + 1 : 1);
-    const counts = candidates.map((row) => new Set(matchFields(row.cells, fields).filter(Boolean)).size);
-    matches = Math.max(0, ...counts);
-    if (options.skip === undefined) rows = rows.slice(matches > 0 ? counts.indexOf(matches) : countTitles(rows));
+    const named = findNamed(rows.slice(0, options.skip === undefined ? TITLE_ROWS_MAX + 1 : 1), fields);
+    matches = named.matches;
+    if (options.skip === undefined) rows = rows.slice(matches > 0 ? named.index : countTitles(rows));
   }
   const width = options.columns?.length ?? rows[0]?.cells.length ?? 0;
   const regular = rows.filter((row) => row.sound && row.cells.length >= width && row.extent <= width);
@@ -106,9 +118,13 @@ export function findTable(
 ): Table {
   const quote = quoteOf(options);
   const candidates = delimiter ? [delimiter] : [...new Set([usual, ...DELIMITERS])].filter((sign) => sign !== quote);
-  const tables = candidates.map((sign) =>
-    readTable(sample, { delimiter: sign, quote, trim: true, comment: options.comment }, from, options, fields),
-  );
+  // Those that the sample lacks all read it alike, so one stands for them.
+  const absent = candidates.filter((sign) => !sample.bytes.includes(sign)).slice(1);
+  const tables = candidates
+    .filter((sign) => !absent.includes(sign))
+    .map((sign) =>
+      readTable(sample, { delimiter: sign, quote, trim: true, comment: options.comment }, from, options, fields),
+    );
   const splits = (table: Table) => Number((table.rows[0]?.cells.length ?? 0) > 1 && table.width > 1);
   // Every delimiter that a file lacks reads it as one perfect column, which counts only if one column is expected.
   const regularity = (table: Table) => (splits(table) || table.matches || options.columns ? table.regularity : 0);

@@ -1,5 +1,7 @@
 export const LF = 10;
 export const CR = 13;
+export const ONES = 0x01010101;
+export const HIGH_BITS = 0x80808080 | 0;
 const TAB = 9;
 const SPACE = 32;
 /** DOS programs end a file with it. */
@@ -30,6 +32,10 @@ export function byteOf(sign: string | undefined): number {
  */
 export class Tokenizer {
   readonly bytes: Buffer;
+  readonly view: DataView;
+  /** The sign in each byte of a word. */
+  readonly delimiters: number;
+  readonly quotes: number;
   at = 0;
   /** The line that `at` is on. */
   line: number;
@@ -43,13 +49,15 @@ export class Tokenizer {
   private readonly quote: number;
   private readonly comment: number;
   private readonly trim: boolean;
+  /** The last place at which `cell` may read a word, and the byte after it. */
+  private readonly lastWord: number;
   // The last cell's content, its bytes ORed together, and whether it has doubled quotes.
   private start = 0;
   private end = 0;
   private bits = 0;
   private escaped = false;
   /** The bytes as Latin-1, from which an ASCII cell is cut without decoding, and as a one-byte string. */
-  private latin1 = "";
+  private latin1: string | undefined = undefined;
 
   constructor(bytes: Buffer, dialect: Dialect, line = 1) {
     this.bytes = bytes;
@@ -59,6 +67,10 @@ export class Tokenizer {
     this.quote = byteOf(dialect.quote);
     this.comment = byteOf(dialect.comment);
     this.trim = dialect.trim;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.delimiters = Math.imul(this.delimiter, ONES);
+    this.quotes = dialect.quote ? Math.imul(this.quote, ONES) : 0;
+    this.lastWord = dialect.trim ? -1 : bytes.length - 5;
   }
 
   /** Moves past comments and empty rows to the start of the next row; false if there is none. */
@@ -104,10 +116,37 @@ export class Tokenizer {
   /** The row's next cell; empty if it has no more. */
   cell(): string {
     if (!this.more) return "";
+    const { bytes, view } = this;
+    const latin1 = (this.latin1 ??= bytes.toString("latin1"));
+    // The end of the usual cell, with no line break or quote inside it, is sought four bytes at a time.
+    const quoted = this.at <= this.lastWord && bytes[this.at] === this.quote;
+    const start = quoted ? this.at + 1 : this.at;
+    const ends = quoted ? this.quotes : this.delimiters;
+    let bits = 0;
+    for (let at = start; at <= this.lastWord; at += 4) {
+      const word = view.getInt32(at, true);
+      const special = (((word ^ ends) - ONES) | (word - 0x0e0e0e0e)) & ~word & HIGH_BITS;
+      if (special === 0) {
+        bits |= word;
+        continue;
+      }
+      const before = (special - 1) & ~special;
+      const end = at + ((32 - Math.clz32(before)) >>> 3);
+      if (quoted && bytes[end] !== this.quote) break;
+      const after = quoted ? end + 1 : end;
+      const byte = bytes[after];
+      if (byte === this.delimiter) this.at = after + 1;
+      else if (byte === LF || byte === CR) this.leave(after);
+      else break;
+      return (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : latin1.slice(start, end);
+    }
+    return this.anyCell(latin1);
+  }
+
+  private anyCell(latin1: string): string {
     this.pass();
-    if (this.latin1 === "") this.latin1 = this.bytes.toString("latin1");
     const { start, end } = this;
-    const text = this.bits < 0x80 ? this.latin1.slice(start, end) : this.bytes.toString("utf8", start, end);
+    const text = this.bits < 0x80 ? latin1.slice(start, end) : this.bytes.toString("utf8", start, end);
     return this.escaped ? text.replaceAll(this.dialect.quote.repeat(2), () => this.dialect.quote) : text;
   }
 
