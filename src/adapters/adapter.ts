@@ -32,6 +32,8 @@ interface EndpointDeclaration<Options> extends Declaration<Options> {
 export interface SourceDeclaration<Options> extends EndpointDeclaration<Options> {
   /** The TypeScript type of its messages' headers. */
   headers: string;
+  /** Whether the hub reads it, so that `run` does too. Otherwise it is called, and only while the hub serves. */
+  polled: boolean;
   /** What it takes for itself. Two sources with one claim are an error. */
   claim(options: Options): string;
   open(options: Options, context: SourceContext): Promise<Source>;
@@ -82,6 +84,8 @@ export interface Input {
   name?: string;
   contentType?: string;
   gzip?: boolean;
+  /** The text encoding that the sender declared. */
+  encoding?: string;
   content: Buffer | AsyncIterable<Buffer>;
   /** For showing progress. */
   size?: number;
@@ -90,6 +94,8 @@ export interface Input {
   lines?: boolean;
   /** Refuse it whole if any record breaks the object's rules. */
   strict?: boolean;
+  /** How many records at its start were accepted before. */
+  skip?: number;
 }
 
 export interface Receipt {
@@ -110,24 +116,20 @@ export interface AcceptExtras {
   state?: StateChange[];
   /** Keeps `{ value, id, count }` in the state under `key` for as long as the retention says. */
   remember?: { key: string; value: unknown };
-  /** The rejected input that this one takes the place of. */
-  replaces?: Rejected;
-}
-
-/** An input that could not be read, and stands as one suspended message. */
-export interface Rejected {
-  /** The source's own note of where the input is kept. */
-  headers: Headers;
 }
 
 export interface Intake {
   /** Throws a `HubError`: with a code of `store.*` if the hub cannot store, or else what is wrong with the input. */
   stage(input: Input): Promise<Staged>;
-  reject(rejected: Rejected, problem: Problem, extras?: AcceptExtras): Promise<void>;
+  /** Stores one suspended message for an input that could not be read. Its headers say where the input is kept. */
+  reject(headers: Headers, problem: Problem, state?: StateChange[]): Promise<void>;
 }
 
 export interface SourceContext extends EndpointContext {
   flow: string;
+  /** The source's `format` and `object`, by name. */
+  format?: string;
+  object?: string;
   intake: Intake;
   /** Aborted when the hub stops. */
   signal: AbortSignal;
@@ -139,10 +141,12 @@ export interface Source {
   poll?(): Promise<{ unsettledMs?: number }>;
   /** How long to leave between polls. */
   pollMs?: number;
+  /** Throws if it would not be safe to listen there. Every source is asked before any listens. */
+  checkAddress?(address: { host: string; port: number }): void;
   /** For a source that is called: starts taking calls. Resolves to where, in words. */
   listen?(address: { host: string; port: number }): Promise<string>;
-  /** Reads a rejected input again, and passes `rejected` on as `replaces`. */
-  retake?(rejected: Rejected): Promise<void>;
+  /** Reads a rejected input again, into this `intake`. Throws if it is still broken. */
+  retake?(headers: Headers, intake: Pick<Intake, "stage">): Promise<void>;
   close?(): Promise<void>;
 }
 

@@ -9,8 +9,8 @@ export interface Limits {
   body: number;
   /** How many times its own size an archive may expand to. */
   expansion: number;
-  /** Intake stops when fewer bytes than this, and under a tenth of the disk, are free. */
-  freeDisk: number;
+  /** Intake stops when fewer bytes than this are free. By default 128 MiB, or a tenth of a smaller disk. */
+  freeDisk?: number;
 }
 
 export const defaultLimits: Limits = {
@@ -18,7 +18,6 @@ export const defaultLimits: Limits = {
   nesting: 200,
   body: 2 ** 30,
   expansion: 1000,
-  freeDisk: 128 * 2 ** 20,
 };
 
 export function describeSize(bytes: number): string {

@@ -3,6 +3,8 @@ export interface Clock {
   now(): number;
   /** Calls back once, after `ms`. Returns a function that cancels. */
   after(ms: number, callback: () => void): () => void;
+  /** Calls back once the input that has already arrived is handled. */
+  soon(callback: () => void): void;
 }
 
 export const realClock: Clock = {
@@ -11,6 +13,7 @@ export const realClock: Clock = {
     const timer = setTimeout(callback, Math.min(ms, 2 ** 31 - 1));
     return () => clearTimeout(timer);
   },
+  soon: setImmediate,
 };
 
 /** Lets one loop sleep until there is work. A ring while the loop is awake is kept, so none is missed. */

@@ -1,3 +1,4 @@
+import type { ZodType } from "zod";
 import type { Kit } from "../../message/declaration.ts";
 import type { Adapter, System } from "../adapter.ts";
 import { fill } from "../template.ts";
@@ -66,7 +67,7 @@ function auth({ z, text, secret }: Kit, side: "source" | "destination") {
     })
     .describe("A signed bearer token.");
   const common = { basic: basic.optional(), hmac: hmac.optional() };
-  const kinds =
+  const kinds: ZodType<Auth> =
     side === "source"
       ? z.strictObject({
           bearer: z
@@ -128,6 +129,7 @@ first answer again, for as long as \`retention\`; with another body it gets 422.
       if (!system && url.startsWith("/")) return methodFault(method);
       return { key: "http", message: "an http source is a route that the hub serves, as POST /orders" };
     },
+    polled: false,
     claim(options) {
       const { method, url } = splitTarget(options.http);
       return `the route ${method} ${url.replace(/:\w+/g, ":*").replace(/(.)\/$/, "$1")}`;

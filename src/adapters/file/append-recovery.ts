@@ -1,0 +1,81 @@
+import type { Disk } from "../../world/disk.ts";
+import { Trace, viewOf } from "./trace.ts";
+
+/** One file's share of an append that is about to begin. */
+export interface AppendNote {
+  path: string;
+  /** A second name of the file, by which the hub finds it after a consumer has taken it away. */
+  witness?: string;
+  identity: string;
+  /** The file's length before. */
+  start: number;
+  trace: string;
+  /** Whether the first piece is a header or the like, and no message. */
+  lead: boolean;
+  /** Whether each message is two pieces: a separator and the record. */
+  paired?: boolean;
+  /** Whether all the messages are one piece, as they are when compressed. */
+  whole?: boolean;
+  /** Whether only the hub writes to the file. */
+  own?: boolean;
+  count: number;
+}
+
+// How far past its own bytes recovery looks, for when others have written to the file meanwhile.
+const FOREIGN_BYTES = 16 * 2 ** 20;
+// What some file systems leave where data did not reach the disk.
+const HOLE = Buffer.alloc(4);
+
+/** How many of the messages are in the file, whole; nothing if that cannot be known. A torn one is cut off. */
+export async function recoverAppend(
+  disk: Disk,
+  note: AppendNote,
+  lineEnd: Uint8Array | undefined,
+): Promise<number | undefined> {
+  const path = [note.path, note.witness].find((path) => path && disk.stat(path)?.identity === note.identity);
+  if (!path) return undefined;
+  const file = disk.open(path, "append");
+  try {
+    const { size } = file.stat();
+    if (size < note.start) return undefined;
+    const trace = Trace.parse(note.trace);
+    let length = 0;
+    for (let piece = 0; piece < trace.count; piece++) length += trace.length(piece);
+    const tail = await file.read(note.start, Math.min(size - note.start, length + FOREIGN_BYTES));
+    const view = viewOf(tail);
+
+    let at = 0;
+    // Another writer may have got in between the hub's look at the length and its write.
+    while (at < tail.length && !trace.isAt(0, view, at)) at = tail.indexOf(10, at) + 1 || tail.length;
+    if (at === tail.length) at = 0;
+    const began = at;
+    let pieces = 0;
+    while (pieces < trace.count && trace.isAt(pieces, view, at)) at += trace.length(pieces++);
+    if (note.paired && (pieces - Number(note.lead)) % 2 === 1) at -= trace.length(--pieces);
+
+    const rest = tail.subarray(at);
+    if (pieces < trace.count && rest.length > 0 && size - note.start <= began + length) {
+      const begun = rest.length < trace.length(pieces) && rest[0] === trace.firstByte(pieces);
+      if (note.own || (begun && (note.whole || !endsRecord(rest, lineEnd))) || isHole(rest, note))
+        file.truncate(note.start + at);
+    }
+    // What a killed hub wrote must outlast a power cut before it counts.
+    await file.sync();
+    const records = Math.max(0, pieces - Number(note.lead));
+    return note.whole ? records * note.count : note.paired ? records / 2 : records;
+  } finally {
+    file.close();
+  }
+}
+
+/** Then it is someone else's line. A line end inside quotes ends nothing. */
+function endsRecord(bytes: Buffer, lineEnd: Uint8Array = Buffer.from("\n")): boolean {
+  const ended = bytes.at(-1) === 10 || bytes.subarray(-lineEnd.length).equals(lineEnd);
+  return ended && bytes.reduce((quotes, byte) => quotes + Number(byte === 34), 0) % 2 === 0;
+}
+
+function isHole(bytes: Buffer, { whole }: AppendNote): boolean {
+  return whole
+    ? bytes.subarray(-16).every((byte) => byte === 0)
+    : bytes.includes(HOLE) || bytes.every((byte) => byte === 0);
+}

@@ -1,0 +1,177 @@
+import { dirname, join } from "node:path";
+import { isGzip } from "../../formats/registry.ts";
+import { HubError } from "../../message/errors.ts";
+import type { Address, DestinationContext, Failure, Intend, Outgoing, Sent } from "../adapter.ts";
+import { AppendPlan } from "./append-plan.ts";
+import { recoverAppend, type AppendNote } from "./append-recovery.ts";
+import { failureOf, unwritable } from "./failures.ts";
+import { allSettled, Folders, nameHash } from "./paths.ts";
+
+const FILES_MAX = 64;
+
+interface Note {
+  files: AppendNote[];
+  /** Which file each message goes to, where there are several. */
+  order?: number[];
+}
+
+/** Where the messages of an address go. */
+export type Target = (address: Address) => { path: string; gzip?: boolean };
+
+/** Adds records to the ends of files, each once across any crash. */
+export class Appender {
+  readonly #context: DestinationContext;
+  readonly #own: boolean;
+  readonly #folders: Folders;
+  /** The files whose names are known to be durable, with their witnesses. */
+  readonly #known = new Map<string, { identity: string; witness?: string }>();
+
+  /** `own`: no one else writes to the files, or takes them away. */
+  constructor(context: DestinationContext, own: boolean) {
+    this.#context = context;
+    this.#own = own;
+    this.#folders = new Folders(context.disk);
+  }
+
+  async send(messages: Outgoing[], intend: Intend, target: Target): Promise<Sent> {
+    const targets = new Map<string, { gzip: boolean; plan?: AppendPlan }>();
+    const runs: { path: string; end: number }[] = [];
+    let failure: Failure | undefined;
+    let failedUntil = 0;
+    for (let end = 0; end < messages.length && !failure;) {
+      const { address } = messages[end];
+      while (end < messages.length && messages[end].address === address) end++;
+      try {
+        const { path, gzip = isGzip(path) } = target(address);
+        if (!targets.has(path) && targets.size === FILES_MAX) break;
+        if (!targets.has(path)) targets.set(path, { gzip });
+        runs.push({ path, end });
+      } catch (error) {
+        failure = failureOf(error);
+        failedUntil = end;
+      }
+    }
+
+    const unlock = await this.#lock([...targets.keys()]);
+    const plans: AppendPlan[] = [];
+    const order: number[] = [];
+    let count = 0;
+    try {
+      try {
+        for (const { path, end } of runs) {
+          const file = targets.get(path)!;
+          if (!file.plan) await this.#open(path, file.gzip, (plan) => plans.push((file.plan = plan)));
+          const place = plans.indexOf(file.plan!);
+          for (; count < end; count++) {
+            file.plan!.add(messages[count]);
+            if (targets.size > 1) order.push(place);
+          }
+        }
+      } catch (error) {
+        failure = failureOf(error);
+        failedUntil = count + 1;
+      }
+      if (count > 0 && !(await this.#append(plans, order, count, intend))) return { delivered: 0 };
+      return { delivered: count, failure, failed: failedUntil - count };
+    } finally {
+      for (const { file } of plans) file.close();
+      unlock();
+    }
+  }
+
+  async recover(note: unknown, count: number): Promise<("delivered" | "unsent" | "unknown")[]> {
+    const { disk, frame } = this.#context;
+    const { files, order } = note as Note;
+    const unlock = await this.#lock(files.map(({ path }) => path));
+    const written = await allSettled(
+      files.map(async (file) => (file.count === 0 ? 0 : recoverAppend(disk, file, frame.lineEnd))),
+    ).finally(unlock);
+    for (const { path, witness } of files) if (!this.#known.has(path)) this.#known.set(path, { identity: "", witness });
+    return Array.from({ length: count }, (_, at) => {
+      const file = order?.[at] ?? 0;
+      return written[file] === undefined ? "unknown" : written[file]-- > 0 ? "delivered" : "unsent";
+    });
+  }
+
+  /** Some tools refuse a file that has a second name, so witnesses are kept only while there is work. */
+  rest(): void {
+    for (const { witness } of this.#known.values()) if (witness) this.#context.disk.remove(witness);
+    this.#known.clear();
+  }
+
+  /** False if a consumer took a file away before anything was written. */
+  async #append(plans: AppendPlan[], order: number[], count: number, intend: Intend): Promise<boolean> {
+    const { disk } = this.#context;
+    const appends = plans.map((plan) => ({ file: plan.file, ...plan.finish() }));
+    await intend(count, {
+      files: appends.map(({ note }) => note),
+      order: order.length > 0 ? order : undefined,
+    } satisfies Note);
+    if (appends.some(({ note }) => !isAsNoted(disk.stat(note.path), note))) return false;
+    const written = appends.map(async ({ file, parts, note }) => {
+      if (note.count === 0) return;
+      try {
+        await file.append(parts);
+        await file.sync();
+      } catch (error) {
+        // Cut a torn record off now, before another flow that shares the file writes after it.
+        await recoverAppend(disk, note, this.#context.frame.lineEnd).catch(() => {});
+        throw unwritable(error);
+      }
+    });
+    await allSettled(written);
+    return true;
+  }
+
+  async #open(path: string, gzip: boolean, opened: (plan: AppendPlan) => void): Promise<void> {
+    const { disk, frame } = this.#context;
+    if (disk.stat(path)?.isFile === false) throw new HubError("file.name_taken", `${path} is not a file`);
+    if (!this.#known.has(path) || !disk.stat(path)) await this.#folders.make(dirname(path));
+    const plan = new AppendPlan(disk.open(path, "append"), path, frame, { gzip, own: this.#own });
+    opened(plan);
+    const { identity } = plan.note;
+    if (this.#known.get(path)?.identity !== identity) {
+      // The file's own name first: were only its witness to outlast a power cut, it would seem to have been taken.
+      await disk.syncFolder(dirname(path));
+      this.#known.set(path, { identity, witness: this.#own ? undefined : await this.#witness(path) });
+    }
+    plan.note.witness = this.#known.get(path)!.witness;
+    await plan.look();
+  }
+
+  /** A hard link in the hub's own folder, or else beside the file. Some file systems have none at all. */
+  async #witness(path: string): Promise<string | undefined> {
+    const { disk, dataFolder, id } = this.#context;
+    for (const folder of [dataFolder, dirname(path)]) {
+      const witness = join(folder, `.crossdock-${id}-${nameHash(path)}.link`);
+      try {
+        disk.remove(witness);
+        disk.link(path, witness);
+      } catch {
+        continue;
+      }
+      await disk.syncFolder(folder);
+      return witness;
+    }
+    return undefined;
+  }
+
+  /** Takes its turn on each of the paths, among all of the hub's destinations. */
+  async #lock(paths: string[]): Promise<() => void> {
+    const turns = this.#context.shared("file.turns", () => new Map<string, Promise<void>>());
+    let release: () => void;
+    const mine = new Promise<void>((resolve) => (release = resolve));
+    const before = paths.flatMap((path) => turns.get(path) ?? []);
+    for (const path of paths) turns.set(path, mine);
+    await Promise.all(before);
+    return () => {
+      for (const path of paths) if (turns.get(path) === mine) turns.delete(path);
+      release();
+    };
+  }
+}
+
+/** Others may add to the file meanwhile, but not replace or empty it, nor give an empty one its first line. */
+function isAsNoted(now: { identity: string; size: number } | undefined, { identity, start }: AppendNote): boolean {
+  return now?.identity === identity && (start === 0 ? now.size === 0 : now.size >= start);
+}

@@ -1,0 +1,145 @@
+import { dirname, join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { isGzip } from "../../formats/registry.ts";
+import { HubError } from "../../message/errors.ts";
+import type { Address, Destination, DestinationContext, Intend, Outgoing, Sent } from "../adapter.ts";
+import { Appender } from "./appender.ts";
+import type { FileDestinationOptions } from "./declaration.ts";
+import { nameTaken, unwritable } from "./failures.ts";
+import { freeName, nameHash, pathFor } from "./paths.ts";
+
+/** A hidden file that gathers one receipt's messages for one path. */
+interface Gathering {
+  receipt: number;
+  path: string;
+  /** Its receipt had been sealed before, so it holds resumed messages only, and must not replace the rest. */
+  late: boolean;
+  /** Set once sealing has begun: its length without the closing bytes. */
+  length?: number;
+}
+
+const GATHERING = "gathering:";
+const SEALED = "sealed";
+
+/** Writes one file for each input, which appears only when it is whole. */
+export class BatchFiles implements Destination {
+  readonly batchSize = Infinity;
+  readonly #options: FileDestinationOptions;
+  readonly #context: DestinationContext;
+  readonly #appender: Appender;
+  /** By the hidden file's path. */
+  readonly #open: Map<string, Gathering>;
+  #sealed: number;
+
+  static async open(options: FileDestinationOptions, context: DestinationContext): Promise<BatchFiles> {
+    const [open, [sealed = 0]] = await Promise.all([
+      context.state.list<Gathering>(GATHERING),
+      context.state.get<number>([SEALED]),
+    ]);
+    return new BatchFiles(
+      options,
+      context,
+      new Map(open.map(([key, value]) => [key.slice(GATHERING.length), value])),
+      sealed,
+    );
+  }
+
+  private constructor(
+    options: FileDestinationOptions,
+    context: DestinationContext,
+    open: Map<string, Gathering>,
+    sealed: number,
+  ) {
+    this.#options = options;
+    this.#context = context;
+    this.#appender = new Appender(context, true);
+    this.#open = open;
+    this.#sealed = sealed;
+  }
+
+  async send(messages: Outgoing[], intend: Intend): Promise<Sent> {
+    if (messages[0].stream) {
+      const error = "a body this large is written only as a file of its own";
+      return {
+        delivered: 0,
+        failure: { outcome: "refused", code: "limit.record", error, remedy: "Leave out per: batch." },
+      };
+    }
+    await this.#finish([...this.#open].filter(([, { length }]) => length !== undefined));
+    const fresh = new Map<string, Gathering>();
+    const stream = messages.findIndex((message) => message.stream);
+    return this.#appender.send(
+      stream < 0 ? messages : messages.slice(0, stream),
+      async (count, note) => {
+        await this.#save([...fresh]);
+        await intend(count, note);
+      },
+      (address) => this.#target(address, fresh),
+    );
+  }
+
+  async seal(receipt: number): Promise<void> {
+    const { disk, state } = this.#context;
+    const whole = [...this.#open].filter(([, gathering]) => gathering.receipt < receipt);
+    if (whole.length === 0) return;
+    const sealed = whole.reduce((highest, [, gathering]) => Math.max(highest, gathering.receipt + 1), this.#sealed);
+    await state.set([[SEALED, sealed]]);
+    this.#sealed = sealed;
+    const sealing = whole.map(([hidden, gathering]): [string, Gathering] => [
+      hidden,
+      { ...gathering, length: gathering.length ?? disk.stat(hidden)?.size ?? 0 },
+    ]);
+    await this.#save(sealing);
+    await this.#finish(sealing).catch((error) => Promise.reject(unwritable(error)));
+  }
+
+  async rest(): Promise<void> {
+    this.#appender.rest();
+  }
+
+  #target({ values, receipt = 0 }: Address, fresh: Map<string, Gathering>): { path: string; gzip: boolean } {
+    const { root, id, disk } = this.#context;
+    const path = pathFor(root, this.#options.file, values);
+    const hidden = join(dirname(path), `.crossdock-${id}-${receipt}-${nameHash(path)}.part`);
+    if (!this.#open.has(hidden) && !fresh.has(hidden)) {
+      const late = receipt < this.#sealed;
+      const claimed = [...this.#open.values(), ...fresh.values()].some((other) => other.path === path);
+      if (!late && !this.#options.overwrite && (claimed || disk.stat(path))) {
+        const { code, error, remedy } = nameTaken(root, path, "{{ headers.stem }}");
+        throw new HubError(code, error, { remedy });
+      }
+      fresh.set(hidden, { receipt, path, late });
+    }
+    return { path: hidden, gzip: isGzip(path) };
+  }
+
+  async #save(gatherings: [string, Gathering][]): Promise<void> {
+    await this.#context.state.set(gatherings.map(([hidden, gathering]) => [GATHERING + hidden, gathering]));
+    for (const [hidden, gathering] of gatherings) this.#open.set(hidden, gathering);
+  }
+
+  /** Can be done again from any point: a hidden file that is missing has been renamed. */
+  async #finish(gatherings: [string, Gathering][]): Promise<void> {
+    const { disk, frame, clock, state } = this.#context;
+    const folders = new Set<string>();
+    for (const [hidden, { path, late, length }] of gatherings.sort(([, a], [, b]) => a.receipt - b.receipt)) {
+      if (disk.stat(dirname(hidden))) folders.add(dirname(hidden));
+      if (!length) disk.remove(hidden);
+      if (!length || !disk.stat(hidden)) continue;
+      const file = disk.open(hidden, "append");
+      try {
+        file.truncate(length);
+        if (frame.close.length > 0) await file.append([isGzip(path) ? gzipSync(frame.close) : frame.close]);
+        await file.sync();
+      } finally {
+        file.close();
+      }
+      // Its messages count as delivered, so a name that has been taken since cannot refuse them.
+      disk.rename(hidden, this.#options.overwrite && !late ? path : freeName(disk, path, clock.now()));
+    }
+    for (const folder of folders) await disk.syncFolder(folder);
+    await state.set(gatherings.map(([hidden]) => [GATHERING + hidden, undefined]));
+    for (const [hidden] of gatherings) this.#open.delete(hidden);
+    if (gatherings.length > 0) this.#appender.rest();
+  }
+}

@@ -1,0 +1,117 @@
+import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { createGzip, gzipSync } from "node:zlib";
+import { isGzip } from "../../formats/registry.ts";
+import type { Destination, DestinationContext, Failure, Intend, Outgoing, Sent } from "../adapter.ts";
+import { contentOf } from "../content.ts";
+import type { FileDestinationOptions } from "./declaration.ts";
+import { failureOf, nameTaken } from "./failures.ts";
+import { allSettled, Folders, pathFor } from "./paths.ts";
+
+/** Each message's temporary file. Once the note is committed, one that is missing has been renamed. */
+type Note = string[];
+
+/** Writes a file for each message, which appears whole, by rename. */
+export class DocumentFiles implements Destination {
+  readonly batchSize = 256;
+  readonly #options: FileDestinationOptions;
+  readonly #context: DestinationContext;
+  readonly #folders: Folders;
+  /** Temporary files that were not renamed. They go only once no note speaks of them. */
+  readonly #litter = new Set<string>();
+
+  constructor(options: FileDestinationOptions, context: DestinationContext) {
+    this.#options = options;
+    this.#context = context;
+    this.#folders = new Folders(context.disk);
+  }
+
+  async send(messages: Outgoing[], intend: Intend): Promise<Sent> {
+    const { disk, id, root } = this.#context;
+    const { paths, failure, failed } = this.#choosePaths(messages);
+    if (paths.length === 0) return { delivered: 0, failure, failed };
+    // The names repeat from send to send, so a crash leaves nothing that the next send does not clear away.
+    const temporary = paths.map((path, at) => join(dirname(path), `.crossdock-${id}-${at}.tmp`));
+    const folders = new Set(paths.map((path) => dirname(path)));
+    try {
+      for (const folder of folders) await this.#folders.make(folder);
+      await allSettled(temporary.map((path, at) => this.#write(path, messages[at], isGzip(paths[at]))));
+      await this.#folders.sync(folders);
+    } catch (error) {
+      await this.rest();
+      return { delivered: 0, failure: failureOf(error) };
+    }
+    await intend(paths.length, temporary satisfies Note);
+    let delivered = 0;
+    for (; delivered < paths.length && !this.#taken(paths[delivered]); delivered++) {
+      disk.rename(temporary[delivered], paths[delivered]);
+      this.#litter.delete(temporary[delivered]);
+    }
+    await this.#folders.sync(folders);
+    return delivered < paths.length
+      ? { delivered, failure: nameTaken(root, paths[delivered]) }
+      : { delivered, failure, failed };
+  }
+
+  async recover(note: unknown): Promise<("delivered" | "unsent" | "unknown")[]> {
+    const { disk } = this.#context;
+    const temporary = note as Note;
+    const folders = new Set(temporary.map((path) => dirname(path)).filter((folder) => disk.stat(folder)));
+    // A rename that a killed hub made must outlast a power cut before it counts.
+    await this.#folders.sync(folders);
+    return temporary.map((path) => {
+      if (!disk.stat(path)) return folders.has(dirname(path)) ? "delivered" : "unknown";
+      this.#litter.add(path);
+      return "unsent";
+    });
+  }
+
+  async rest(): Promise<void> {
+    for (const path of this.#litter) this.#context.disk.remove(path);
+    this.#litter.clear();
+  }
+
+  /** The paths of the messages up to the first that cannot be written, and why that one cannot. */
+  #choosePaths(messages: Outgoing[]): { paths: string[]; failure?: Failure; failed?: number } {
+    const { root } = this.#context;
+    const paths: string[] = [];
+    try {
+      for (const { address } of messages) {
+        const path = pathFor(root, this.#options.file, address.values);
+        if (!this.#options.overwrite && paths.includes(path)) break;
+        if (this.#taken(path)) {
+          const next = messages.findIndex((other, at) => at > paths.length && other.address !== address);
+          return { paths, failure: nameTaken(root, path), failed: (next < 0 ? messages.length : next) - paths.length };
+        }
+        paths.push(path);
+      }
+      return { paths };
+    } catch (error) {
+      return { paths, failure: failureOf(error) };
+    }
+  }
+
+  #taken(path: string): boolean {
+    const there = this.#context.disk.stat(path);
+    return there !== undefined && !(this.#options.overwrite && there.isFile);
+  }
+
+  async #write(path: string, message: Outgoing, gzip: boolean): Promise<void> {
+    const { disk, frame } = this.#context;
+    this.#litter.add(path);
+    if (disk.stat(path)) disk.remove(path);
+    const file = disk.open(path, "create");
+    try {
+      const content = contentOf(message, frame);
+      if (Buffer.isBuffer(content)) await file.append([gzip ? gzipSync(content) : content]);
+      else {
+        const stream = Readable.from(content, { highWaterMark: 1 });
+        for await (const bytes of gzip ? stream.compose(createGzip()) : stream)
+          await file.append([bytes as Uint8Array]);
+      }
+      await file.sync();
+    } finally {
+      file.close();
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import { basename, dirname, join, parse } from "node:path";
+import { fill } from "../template.ts";
+
+export function stemOf(name: string): string {
+  return parse(name.replace(/\.gz$/i, "")).name;
+}
+
+/** What a source's `ready` option means. */
+export class Markers {
+  /** Whether one marker stands for the whole folder. */
+  readonly shared: boolean;
+  readonly #templates: string[];
+
+  constructor(ready: string) {
+    const suffix = /^\*?(\.[^{]+)$/.exec(ready)?.[1];
+    this.#templates = suffix ? [`{{ file }}${suffix}`, `{{ stem }}${suffix}`] : [ready];
+    this.shared = !suffix && !ready.includes("{{");
+  }
+
+  /** The paths at which a marker for this file may be. */
+  of(path: string): string[] {
+    const name = basename(path);
+    const value = (expression: string) => (expression.endsWith("stem") ? stemOf(name) : name);
+    return this.#templates.map((template) => join(dirname(path), fill(template, value)));
+  }
+
+  is(path: string): boolean {
+    const name = basename(path);
+    return this.shared ? name === this.#templates[0] : name.endsWith(this.#templates[0].replace(/^.*\}\}/s, "") || "/");
+  }
+}

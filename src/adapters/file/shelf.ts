@@ -1,0 +1,137 @@
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { codeOf, messageOf } from "../../message/errors.ts";
+import type { SourceContext, StateChange } from "../adapter.ts";
+import type { FileSourceOptions } from "./declaration.ts";
+import { DONE, FAILED } from "./finder.ts";
+import type { Markers } from "./markers.ts";
+import { Folders, freeName, nameHash } from "./paths.ts";
+import { continues, type Snapshot } from "./reading.ts";
+import type { Watch } from "./watch.ts";
+
+/** A file that is in the store, and still in the way. It is committed with its messages. */
+export interface Taken extends Snapshot {
+  /** Where it is to go, from the project's folder. Absent if it stays. */
+  to?: string;
+  /** How many records were accepted. Absent if it was broken. */
+  count?: number;
+  deleted?: boolean;
+}
+
+const TAKEN = "taken:";
+
+/** Knows which files have been taken, and moves them out of the way. */
+export class Shelf {
+  /** By absolute path. */
+  readonly taken = new Map<string, Taken>();
+  readonly #options: FileSourceOptions;
+  readonly #context: SourceContext;
+  readonly #markers: Markers | undefined;
+  readonly #watch: Watch;
+  readonly #folders: Folders;
+
+  constructor(options: FileSourceOptions, context: SourceContext, markers: Markers | undefined, watch: Watch) {
+    this.#options = options;
+    this.#context = context;
+    this.#markers = markers;
+    this.#watch = watch;
+    this.#folders = new Folders(context.disk);
+  }
+
+  async load(): Promise<void> {
+    const { state, root } = this.#context;
+    this.taken.clear();
+    for (const [key, taken] of await state.list<Taken>(TAKEN))
+      this.taken.set(resolve(root, key.slice(TAKEN.length)), taken);
+  }
+
+  /** What is to become of a file. `home` is the folder in which it first appeared. */
+  plan(path: string, home: string, snapshot: Snapshot, count: number | undefined): Taken {
+    const { disk, root, clock, dataFolder, id } = this.#context;
+    const { done, onError } = this.#options;
+    if (count === undefined ? onError === "keep" : done === "keep") return { ...snapshot, count };
+    // A file to delete is hidden for a while first, in case its writer has only paused.
+    const deleted = count !== undefined && done === "delete";
+    const to = deleted
+      ? join(dataFolder, "deleted", `${id}-${nameHash(path + JSON.stringify(snapshot))}`)
+      : join(home, count === undefined ? FAILED : DONE, basename(path));
+    if (dirname(to) === dirname(path)) return { ...snapshot, count, deleted, to: relative(root, path) };
+    return { ...snapshot, count, deleted, to: relative(root, deleted ? to : this.#freeName(disk, to, clock.now())) };
+  }
+
+  change(path: string, taken: Taken | undefined): StateChange {
+    return [TAKEN + relative(this.#context.root, path), taken];
+  }
+
+  /** Moves those of these files that are to be moved, and forgets those that have gone or been replaced. */
+  async tidy(paths: Iterable<string>): Promise<void> {
+    const { disk, root, state, clock } = this.#context;
+    const changes: StateChange[] = [];
+    const folders = new Set<string>();
+    const forgotten: string[] = [];
+    for (const path of paths) {
+      const taken = this.taken.get(path)!;
+      let to = taken.to && resolve(root, taken.to);
+      if (to === undefined && disk.stat(path)) continue;
+      if (to !== undefined && to !== path && (await continues(disk, path, taken))) {
+        try {
+          to = await this.#move(path, to, taken);
+        } catch (error) {
+          this.#context.warn({
+            code: "file.unmovable",
+            error: `${relative(root, path)} was taken, but cannot be moved: ${messageOf(error)}`,
+            remedy: "Let the hub's user write there, or set done: keep. The file is taken again only if it changes.",
+          });
+          continue;
+        }
+      }
+      // The move may be one that a killed hub made, which has yet to outlast a power cut.
+      for (const folder of [dirname(path), dirname(to ?? path)]) folders.add(folder);
+      const { count, deleted, identity, size, modifiedMs, crc } = taken;
+      if (to !== undefined && count !== undefined && disk.stat(to)?.identity === identity) {
+        changes.push(
+          this.#watch.add(to, {
+            identity,
+            size,
+            modifiedMs,
+            crc,
+            count,
+            deleted,
+            name: basename(path),
+            since: clock.now(),
+          }),
+        );
+      }
+      changes.push(this.change(path, undefined));
+      forgotten.push(path);
+    }
+    await this.#folders.sync([...folders].filter((folder) => disk.stat(folder)));
+    await state.set(changes);
+    for (const path of forgotten) this.taken.delete(path);
+  }
+
+  async #move(path: string, to: string, taken: Taken): Promise<string> {
+    const { disk, clock } = this.#context;
+    await this.#folders.make(dirname(to));
+    // The marker goes first: one left behind would vouch for the next file of this name.
+    if (!this.#markers?.shared) for (const marker of this.#markers?.of(path) ?? []) disk.remove(marker);
+    // The awaits above gave a sender time to put a new file in its place.
+    if (disk.stat(path)?.identity !== taken.identity) return to;
+    to = freeName(disk, to, clock.now());
+    try {
+      disk.rename(path, to);
+    } catch (error) {
+      if (codeOf(error) !== "EXDEV" || !taken.deleted) throw error;
+      disk.rename(path, (to = join(dirname(path), `.crossdock-${basename(to)}`)));
+    }
+    return to;
+  }
+
+  /** Where `done` is not a folder, the move says so later. */
+  #freeName(...args: Parameters<typeof freeName>): string {
+    try {
+      return freeName(...args);
+    } catch {
+      return args[1];
+    }
+  }
+}

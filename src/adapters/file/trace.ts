@@ -1,0 +1,60 @@
+/**
+ * The length and checksum of each piece of an append. With it, recovery can tell which of a file's last bytes the hub
+ * wrote, although it does not have the bytes themselves.
+ */
+export class Trace {
+  #words: DataView;
+  count = 0;
+
+  constructor(capacity: number) {
+    this.#words = new DataView(new ArrayBuffer(capacity * 8));
+  }
+
+  static parse(text: string): Trace {
+    const trace = new Trace(0);
+    trace.#words = viewOf(Buffer.from(text, "base64"));
+    trace.count = trace.#words.byteLength / 8;
+    return trace;
+  }
+
+  toString(): string {
+    return Buffer.from(this.#words.buffer, this.#words.byteOffset, this.count * 8).toString("base64");
+  }
+
+  add(view: DataView, start: number, end: number): void {
+    this.#words.setUint32(this.count * 8, end - start, true);
+    this.#words.setInt32(this.count++ * 8 + 4, checksum(view, start, end), true);
+  }
+
+  length(piece: number): number {
+    return this.#words.getUint32(piece * 8, true);
+  }
+
+  /** Whether the piece lies whole at `start`. */
+  isAt(piece: number, view: DataView, start: number): boolean {
+    const end = start + this.length(piece);
+    return end <= view.byteLength && checksum(view, start, end) === this.#words.getInt32(piece * 8 + 4, true);
+  }
+
+  firstByte(piece: number): number {
+    return this.#words.getUint8(piece * 8 + 4);
+  }
+}
+
+export function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+/** Its low byte is the piece's first byte. It is stored, so it must never change. */
+function checksum(view: DataView, start: number, end: number): number {
+  if (start === end) return 0;
+  let a = 0;
+  let b = 0;
+  let at = start;
+  for (; at + 8 <= end; at += 8) {
+    a = Math.imul((a >>> 15) ^ a ^ view.getInt32(at, true), 0x9e3779b1);
+    b = Math.imul((b >>> 15) ^ b ^ view.getInt32(at + 4, true), 0x85ebca6b);
+  }
+  for (; at < end; at++) a = Math.imul((a >>> 15) ^ a ^ view.getUint8(at), 0x9e3779b1);
+  return ((a ^ b) & ~0xff) | view.getUint8(start);
+}

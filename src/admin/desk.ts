@@ -1,0 +1,117 @@
+import { randomUUID } from "node:crypto";
+import { ScopedState } from "../engine/context.ts";
+import type { Hub } from "../engine/hub.ts";
+import { HubError, problemOf, type Problem } from "../message/errors.ts";
+import type { Store } from "../store/store.ts";
+import { Bell, type Clock } from "../world/clock.ts";
+import { Inspector } from "./inspector.ts";
+import { operate, type Order, type Outcome } from "./operate.ts";
+
+// Orders reach a running hub through its store, so whoever can open that needs no port and no login.
+interface Slip {
+  order: Order;
+  /** It must not be begun after this, because its sender has given up. */
+  until: number;
+  begun?: boolean;
+  outcome?: Outcome;
+  problem?: Problem;
+}
+
+const POLL_MS = 100;
+const PATIENCE_MS = 60_000;
+const KEPT_MS = 24 * 3600_000;
+
+function slipsOf(store: Store): ScopedState {
+  return new ScopedState(store, "orders");
+}
+
+/** Carries out an order on a running hub. */
+export async function operateOn(hub: Hub, order: Order): Promise<Outcome> {
+  const { store, clock, processor } = hub.context;
+  const halted = new Map<string, () => void>();
+  try {
+    return await operate(new Inspector(store, async () => processor), order, clock.now(), {
+      async halt(flow) {
+        if (!halted.has(flow)) halted.set(flow, await hub.halt(flow));
+      },
+      notice: (flow) => hub.flows.get(flow)?.stages.forEach((stage) => stage.notice(true)),
+    });
+  } finally {
+    for (const goOn of halted.values()) goOn();
+  }
+}
+
+/** Takes orders from the store, one at a time, until the function that it returns is called. */
+export function openDesk(hub: Hub): () => Promise<void> {
+  const { store, clock } = hub.context;
+  const slips = slipsOf(store);
+  const bell = new Bell(clock);
+  const write = (key: string, slip: Slip) => store.commit([slips.change([key, slip], clock.now() + KEPT_MS)]);
+  let open = true;
+  async function takeAll(): Promise<void> {
+    for (const [key, slip] of await slips.list<Slip>("")) {
+      if (slip.begun || clock.now() > slip.until) continue;
+      await write(key, { ...slip, begun: true });
+      const answer = await operateOn(hub, slip.order).then(
+        (outcome) => ({ outcome }),
+        (error) => ({ problem: problemOf(error, "hub.failed") }),
+      );
+      await write(key, { ...slip, begun: true, ...answer });
+    }
+  }
+  const loop = (async () => {
+    while (open) {
+      // The stages report a store that fails, and the sender gives up by itself.
+      await takeAll().catch(() => {});
+      await bell.wait(POLL_MS);
+    }
+  })();
+  return () => {
+    open = false;
+    bell.ring();
+    return loop;
+  };
+}
+
+/** Has an order carried out: by the hub if one is running, and otherwise here. `lock` tries to take the store's lock. */
+export async function giveOrder(
+  inspector: Inspector,
+  order: Order,
+  clock: Clock,
+  lock: () => (() => void) | undefined,
+): Promise<Outcome> {
+  if (order.dryRun) return operate(inspector, order, clock.now());
+  const slips = slipsOf(inspector.store);
+  const key = randomUUID();
+  const until = clock.now() + PATIENCE_MS;
+  try {
+    for (let posted = false; ; posted = true) {
+      const unlock = lock();
+      try {
+        const [slip] = await slips.get<Slip>([key]);
+        if (slip?.outcome) return slip.outcome;
+        if (slip?.problem) throw new HubError(slip.problem.code, slip.problem.error, slip.problem);
+        if (unlock && !slip?.begun) {
+          await slips.set([[key, undefined]]);
+          return await operate(inspector, order, clock.now());
+        }
+        if (unlock || (!slip?.begun && clock.now() > until + 1000)) {
+          throw new HubError(
+            "order.unanswered",
+            unlock ? "the hub stopped before it had finished" : "the hub does not answer",
+            {
+              remedy: "See what was done with crossdock messages list, and give the command again.",
+            },
+          );
+        }
+      } finally {
+        unlock?.();
+      }
+      if (!posted)
+        await inspector.store.commit([slips.change([key, { order, until } satisfies Slip], until + KEPT_MS)]);
+      await new Bell(clock).wait(POLL_MS / 4);
+    }
+  } finally {
+    await slips.set([[key, undefined]]);
+  }
+}

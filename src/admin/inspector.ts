@@ -1,0 +1,90 @@
+import { HEALTH, outletState } from "../engine/outlet.ts";
+import type { Health } from "../engine/circuit.ts";
+import { idIn } from "../engine/ids.ts";
+import { ONE_KEY, type Key } from "../engine/keys.ts";
+import type { Processor } from "../engine/processor.ts";
+import { expectationOf } from "../engine/renderer.ts";
+import { runsOf, type Run } from "../engine/segment.ts";
+import type { Problem } from "../message/errors.ts";
+import { defaultLimits } from "../message/limits.ts";
+import { FLOW_STAGE, type Batch, type Parcel, type Segment, type Store } from "../store/store.ts";
+
+export type Cause = Partial<Problem> & { answer?: string };
+
+/** Reads a store on an operator's behalf, whether a hub is serving it or not. It remembers, so make one per question. */
+export class Inspector {
+  readonly store: Store;
+  readonly #load: () => Promise<Processor | undefined>;
+  readonly #causes = new Map<string, Promise<Cause>>();
+  #processor?: Promise<Processor | undefined>;
+
+  /** `load` gives the project's code, for the few questions that need it; nothing if the project is broken. */
+  constructor(store: Store, load: () => Promise<Processor | undefined>) {
+    this.store = store;
+    this.#load = load;
+  }
+
+  processor(): Promise<Processor | undefined> {
+    return (this.#processor ??= this.#load());
+  }
+
+  /** All of a batch's messages, or just those of the segment that holds one index. */
+  async runs({ flow, first, count }: Batch, index?: number): Promise<Run[]> {
+    const [from, to] = index === undefined ? [first, first + count] : [first + index, first + index + 1];
+    return this.#runsOf(flow, await this.store.segments(flow, from, to, Infinity));
+  }
+
+  /** For messages that their flow has not read yet, and whose keys are therefore not stored. */
+  async keysOf(flow: string, segments: Segment[]): Promise<Key[]> {
+    const program = (await this.processor())?.program.flows[flow];
+    return (await this.#runsOf(flow, segments)).flatMap((run) =>
+      Array.from({ length: run.part.count }, (_, offset) => {
+        if (!program || run.part.rejected) return null;
+        const message = run.message(offset);
+        try {
+          program.admit(message, run.spelling);
+        } catch {
+          // A bad record has its key all the same.
+        }
+        return message.key ?? null;
+      }),
+    );
+  }
+
+  /** Why a parcel's messages are where they are. */
+  cause(parcel: Parcel): Cause | Promise<Cause> {
+    const { flow, stage, state, key, code, detail } = parcel;
+    if (code !== undefined) return { code, error: detail?.error, remedy: detail?.remedy, answer: detail?.answer };
+    if (state === "held") return this.#remember([flow, stage, key], () => this.#heldBy(parcel));
+    if (stage === FLOW_STAGE || (state !== "ready" && state !== "due")) return {};
+    return this.#remember([flow, stage], async () => {
+      const [health] = await outletState(this.store, flow, stage).get<Health>([HEALTH]);
+      return health?.trouble ?? {};
+    });
+  }
+
+  async #heldBy({ flow, stage, key }: Parcel): Promise<Cause> {
+    const holder = await this.store.holder(flow, stage, key!);
+    const batch = holder && (await this.store.batch(flow, holder.batch));
+    if (!batch) return {};
+    const id = idIn(batch, holder.first);
+    return {
+      code: "order.held",
+      error: `held behind ${id}, ${key === ONE_KEY ? "because the order is strict" : "which has the same key"}`,
+      remedy: holder.state === "suspended" ? "It goes on when that message is resumed or terminated." : undefined,
+    };
+  }
+
+  #remember(names: unknown[], find: () => Promise<Cause>): Promise<Cause> {
+    const name = JSON.stringify(names);
+    if (this.#causes.size > 10_000) this.#causes.clear();
+    if (!this.#causes.has(name)) this.#causes.set(name, find());
+    return this.#causes.get(name)!;
+  }
+
+  async #runsOf(flow: string, segments: Segment[]): Promise<Run[]> {
+    const release = (await this.processor())?.release;
+    const source = release?.flows.find(({ name }) => name === flow)?.source ?? {};
+    return runsOf(segments, expectationOf(release ?? { objects: {}, limits: defaultLimits }, source));
+  }
+}

@@ -1,0 +1,99 @@
+import { segmentOf } from "../engine/ids.ts";
+import { keyIn } from "../engine/keys.ts";
+import type { Inspector } from "./inspector.ts";
+import { select, type Filter, type Found } from "./select.ts";
+import type { State } from "./states.ts";
+
+export interface Row {
+  id: string;
+  flow: string;
+  state: State;
+  key: string | null;
+  code: string | null;
+  error: string | null;
+  /** The destination at which it is suspended, waiting or terminated. */
+  to: string | null;
+  received: string;
+}
+
+export function rowOf({ id, batch, index, standings }: Found, code?: string): Row {
+  const [{ state }] = standings;
+  const { parcel, cause } =
+    standings.find((standing) =>
+      code === undefined ? standing.state === state && standing.cause.code : standing.cause.code === code,
+    ) ?? standings[0];
+  return {
+    id,
+    flow: batch.flow,
+    state,
+    key: keyIn(batch, index),
+    code: cause.code ?? null,
+    error: cause.error ?? null,
+    to: (state !== "delivered" && parcel.stage) || null,
+    received: isoTime(segmentOf(batch, index).at),
+  };
+}
+
+let last = { ms: NaN, text: "" };
+
+/** Neighbours mostly share their time, and to format one is slow. */
+export function isoTime(ms: number): string {
+  if (ms !== last.ms) last = { ms, text: new Date(ms).toISOString() };
+  return last.text;
+}
+
+export async function* list(inspector: Inspector, filter: Filter, limit = Infinity): AsyncGenerator<Row[]> {
+  for await (const found of select(inspector, filter)) {
+    yield found.slice(0, limit).map((message) => rowOf(message, filter.code));
+    if ((limit -= found.length) <= 0) return;
+  }
+}
+
+export interface Group {
+  state: State;
+  flow: string;
+  to: string | null;
+  code: string | null;
+  count: number;
+  /** These four are the oldest message's. */
+  example: string;
+  oldest: string;
+  error: string | null;
+  remedy: string | null;
+}
+
+/** Groups by cause, largest first. Unless the filter names a state, only what is unfinished counts. */
+export async function summary(inspector: Inspector, filter: Filter): Promise<Group[]> {
+  const states = filter.states ?? ["suspended", "waiting"];
+  const groups = new Map<string, Group>();
+  for await (const found of select(inspector, { ...filter, states })) {
+    const known = new Map<object, Group>();
+    for (const message of found) {
+      for (const standing of message.standings) {
+        const { state, parcel, cause } = standing;
+        if (!states.includes(state) || (filter.code !== undefined && cause.code !== filter.code)) continue;
+        let group = known.get(standing);
+        if (!group) {
+          const name = JSON.stringify([state, parcel.flow, parcel.stage, cause.code]);
+          const { code = null, error = null, remedy = null } = cause;
+          const oldest = isoTime(segmentOf(message.batch, message.index).at);
+          group = groups.get(name) ?? {
+            state,
+            flow: parcel.flow,
+            to: parcel.stage || null,
+            code,
+            count: 0,
+            example: message.id,
+            oldest,
+            error,
+            remedy,
+          };
+          groups.set(name, group);
+          known.set(standing, group);
+        }
+        group.count++;
+      }
+    }
+  }
+  return [...groups.values()].sort((a, b) => states.indexOf(a.state) - states.indexOf(b.state) || b.count - a.count);
+}

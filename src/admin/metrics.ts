@@ -1,0 +1,46 @@
+import type { Registry } from "prom-client";
+import type { Hub } from "../engine/hub.ts";
+
+export async function metricsOf(hub: Hub): Promise<Registry> {
+  const { Counter, Gauge, Registry } = await import("prom-client");
+  const registry = new Registry();
+  const registers = [registry];
+  const { store } = hub.context;
+  new Counter({
+    name: "crossdock_messages_total",
+    help: "Messages received, delivered (once for each destination), filtered and suspended since the hub started.",
+    labelNames: ["flow", "event"],
+    registers,
+    collect() {
+      this.reset();
+      for (const [flow, { counts }] of hub.flows) {
+        for (const [event, count] of Object.entries(counts)) this.inc({ flow, event }, count as number);
+      }
+    },
+  });
+  new Gauge({
+    name: "crossdock_messages_unfinished",
+    help: "Messages waiting or suspended at each destination, or in the flow itself where to is empty.",
+    labelNames: ["flow", "to", "state"],
+    registers,
+    async collect() {
+      const [load, logs] = await Promise.all([store.load(), store.logs()]);
+      this.reset();
+      for (const { log, head, cursor } of logs) this.inc({ flow: log, to: "", state: "waiting" }, head - cursor);
+      for (const { flow, stage, state, count } of load)
+        this.inc({ flow, to: stage, state: state === "suspended" ? state : "waiting" }, count);
+    },
+  });
+  new Gauge({
+    name: "crossdock_destination_up",
+    help: "0 while a destination is down.",
+    labelNames: ["flow", "to"],
+    registers,
+    collect() {
+      for (const [flow, { outlets }] of hub.flows) {
+        for (const { plan, circuit } of outlets) this.set({ flow, to: plan.name }, circuit.health.trouble ? 0 : 1);
+      }
+    },
+  });
+  return registry;
+}

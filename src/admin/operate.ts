@@ -1,0 +1,199 @@
+import { copyOut, joinParts, partOfBody, type PartWithData } from "../engine/copy.ts";
+import { messageId, newToken } from "../engine/ids.ts";
+import { addParcel, keepOnly, withHappening } from "../engine/parcels.ts";
+import { pick } from "../engine/segment.ts";
+import { readPieces } from "../engine/work.ts";
+import { HubError } from "../message/errors.ts";
+import { groupBy } from "../message/group.ts";
+import { membersOf } from "../store/members.ts";
+import { isOpen, type Change, type Parcel } from "../store/store.ts";
+import type { Inspector } from "./inspector.ts";
+import { select, UNREAD, type Filter, type Found, type Standing } from "./select.ts";
+import { parkUnread, sending } from "./unsettled.ts";
+
+export type Action = "resume" | "terminate" | "resubmit";
+
+export interface Order {
+  action: Action;
+  filter: Filter;
+  /** JSON, for one message. */
+  body?: string;
+  dryRun?: boolean;
+}
+
+export interface Outcome {
+  count: number;
+  /** The first of them. For `resubmit`, the new messages. */
+  ids: string[];
+  /** Messages that matched, but to which the action does not apply. */
+  skipped: number;
+}
+
+/** What an order needs of a hub that is running. */
+export interface Running {
+  /** Stops the flow's stages until the order is done. */
+  halt(flow: string): Promise<void>;
+  notice(flow: string): void;
+}
+
+const IDS_MAX = 1000;
+const CHANGES_MAX = 4000;
+
+/** Carries out an order. Only whoever holds the store's lock may, unless it is a dry run. */
+export async function operate(inspector: Inspector, order: Order, now: number, running?: Running): Promise<Outcome> {
+  const { action, filter, body, dryRun } = order;
+  if (body !== undefined) await checkRepair(inspector, order);
+  if (action === "terminate" && !dryRun) await makeStill(inspector, filter, now, running);
+
+  const outcome: Outcome = { count: 0, ids: [], skipped: 0 };
+  const changes: Change[] = [];
+  const flows = new Set<string>();
+  const commit = async () => {
+    if (changes.length > 0) await inspector.store.commit(changes.splice(0));
+    for (const flow of flows) running?.notice(flow);
+    flows.clear();
+  };
+  const states = filter.states ?? (action === "resume" && !filter.ids ? ["suspended" as const] : undefined);
+  for await (const found of select(inspector, { ...filter, states })) {
+    const done = await ACTIONS[action](inspector, found, order, now);
+    outcome.count += done.ids.length;
+    outcome.skipped += found.length - done.ids.length;
+    outcome.ids.push(...done.ids.slice(0, IDS_MAX - outcome.ids.length));
+    if (dryRun) continue;
+    for (const change of done.changes) changes.push(change);
+    flows.add(found[0].batch.flow);
+    if (changes.length >= CHANGES_MAX || action === "resubmit") await commit();
+  }
+  await commit();
+  return outcome;
+}
+
+async function checkRepair(inspector: Inspector, { action, filter }: Order): Promise<void> {
+  const all: Found[] = [];
+  const states = filter.states ?? (action === "resume" ? ["suspended" as const] : undefined);
+  for await (const found of select(inspector, { ...filter, states })) {
+    if (all.push(...found) > 1)
+      throw new HubError("order.many", "--body is for one message, and more than one matches", {
+        remedy: "Give its id.",
+      });
+  }
+  if (all.length === 0) return;
+  const [run] = (await inspector.runs(all[0].batch, all[0].index)).filter(
+    ({ position }) => position === all[0].batch.first + all[0].index,
+  );
+  if (run?.part.rejected) {
+    throw new HubError("order.whole_input", "this message stands for a whole file, and has no body to repair", {
+      remedy: `Mend ${String(run.part.headers?.path)}, and resume without --body.`,
+    });
+  }
+}
+
+/** A waiting message may be in a stage's memory, or in no parcel yet. */
+async function makeStill(inspector: Inspector, filter: Filter, now: number, running?: Running): Promise<void> {
+  if (filter.states?.includes("waiting") === false) return;
+  const unread = new Map<string, number>();
+  for await (const found of select(inspector, { ...filter, states: ["waiting", "suspended"] })) {
+    const { flow, first, count } = found[0].batch;
+    if (found.some(({ standings }) => standings.some(({ state }) => state === "waiting"))) await running?.halt(flow);
+    if (found[0].standings[0].parcel.id === UNREAD) unread.set(flow, first + count);
+  }
+  for (const [flow, until] of unread) await parkUnread(inspector, flow, until, now);
+}
+
+type Act = (
+  inspector: Inspector,
+  found: Found[],
+  order: Order,
+  now: number,
+) => Promise<{ ids: string[]; changes: Change[] }>;
+
+function applies({ state, cause }: Standing, { states, code }: Filter): boolean {
+  return (states?.includes(state) ?? true) && (code === undefined || cause.code === code);
+}
+
+const resume: Act = async (_, found, { filter, body }, at) => {
+  const changes: Change[] = [];
+  const ids = found.flatMap(({ id, index, standings }) => {
+    const suspended = standings.filter((standing) => standing.state === "suspended" && applies(standing, filter));
+    for (const { parcel } of suspended) {
+      const { key, detail } = parcel;
+      const repaired = body === undefined ? detail : { history: withHappening(detail, { at, event: "repaired" }) };
+      changes.push(
+        { op: "dropParcel", id: parcel.id },
+        addParcel(parcel, [index], at, {
+          // The store makes it due if it is the oldest of its key.
+          ...(key === undefined ? { state: "due", due: 0 } : { state: "held", key }),
+          detail: { history: withHappening(repaired, { at, event: "resumed" }) },
+          repair: body ?? parcel.repair,
+          payload: body === undefined ? parcel.payload : undefined,
+        }),
+      );
+    }
+    return suspended.length > 0 ? id : [];
+  });
+  return { ids, changes };
+};
+
+const terminate: Act = async (inspector, found, { filter, dryRun }, at) => {
+  const chosen: [Parcel, Found][] = [];
+  const isSending = await sending(inspector.store, found);
+  for (const message of found) {
+    for (const standing of message.standings) {
+      const { parcel } = standing;
+      if (!isOpen(parcel.state) || !applies(standing, filter) || (parcel.id === UNREAD && !dryRun)) continue;
+      if (!isSending(parcel, message.index)) chosen.push([parcel, message]);
+    }
+  }
+  const changes = [...groupBy(chosen, ([parcel]) => parcel)].flatMap(([parcel, pairs]) => {
+    const ended = new Set(pairs.map(([, { index }]) => index));
+    const { code, repair, payload } = parcel;
+    const detail = {
+      ...parcel.detail,
+      remedy: undefined,
+      history: withHappening(parcel.detail, { at, event: "terminated" }),
+    };
+    return [
+      addParcel(parcel, [...ended], at, { state: "terminated", code, detail, repair, payload }),
+      keepOnly(
+        parcel,
+        membersOf(parcel).filter((index) => !ended.has(index)),
+      ),
+    ];
+  });
+  return { ids: [...new Set(chosen.map(([, { id }]) => id))], changes };
+};
+
+const resubmit: Act = async (inspector, found, { body, dryRun }, at) => {
+  const { store } = inspector;
+  const { batch } = found[0];
+  const changes: Change[] = [];
+  const parts: PartWithData[] = [];
+  const parents: string[] = [];
+  const runs = await inspector.runs(batch);
+  for (const [run, message] of pick(
+    runs,
+    found.map(({ index }) => batch.first + index),
+  )) {
+    if (run.part.rejected) continue;
+    parents.push(message.id);
+    if (dryRun) continue;
+    const { part, data } = body === undefined ? copyOut(run, message) : partOfBody(body, { headers: message.headers });
+    if (part.pieces) {
+      // A copy, because retention removes each message's pieces with it.
+      const upload = newToken(at);
+      for await (const piece of readPieces(store, part.pieces.upload))
+        await store.commit([{ op: "stagePiece", upload, data: piece }]);
+      changes.push({ op: "publish", upload, log: batch.flow, at });
+      part.pieces = { ...part.pieces, upload };
+    }
+    parts.push({ part: { ...part, ordinal: parts.length, parent: message.id }, data });
+  }
+  if (parts.length === 0) return { ids: parents, changes };
+  const segment = { token: newToken(at), ...joinParts(parts) };
+  return {
+    ids: parts.map((_, place) => messageId(segment.token, place)),
+    changes: [...changes, { op: "append", log: batch.flow, at, segment }],
+  };
+};
+
+const ACTIONS: Record<Action, Act> = { resume, terminate, resubmit };

@@ -1,0 +1,31 @@
+import { createServer } from "node:http";
+import type { Hub } from "../engine/hub.ts";
+import { listen } from "../world/listen.ts";
+import { metricsOf } from "./metrics.ts";
+
+export interface AdminServer {
+  url: string;
+  ready: boolean;
+  close(): void;
+}
+
+/** The admin port: `/readyz` and `/metrics`. */
+export async function serveAdmin(hub: Hub, address: { host: string; port: number }): Promise<AdminServer> {
+  let metrics: ReturnType<typeof metricsOf> | undefined;
+  async function page(path: string): Promise<[status: number, text: string, type?: string]> {
+    if (path === "/readyz") return admin.ready ? [200, "ready\n"] : [503, "not ready\n"];
+    if (path !== "/metrics") return [404, "This port serves /readyz and /metrics.\n"];
+    const registry = await (metrics ??= metricsOf(hub));
+    return [200, await registry.metrics(), registry.contentType];
+  }
+  const server = createServer((request, response) => {
+    void page(request.url!.split("?")[0])
+      .catch((): [number, string] => [503, "the store cannot be read\n"])
+      .then(([status, text, type = "text/plain; charset=utf-8"]) =>
+        response.writeHead(status, { "content-type": type }).end(text),
+      );
+  });
+  const admin = { url: "", ready: false, close: () => void server.close().closeAllConnections() };
+  admin.url = await listen(server, address, "--admin-port");
+  return admin;
+}

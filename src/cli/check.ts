@@ -1,0 +1,15 @@
+import { loadProgram } from "../engine/program.ts";
+import { ProjectError } from "../project/faults.ts";
+import { loadProject } from "../project/load.ts";
+import { typeCheck } from "../project/type-check.ts";
+import { plural, print, type Common } from "./output.ts";
+
+export async function check(options: Common): Promise<void> {
+  const project = await loadProject(options.project);
+  const faults = await typeCheck(project);
+  if (faults.length > 0) throw new ProjectError(faults);
+  loadProgram(project.release);
+  const { flows, objects } = project.release;
+  const words = `The project is sound: ${plural(flows.length, "flow")}, ${plural(Object.keys(objects).length, "object")}.`;
+  print(options.json ? JSON.stringify({ ok: true, faults }) : words);
+}

@@ -1,0 +1,47 @@
+import type { Group } from "../admin/list.ts";
+import type { Journey } from "../admin/show.ts";
+import { stringifyJson } from "../formats/json/write.ts";
+import { number, plural, table } from "./output.ts";
+
+function indent(text: string): string {
+  return text.trimEnd().replace(/^/gm, "  ");
+}
+
+export function describeGroups(groups: Group[]): string {
+  if (groups.length === 0) return "Nothing is suspended or waiting.";
+  const paragraphs = groups.map(({ state, flow, to, code, count, example, error, remedy }) => {
+    const title = `${number(count)} ${state} in flow ${flow}${to ? `, to ${to}` : ""}${code ? ` [${code}]` : ""}`;
+    const resume =
+      state === "suspended" && `Once it is mended: crossdock messages resume --flow ${flow} --code ${code}`;
+    const lines = [
+      error,
+      remedy,
+      `${count === 1 ? "See it" : "See the oldest"}: crossdock messages show ${example}`,
+      resume,
+    ];
+    return `${title}\n${indent(lines.filter(Boolean).join("\n"))}`;
+  });
+  return paragraphs.join("\n\n");
+}
+
+export function describeJourney(message: Journey): string {
+  const { id, flow, state, key, code, error, remedy, parent, headers, body, journey, deliveries } = message;
+  const facts = { message: id, flow, state, key, "made from": parent, code, error, remedy };
+  const sections = [
+    table(Object.entries(facts).flatMap(([name, value]) => (value === null ? [] : [[name, value]]))),
+    `journey\n${indent(table(journey.map(({ at, event, to, error }) => [at, event, to ?? "", error ?? ""])))}`,
+    ...deliveries.map(({ to, state, attempts, nextAttempt, error, sent }) => {
+      const tries = [state, attempts && plural(attempts, "attempt"), nextAttempt && `next at ${nextAttempt}`];
+      return [
+        `to ${to}: ${tries.filter(Boolean).join(", ")}`,
+        ...[error, sent].flatMap((text) => (text ? indent(text) : [])),
+      ].join("\n");
+    }),
+    `headers\n${indent(stringifyJson(headers))}`,
+    `body, as it arrived\n${indent(stringifyJson(body, 2))}`,
+    ...journey.flatMap((step) =>
+      step.body === undefined ? [] : `body, as repaired\n${indent(stringifyJson(step.body, 2))}`,
+    ),
+  ];
+  return sections.join("\n\n");
+}

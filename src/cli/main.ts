@@ -1,0 +1,164 @@
+#!/usr/bin/env node
+import { Command, InvalidArgumentError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { codeOf, problemOf } from "../message/errors.ts";
+import { readDuration } from "../message/duration.ts";
+import { STATES, type State } from "../admin/states.ts";
+import { print, printError } from "./output.ts";
+
+const program = new Command("crossdock")
+  .description("An integration hub: it stores what systems send, checks and maps it, and delivers it.")
+  .version(manifest.version)
+  .option("--project <dir>", "the project's folder", ".")
+  .option("--json", "print JSON, for programs")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("Add --help to see what the command takes.");
+
+function duration(text: string): number {
+  const ms = readDuration(text);
+  if (ms === undefined) throw new InvalidArgumentError("Give a time such as 500ms, 10s or 5m.");
+  return ms;
+}
+
+function whole(min: number, max: number) {
+  return (text: string) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min}${max === Infinity ? "" : ` to ${max}`}.`);
+  };
+}
+
+function since(text: string): number {
+  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Date.now() - (readDuration(text) ?? NaN);
+  if (Number.isNaN(time))
+    throw new InvalidArgumentError("Give an age such as 15m or 2d, or a time such as 2027-01-31T08:00Z.");
+  return time;
+}
+
+function states(text: string, before: State[] = []): State[] {
+  const given = text.toLowerCase().split(",") as State[];
+  if (given.every((state) => STATES.includes(state))) return [...before, ...given];
+  throw new InvalidArgumentError(`The states are ${STATES.join(", ")}.`);
+}
+
+/** The action is loaded only when it runs, to keep the start short. It gets the arguments, then all the options. */
+function act(command: Command, load: () => Promise<(...args: never[]) => Promise<void>>): void {
+  command.action(async () => (await load())(...([...command.processedArgs, command.optsWithGlobals()] as never[])));
+}
+
+function withFilters(command: Command): Command {
+  return command
+    .option("--state <state>", `${STATES.join(", ")}; several with commas`, states)
+    .option("--flow <name>", "in this flow")
+    .option("--key <key>", "with this key")
+    .option("--code <code>", "with this error code")
+    .option("--to <name>", "as they stand at this destination or system")
+    .option("--since <time>", "received since then: 2h, or 2027-01-31T08:00Z", since)
+    .option("--search <text>", "with this text in the body, headers or error");
+}
+
+act(
+  program.command("check").description("check the project, and type-check its expressions and maps"),
+  async () => (await import("./check.ts")).check,
+);
+act(
+  program
+    .command("read")
+    .description("print a file's records as NDJSON")
+    .argument("<file>", "a file, or - for standard input")
+    .option("--format <type>", "the format, as csv, or with options, as '{ type: csv, delimiter: \";\" }'")
+    .option("--encoding <name>", "short for that option of the format")
+    .option("--delimiter <char>", "likewise")
+    .option("--records <path>", "likewise")
+    .option("--object <name>", "type and check each record as this object of the project")
+    .option("--infer", "print an object definition that fits the records"),
+  async () => (await import("./read-command.ts")).readCommand,
+);
+act(
+  program
+    .command("run")
+    .description("read each source once, deliver all that can be, and exit")
+    .argument("[flow...]", "only these flows")
+    .addOption(
+      program
+        .createOption("--wait <time>", "how long to wait for a destination that fails")
+        .argParser(duration)
+        .default(10_000, "10s"),
+    ),
+  async () => (await import("./run.ts")).run,
+);
+act(
+  program
+    .command("serve")
+    .description("run until stopped")
+    .option("--port <port>", "for the flows' routes", whole(0, 65535), 8080)
+    .option("--host <host>", "the address on which they are served", "127.0.0.1")
+    .option("--admin-port <port>", "for /readyz and /metrics", whole(0, 65535), 8081)
+    .option("--admin-host <host>", "the address on which those are served", "127.0.0.1"),
+  async () => (await import("./serve.ts")).serve,
+);
+
+const messages = program.command("messages").description("find messages, and repair, resume or end them");
+act(
+  withFilters(messages.command("list").description("list messages, oldest first")).option(
+    "--limit <count>",
+    "at most this many (default: 100, or all with --json)",
+    whole(1, Infinity),
+  ),
+  async () => (await import("./messages.ts")).listMessages,
+);
+act(
+  withFilters(messages.command("summary").description("group what is suspended or waiting by its cause")),
+  async () => (await import("./messages.ts")).summarise,
+);
+act(
+  messages
+    .command("show")
+    .description("show one message's whole journey")
+    .argument("<id>")
+    .option("--body", "print only the body that resume --body would replace"),
+  async () => (await import("./messages.ts")).showMessage,
+);
+for (const [action, description] of [
+  ["resume", "redo the stage at which suspended messages failed"],
+  ["terminate", "give up unfinished messages"],
+  ["resubmit", "put copies of messages through their flow, as new messages"],
+] as const) {
+  const command = withFilters(messages.command(action).description(description).argument("[id...]"))
+    .option("--all", "every message to which it applies")
+    .option("--dry-run", "only say what would be done");
+  if (action !== "terminate") command.option("--body <file>", "use this body instead; the original is kept");
+  act(command, async () => (await import("./messages.ts")).changeMessages.bind(null, action));
+}
+
+act(program.command("schema").description("print the JSON Schema of crossdock.yaml, for editors"), async () => {
+  const { jsonSchema } = await import("../project/json-schema.ts");
+  return async () => print(JSON.stringify(jsonSchema(), null, 2));
+});
+
+function fail(thrown: unknown): void {
+  const { code, error, remedy } = problemOf(thrown, "hub.failed");
+  const faults = (thrown as { faults?: unknown } | undefined)?.faults;
+  if (program.opts().json) print(JSON.stringify({ ok: false, code, error, remedy, faults }));
+  printError(faults ? error : `error: ${error} [${code}]${remedy ? `\n  ${remedy}` : ""}`);
+  if (process.env.CROSSDOCK_DEBUG) console.error(thrown);
+  process.exitCode = 1;
+}
+
+/** A project's code may have left a timer running, so the process does not wait to end by itself. */
+function exit(): void {
+  process.stdout.write("", () => process.stderr.write("", () => process.exit()));
+}
+
+// A reader such as `head` has seen enough. A hub goes on without its log.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (program.args[0] === "serve" || program.args[0] === "run") return;
+    process.exit(codeOf(error) === "EPIPE" ? 0 : 1);
+  });
+}
+process.on("uncaughtException", (error) => {
+  fail(error);
+  exit();
+});
+await program.parseAsync().catch(fail);
+exit();

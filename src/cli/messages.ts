@@ -1,0 +1,152 @@
+import { existsSync } from "node:fs";
+import { Inspector } from "../admin/inspector.ts";
+import { list, summary, type Row } from "../admin/list.ts";
+import type { Action } from "../admin/operate.ts";
+import type { Filter } from "../admin/select.ts";
+import type { State } from "../admin/states.ts";
+import { HubError, messageOf } from "../message/errors.ts";
+import { dataFolderOf, lockStore, openStore, storePath } from "../store/sqlite/open.ts";
+import { realClock } from "../world/clock.ts";
+import { number, plural, print, table, write, type Common } from "./output.ts";
+import { projectFolder } from "./project-folder.ts";
+
+export type FilterOptions = Common & Omit<Filter, "states" | "ids"> & { state?: State[] };
+
+// What a person can take in. Programs, with --json, get all.
+const ROWS_SHOWN = 100;
+
+async function inspect(
+  options: Common,
+  work: (inspector: Inspector, dataFolder: string) => Promise<void>,
+): Promise<void> {
+  const root = projectFolder(options.project);
+  const store = openStore(dataFolderOf(root));
+  const loadCode = async () => {
+    const [{ loadProject }, { Processor }] = await Promise.all([
+      import("../project/load.ts"),
+      import("../engine/processor.ts"),
+    ]);
+    return new Processor((await loadProject(root, { standIns: true })).release);
+  };
+  try {
+    await work(new Inspector(store, () => loadCode().catch(() => undefined)), dataFolderOf(root));
+  } finally {
+    await store.close();
+  }
+}
+
+function filterOf({ state, flow, key, code, to, since, search }: FilterOptions, ids: string[] = []): Filter {
+  return { ids: ids.length > 0 ? ids : undefined, states: state, flow, key, code, to, since, search };
+}
+
+export function listMessages(options: FilterOptions & { limit?: number }): Promise<void> {
+  return inspect(options, async (inspector) => {
+    if (options.json) {
+      let separator = "[\n";
+      for await (const rows of list(inspector, filterOf(options), options.limit)) {
+        await write(separator + rows.map((row) => JSON.stringify(row)).join(",\n"));
+        separator = ",\n";
+      }
+      return write(separator === "[\n" ? "[]\n" : "\n]\n");
+    }
+    const limit = options.limit ?? ROWS_SHOWN;
+    const rows: Row[] = [];
+    for await (const more of list(inspector, filterOf(options), limit + 1)) rows.push(...more);
+    if (rows.length === 0) return print("No message matches.");
+    const cells = rows
+      .slice(0, limit)
+      .map(({ id, received, flow, state, key, error }) => [id, received, flow, state, key ?? "", error ?? ""]);
+    print(table([["ID", "RECEIVED", "FLOW", "STATE", "KEY", "WHY"], ...cells]));
+    if (rows.length > limit) print(`These are the oldest ${number(limit)}. Narrow the search, or raise --limit.`);
+  });
+}
+
+export function summarise(options: FilterOptions): Promise<void> {
+  return inspect(options, async (inspector) => {
+    const groups = await summary(inspector, filterOf(options));
+    print(options.json ? JSON.stringify(groups, null, 2) : (await import("./describe.ts")).describeGroups(groups));
+  });
+}
+
+export function showMessage(id: string, options: Common & { body?: boolean }): Promise<void> {
+  return inspect(options, async (inspector) => {
+    const [{ show, repairable }, { describeJourney }, { stringifyJson }] = await Promise.all([
+      import("../admin/show.ts"),
+      import("./describe.ts"),
+      import("../formats/json/write.ts"),
+    ]);
+    if (options.body) return write(`${stringifyJson(await repairable(inspector, id), 2)}\n`);
+    const journey = await show(inspector, id);
+    return options.json ? write(`${stringifyJson(journey, 2)}\n`) : print(describeJourney(journey));
+  });
+}
+
+const DONE = { resume: "resumed", terminate: "terminated", resubmit: "resubmitted" };
+const NOT_APPLICABLE = {
+  resume: "only a suspended message can be resumed",
+  terminate: "a message that has ended, or whose delivery the next run must first confirm, cannot be terminated",
+  resubmit: "a message that stands for a broken file can only be resumed",
+};
+
+export function changeMessages(
+  action: Action,
+  ids: string[],
+  options: FilterOptions & { all?: boolean; dryRun?: boolean; body?: string },
+): Promise<void> {
+  const filter = filterOf(options, ids);
+  if (!options.all && Object.values(filter).every((value) => value === undefined)) {
+    throw new HubError("order.unspecific", `say which messages to ${action}`, {
+      remedy: "Give ids, a filter such as --state suspended, or --all.",
+    });
+  }
+  return inspect(options, async (inspector, dataFolder) => {
+    const { giveOrder } = await import("../admin/desk.ts");
+    const { dryRun = false } = options;
+    const body = options.body === undefined ? undefined : await readBody(options.body);
+    const lock = () => (existsSync(storePath(dataFolder)) ? lockStore(dataFolder, 0) : () => {});
+    const outcome = await giveOrder(inspector, { action, filter, body, dryRun }, realClock, lock);
+    const { count, skipped } = outcome;
+    if (count === 0 && ids.length > 0) {
+      throw new HubError(
+        "order.not_applicable",
+        `nothing was ${DONE[action]}: ${skipped > 0 ? NOT_APPLICABLE[action] : "the filter leaves out every id"}`,
+      );
+    }
+    if (options.json) return print(JSON.stringify({ action, dryRun, ...outcome }));
+    const examples =
+      outcome.ids
+        .slice(0, 10)
+        .map((id) => `\n  ${id}`)
+        .join("") + (count > 10 ? "\n  …" : "");
+    print(
+      `${plural(count, "message")} ${dryRun ? "would be " : ""}${DONE[action]}${action === "resubmit" && !dryRun ? ", as" : ""}${examples}`,
+    );
+  });
+}
+
+/** The one record in a file, as JSON. */
+async function readBody(file: string): Promise<string> {
+  const [{ readFile }, { formatFor, loadCodec }, { stringifyJson }, { defaultLimits }] = await Promise.all([
+    import("node:fs/promises"),
+    import("../formats/registry.ts"),
+    import("../formats/json/write.ts"),
+    import("../message/limits.ts"),
+  ]);
+  try {
+    const format = /\.(csv|tsv|xml)$/i.test(file) ? formatFor({ name: file }) : { type: "json" };
+    const codec = await loadCodec(format.type);
+    const expectation = { objects: {}, limits: defaultLimits };
+    const scanner = codec.scanner(format, expectation);
+    const chunks = [...scanner.push(await readFile(file === "-" ? "/dev/stdin" : file)), ...scanner.end()];
+    if (chunks.length !== 1 || chunks[0].count !== 1) throw new Error("it must hold exactly one record");
+    // JSON is kept as it was typed, so that a decimal keeps its last zeros.
+    return format.type === "json"
+      ? Buffer.from(chunks[0].data).toString()
+      : stringifyJson(codec.reader(chunks[0], expectation).next());
+  } catch (error) {
+    const line = error instanceof HubError && error.line ? `, line ${error.line}` : "";
+    throw new HubError("order.bad_body", `${file}${line}: ${messageOf(error)}`, {
+      remedy: "Nothing was changed. Begin from crossdock messages show ID --body.",
+    });
+  }
+}

@@ -1,0 +1,63 @@
+import type { FormatChoice } from "../formats/format.ts";
+import { formatFor, formats } from "../formats/registry.ts";
+import { HubError } from "../message/errors.ts";
+import { defaultLimits } from "../message/limits.ts";
+import { isFields } from "../message/message.ts";
+import { printError, type Common } from "./output.ts";
+import { read, type ReadOptions } from "./read.ts";
+
+interface Options extends Common {
+  format?: string;
+  encoding?: string;
+  delimiter?: string;
+  records?: string;
+  object?: string;
+  infer?: boolean;
+}
+
+export async function readCommand(file: string, options: Options): Promise<void> {
+  const format = await formatOf(file, options);
+  const known = options.object === undefined ? {} : await objectOf(options.project, options.object);
+  const all = { objects: {}, limits: defaultLimits, format, infer: options.infer, ...known };
+  const bad = await read(file, all, process.stdout, ({ code, error, remedy }) =>
+    printError(`${file}, ${error} [${code}]${remedy ? `\n  ${remedy}` : ""}`),
+  );
+  if (bad > 0) process.exitCode = 2;
+}
+
+async function objectOf(project: string, object: string): Promise<Partial<ReadOptions>> {
+  const [{ loadProject }, { loadProgram }] = await Promise.all([
+    import("../project/load.ts"),
+    import("../engine/program.ts"),
+  ]);
+  const { release } = await loadProject(project, { standIns: true });
+  const { objects, limits } = release;
+  if (Object.hasOwn(objects, object))
+    return { objects, limits, object, checker: loadProgram(release).checkers[object] };
+  throw new HubError("object.unknown", `the project has no object ${object}`, {
+    remedy: `It has: ${Object.keys(objects).join(", ") || "none"}.`,
+  });
+}
+
+async function formatOf(file: string, { format, encoding, delimiter, records }: Options): Promise<FormatChoice> {
+  const refuse = (message: string) =>
+    new HubError("format.invalid", `--format: ${message}`, {
+      remedy: "See docs/reference.md for each format's options.",
+    });
+  const typed: unknown = format?.includes(":") ? (await import("yaml")).parse(format) : { type: format?.toLowerCase() };
+  if (!isFields(typed)) throw refuse("give a name, or options in { }");
+  const { type = formatFor({ name: file }).type, ...rest } = typed;
+  if (typeof type !== "string" || !Object.hasOwn(formats, type))
+    throw refuse(`give one of ${Object.keys(formats).join(", ")}`);
+  const given = Object.entries({ encoding, delimiter, records, ...rest }).filter(([, value]) => value !== undefined);
+  if (given.length === 0) return { type };
+  const { createKit } = await import("../project/kit.ts");
+  const { data, error } = formats[type].options(createKit()).safeParse(Object.fromEntries(given));
+  if (!error) return { ...(data as object), type };
+  const [issue] = error.issues;
+  throw refuse(
+    issue.code === "unrecognized_keys"
+      ? `${type} has no option ${issue.keys[0]}`
+      : `${issue.path.join(".")} ${issue.message}`,
+  );
+}

@@ -1,0 +1,21 @@
+import { openDesk } from "../admin/desk.ts";
+import type { LogEntry } from "../engine/context.ts";
+import { Hub } from "../engine/hub.ts";
+import { Pool } from "../engine/pool.ts";
+import { loadProject } from "../project/load.ts";
+import { dataFolderOf } from "../store/sqlite/open.ts";
+import type { Store } from "../store/store.ts";
+import { realClock } from "../world/clock.ts";
+import { realDisk } from "../world/disk.ts";
+import { realNetwork } from "../world/network.ts";
+
+export async function startHub(
+  root: string,
+  store: Store,
+  { flows, log }: { flows?: string[]; log: (entry: LogEntry) => void },
+) {
+  const { release } = await loadProject(root);
+  const world = { store, clock: realClock, disk: realDisk, network: realNetwork, dataFolder: dataFolderOf(root), log };
+  const hub = await Hub.start(release, world, { flows, compute: (local) => new Pool(local) });
+  return { hub, closeDesk: openDesk(hub) };
+}

@@ -1,0 +1,77 @@
+import { CHUNK_BYTES, CHUNK_RECORDS } from "../formats/format.ts";
+import type { Change } from "../store/store.ts";
+import type { HubContext } from "./context.ts";
+import { joinParts, type PartWithData } from "./copy.ts";
+import { messageId, newToken } from "./ids.ts";
+
+export interface Append {
+  /** A small input's one part, which shares a segment with its neighbours. */
+  inline?: PartWithData;
+  /** What else must be committed with it. `id` is that of the inline part's first message. */
+  changes(id: string | null): Change[];
+}
+
+interface Waiting extends Append {
+  resolve(id: string | null): void;
+  reject(error: unknown): void;
+}
+
+/** Adds to one log, in the order asked. Whatever arrives during a commit goes into the next. */
+export class Appender {
+  readonly #hub: HubContext;
+  readonly #log: string;
+  #waiting: Waiting[] = [];
+  #busy = false;
+
+  constructor(hub: HubContext, log: string) {
+    this.#hub = hub;
+    this.#log = log;
+  }
+
+  append({ inline, changes }: Append): Promise<string | null> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ inline, changes, resolve, reject });
+      if (!this.#busy) this.#hub.clock.soon(() => void this.#commit());
+      this.#busy = true;
+    });
+  }
+
+  async #commit(): Promise<void> {
+    const group = this.#waiting;
+    this.#waiting = [];
+    try {
+      const { changes, ids } = this.#pack(group);
+      await this.#hub.store.commit(changes);
+      group.forEach((waiting, at) => waiting.resolve(ids[at]));
+    } catch (error) {
+      for (const waiting of group) waiting.reject(error);
+    }
+    if (this.#waiting.length > 0) void this.#commit();
+    else this.#busy = false;
+  }
+
+  #pack(group: Waiting[]): { changes: Change[]; ids: (string | null)[] } {
+    const at = this.#hub.clock.now();
+    const changes: Change[] = [];
+    let open = { token: newToken(at), parts: [] as PartWithData[], count: 0, bytes: 0 };
+    const close = () => {
+      if (open.count === 0) return;
+      changes.push({ op: "append", log: this.#log, at, segment: { token: open.token, ...joinParts(open.parts) } });
+      open = { token: newToken(at), parts: [], count: 0, bytes: 0 };
+    };
+    const ids = group.map(({ inline, changes: more }) => {
+      if (!inline || open.bytes + inline.data.length > CHUNK_BYTES || open.count + inline.part.count > CHUNK_RECORDS)
+        close();
+      const id = inline ? messageId(open.token, open.count) : null;
+      if (inline) {
+        open.parts.push(inline);
+        open.count += inline.part.count;
+        open.bytes += inline.data.length;
+      }
+      changes.push(...more(id));
+      return id;
+    });
+    close();
+    return { changes, ids };
+  }
+}

@@ -1,0 +1,112 @@
+import type {
+  Destination,
+  DestinationContext,
+  EndpointContext,
+  EndpointState,
+  StateChange,
+} from "../adapters/adapter.ts";
+import type { Problem } from "../message/errors.ts";
+import type { Change, Store } from "../store/store.ts";
+import type { Clock } from "../world/clock.ts";
+import type { Disk } from "../world/disk.ts";
+import type { Network } from "../world/network.ts";
+import { shortHash } from "./ids.ts";
+import type { Compute, Processor } from "./processor.ts";
+import type { Redactor } from "./redactor.ts";
+import type { DestinationPlan, EndpointPlan, Release } from "./release.ts";
+
+export interface LogEntry extends Partial<Problem> {
+  level: "info" | "warn" | "error";
+  message: string;
+  flow?: string;
+  to?: string;
+  /** It tells of a suspension, which is in the store too. */
+  suspension?: boolean;
+}
+
+/** All that a hub has from outside. Tests replace some of it. */
+export interface World {
+  store: Store;
+  clock: Clock;
+  disk: Disk;
+  network: Network;
+  dataFolder: string;
+  log(entry: LogEntry): void;
+  /** Takes the place of every destination, so that no real system is touched. */
+  standIn?(flow: string, plan: DestinationPlan, context: DestinationContext): Destination;
+}
+
+/** What has happened in one flow since the hub started. */
+export interface Counts {
+  received: number;
+  /** Once for each destination. */
+  delivered: number;
+  filtered: number;
+  suspended: number;
+}
+
+/** What the parts of a running hub share. */
+export interface HubContext extends World {
+  release: Release;
+  /** Random, and the store's own for good. */
+  storeId: string;
+  processor: Processor;
+  compute: Compute;
+  redactor: Redactor;
+  shared: Map<string, unknown>;
+  count(flow: string, what: keyof Counts, amount: number): void;
+  /** Counts and logs messages that were just suspended. */
+  suspended(place: { flow: string; to?: string }, problems: Problem[]): void;
+  /** Resolves once every destination has tried to recover. Two may share a file, so none sends before that. */
+  recovered(outlet: object): Promise<void>;
+  /** A stage's status has changed. */
+  changed(): void;
+}
+
+/** One scope of the store's keyed state, holding JSON. */
+export class ScopedState implements EndpointState {
+  readonly #store: Store;
+  readonly scope: string;
+
+  constructor(store: Store, ...names: string[]) {
+    this.#store = store;
+    this.scope = JSON.stringify(names);
+  }
+
+  async get<T>(keys: string[]): Promise<(T | undefined)[]> {
+    const values = await this.#store.state(this.scope, keys);
+    return values.map((value) => (value === undefined ? undefined : (JSON.parse(value) as T)));
+  }
+
+  async list<T>(prefix: string): Promise<[string, T][]> {
+    const entries = await this.#store.stateWithPrefix(this.scope, prefix);
+    return entries.map(([key, value]) => [key, JSON.parse(value) as T]);
+  }
+
+  async set(changes: StateChange[]): Promise<void> {
+    if (changes.length > 0) await this.#store.commit(changes.map((change) => this.change(change)));
+  }
+
+  change([key, value]: StateChange, expires?: number): Change {
+    return { op: "setState", scope: this.scope, key, value: JSON.stringify(value), expires };
+  }
+}
+
+export function endpointContext(hub: HubContext, plan: EndpointPlan, state: ScopedState): EndpointContext {
+  const { release, dataFolder, clock, disk, network, shared } = hub;
+  return {
+    root: release.root,
+    dataFolder,
+    id: shortHash(hub.storeId + state.scope, 12),
+    system: plan.system,
+    limits: release.limits,
+    clock,
+    disk,
+    network,
+    state,
+    shared<T>(name: string, make: () => T): T {
+      if (!shared.has(name)) shared.set(name, make());
+      return shared.get(name) as T;
+    },
+  };
+}

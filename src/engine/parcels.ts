@@ -1,0 +1,59 @@
+import type { Problem } from "../message/errors.ts";
+import { membership, membersOf } from "../store/members.ts";
+import type { Batch, Change, Happening, NewParcel, Parcel, ParcelDetail, Store } from "../store/store.ts";
+import { keyIn } from "./keys.ts";
+import type { Job, Rerun } from "./processor.ts";
+
+/** What a parcel says of its messages, apart from which they are. */
+export type Standing = Omit<NewParcel, "flow" | "stage" | "batch" | "first" | "count" | "members" | "at">;
+export type Place = Pick<NewParcel, "flow" | "stage" | "batch">;
+
+export function addParcel({ flow, stage, batch }: Place, indexes: number[], at: number, standing: Standing): Change {
+  return { op: "addParcel", parcel: { ...standing, flow, stage, batch, at, ...membership(indexes) } };
+}
+
+/** Leaves only these messages in the parcel. */
+export function keepOnly({ id }: Parcel, indexes: number[]): Change {
+  return indexes.length === 0 ? { op: "dropParcel", id } : { op: "shrinkParcel", id, ...membership(indexes) };
+}
+
+// A message that is resumed in a loop must not grow without end.
+const HISTORY_MAX = 50;
+
+export function withHappening(detail: ParcelDetail | undefined, happening: Happening): Happening[] {
+  return [...(detail?.history ?? []), happening].slice(-HISTORY_MAX);
+}
+
+export function suspension(
+  from: Pick<Parcel, "detail" | "repair"> | undefined,
+  { code, error, remedy, answer }: Problem & { answer?: string },
+  at: number,
+  attempts?: number,
+): Standing {
+  const history = withHappening(from?.detail, { at, event: "suspended", code, error });
+  return { state: "suspended", code, detail: { error, remedy, answer, attempts, history }, repair: from?.repair };
+}
+
+/** Whether the parcel has a story that must go on with its messages. */
+export function hasStory({ detail, repair }: Parcel): boolean {
+  return detail !== undefined || repair !== undefined;
+}
+
+/** The job that takes the messages of these parcels, all of one batch and stage, through the flow again. */
+export async function rerunJob(store: Store, batch: Batch, parcels: Parcel[], destination?: string): Promise<Job> {
+  const { flow, first, count } = batch;
+  const [segments, repaired] = await Promise.all([
+    store.segments(flow, first, first + count, Infinity),
+    store.repairs(flow, first),
+  ]);
+  const repairs = new Map(repaired.map((parcel) => [parcel.first, parcel.repair]));
+  const reruns = parcels.flatMap((parcel) =>
+    membersOf(parcel).map((index): Rerun => ({
+      index,
+      key: keyIn(batch, index),
+      repair: repairs.get(index),
+      output: destination === undefined ? undefined : parcel.repair,
+    })),
+  );
+  return { flow, segments, reruns: reruns.sort((a, b) => a.index - b.index), destination };
+}

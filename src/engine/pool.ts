@@ -1,0 +1,47 @@
+import { availableParallelism } from "node:os";
+import { ownMemory, Thread } from "../world/thread.ts";
+import { bytesOf, type Compute, type Job, type JobResult, type Processor } from "./processor.ts";
+
+// A smaller job is over before it could have reached another thread.
+const THREAD_BYTES = 256 * 1024;
+// About the work that is done in the time that a thread takes to start.
+const THREAD_WORTH_BYTES = 4 * 2 ** 20;
+// Past this the store's one writer is the limit, and each thread costs memory.
+const THREADS_MAX = 4;
+
+/** Shares big jobs among the cores. Threads start only when there is work for them. */
+export class Pool implements Compute {
+  readonly #size = Math.min(availableParallelism(), THREADS_MAX);
+  readonly width = this.#size * 2;
+  readonly #local: Processor;
+  #threads: Thread<Job>[] = [];
+  #localBytes = 0;
+
+  constructor(local: Processor) {
+    this.#local = local;
+  }
+
+  /** Threads take a while to start, so they do that while the input is being stored. */
+  expect(bytes: number): void {
+    while (this.#threads.length < Math.min(this.#size, Math.floor(bytes / THREAD_WORTH_BYTES))) this.#grow();
+    if (bytes >= THREAD_WORTH_BYTES) this.#localBytes = Infinity;
+  }
+
+  async run(job: Job): Promise<JobResult> {
+    const bytes = bytesOf(job.segments);
+    if (bytes < THREAD_BYTES || (this.#localBytes += bytes) < THREAD_WORTH_BYTES) return this.#local.run(job);
+    this.#threads = this.#threads.filter((thread) => !thread.dead);
+    if (this.#threads.every((thread) => thread.busy)) this.#grow();
+    const thread = this.#threads.reduce((best, thread) => (thread.busy < best.busy ? thread : best));
+    return (await thread.call(job, ownMemory(job.segments.map(({ data }) => data)))) as JobResult;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#threads.splice(0).map((thread) => thread.stop()));
+  }
+
+  #grow(): void {
+    if (this.#threads.length >= this.#size) return;
+    this.#threads.push(new Thread("compute-worker", this.#local.release, { maxYoungGenerationSizeMb: 12 }));
+  }
+}

@@ -1,0 +1,76 @@
+import { membership, membersOf } from "../store/members.ts";
+import { isOpen, type Batch, type Change, type Parcel, type Segment } from "../store/store.ts";
+import type { HubContext } from "./context.ts";
+import { copyOut, joinParts, type PartWithData } from "./copy.ts";
+import { keyIn, packKeys } from "./keys.ts";
+import { expectationOf } from "./renderer.ts";
+import { partsOf, pick, runsOf } from "./segment.ts";
+
+const BATCHES_AT_ONCE = 32;
+
+/** Removes the messages that finished longer ago than the retention says. False once there are no more. */
+export async function sweep(hub: HubContext): Promise<boolean> {
+  const { store, clock, release } = hub;
+  const now = clock.now();
+  const cutoff = now - release.retentionMs;
+  const old = await store.batchesUntouchedSince(cutoff, BATCHES_AT_ONCE);
+  const changes: Change[] = [{ op: "expireState", now }];
+  for (const { flow, first } of old) {
+    const [batch, parcels] = await Promise.all([store.batch(flow, first), store.parcels(flow, first)]);
+    changes.push(...(await trim(hub, batch!, parcels, cutoff)));
+  }
+  await store.commit(old.length > 0 ? [...changes, { op: "reclaim" }] : changes);
+  return old.length === BATCHES_AT_ONCE;
+}
+
+/** Touches only finished parcels, which no stage changes, so it can run beside them. */
+async function trim(hub: HubContext, batch: Batch, parcels: Parcel[], cutoff: number): Promise<Change[]> {
+  const { flow, first, count } = batch;
+  const live = parcels.filter(({ state, at }) => isOpen(state) || at >= cutoff);
+  const kept = new Set(live.flatMap(membersOf));
+  const changes: Change[] = [];
+  for (const parcel of parcels) {
+    const left = membersOf(parcel).filter((index) => kept.has(index));
+    if (left.length === 0) changes.push({ op: "dropParcel", id: parcel.id });
+    else if (left.length < parcel.count)
+      changes.push({ op: "shrinkParcel", id: parcel.id, ...membership(left), forget: true });
+  }
+  const segments = changes.length === 0 ? [] : await hub.store.segments(flow, first, first + count, Infinity);
+  for (const segment of segments) {
+    const [part] = segment.count === 1 ? partsOf(segment) : [];
+    if (part?.pieces && !kept.has(segment.first - first))
+      changes.push({ op: "dropUpload", upload: part.pieces.upload });
+    if (kept.size > 0) changes.push(await keepOnly(hub, flow, segment, (position) => kept.has(position - first)));
+  }
+  if (kept.size === 0) return [...changes, { op: "dropBatch", flow, first, count }];
+  const keys = packKeys(Array.from({ length: count }, (_, index) => (kept.has(index) ? keyIn(batch, index) : null)));
+  const touched = live.reduce((time, { state, at }) => (isOpen(state) ? time : Math.min(time, at)), hub.clock.now());
+  return [...changes, { op: "trimBatch", flow, first, keys, touched }];
+}
+
+/** Copies the kept messages out of the records that came with them. Their positions, and so their ids, stay. */
+async function keepOnly(
+  hub: HubContext,
+  flow: string,
+  segment: Segment,
+  keeps: (position: number) => boolean,
+): Promise<Change> {
+  const { release } = hub;
+  const source = release.flows.find(({ name }) => name === flow)?.source ?? {};
+  const runs = await runsOf([segment], expectationOf(release, source));
+  const positions = Array.from({ length: segment.count }, (_, place) => segment.first + place).filter(keeps);
+  const parts: PartWithData[] = [];
+  let next = segment.first;
+  const gapUntil = (position: number) => {
+    if (position > next)
+      parts.push({ part: { count: position - next, length: 0, gone: true }, data: new Uint8Array() });
+    next = position + 1;
+  };
+  let at = 0;
+  for (const [run, message] of pick(runs, positions)) {
+    gapUntil(positions[at++]);
+    parts.push(copyOut(run, message));
+  }
+  gapUntil(segment.first + segment.count);
+  return { op: "rewriteSegment", token: segment.token, ...joinParts(parts) };
+}

@@ -1,0 +1,96 @@
+import { membersOf } from "../store/members.ts";
+import type { Batch, Parcel } from "../store/store.ts";
+import { groupBy } from "../message/group.ts";
+import type { HubContext } from "./context.ts";
+import { shortHash } from "./ids.ts";
+import type { Outlet } from "./outlet.ts";
+import { rerunJob } from "./parcels.ts";
+import { excerpt, fromPayload, toPayload, type Rendered } from "./rendered.ts";
+import { shapeOf } from "./renderer.ts";
+import { Work, type WorkContext } from "./work.ts";
+
+/** Brings a destination's parcels into memory, computing again what is missing or out of date. */
+export class WorkLoader {
+  readonly #hub: HubContext;
+  readonly #outlet: Outlet;
+  readonly #context: WorkContext;
+  readonly #shape: string;
+
+  constructor(hub: HubContext, outlet: Outlet) {
+    const { plan, recomputes } = outlet;
+    this.#hub = hub;
+    this.#outlet = outlet;
+    this.#shape = shapeOf(plan);
+    this.#context = {
+      store: hub.store,
+      ordered: plan.ordered,
+      keepsPayloads: !recomputes,
+      idSuffix: `-${shortHash(plan.name)}`,
+    };
+  }
+
+  /** Works for the first of these parcels, in their order: as many as fit in about `bytes`. */
+  async load(parcels: Parcel[], bytes: number): Promise<Work[]> {
+    const groups = [...groupBy(parcels, (parcel) => parcel.batch).values()];
+    const loaded = new Map<Parcel, Work>();
+    // A few at a time, so that the cores are used and large messages cannot fill the memory.
+    for (let next = 0, width = 2; next < groups.length && bytes > 0;) {
+      const before = bytes;
+      const works = await Promise.all(groups.slice(next, (next += width)).map((group) => this.#loadBatch(group)));
+      for (const work of works.flat()) loaded.set(work.parcel, work);
+      for (const rendered of new Set(works.flat().map((work) => work.rendered))) bytes -= rendered.data.length;
+      width = before - bytes < 64 * 1024 ? 8 : this.#hub.compute.width;
+    }
+    const missing = parcels.findIndex((parcel) => !loaded.has(parcel));
+    return parcels.slice(0, missing < 0 ? undefined : missing).map((parcel) => loaded.get(parcel)!);
+  }
+
+  async #loadBatch(parcels: Parcel[]): Promise<Work[]> {
+    const { store, compute, redactor } = this.#hub;
+    const outlet = this.#outlet;
+    const found = new Map<Parcel, Rendered>();
+    let batch: Batch | undefined;
+    for (const parcel of parcels) {
+      const handed = parcel.state === "ready" ? outlet.take(parcel.batch, parcel.first) : undefined;
+      if (handed) found.set(parcel, handed.rendered);
+      batch ??= handed?.batch;
+    }
+    const reads = parcels.map(async (parcel) => {
+      const stored = parcel.payload === undefined ? undefined : fromPayload(await store.payload(parcel.payload));
+      if (stored && this.#current(parcel, stored)) found.set(parcel, stored);
+    });
+    [batch] = await Promise.all([batch ?? store.batch(outlet.flow.name, parcels[0].batch), ...reads]);
+
+    const stale = parcels.filter((parcel) => !found.has(parcel));
+    if (stale.length > 0) {
+      const [rendered] = (await compute.run(await rerunJob(store, batch!, stale, outlet.plan.name))).outputs;
+      for (const slot in rendered.faults) rendered.faults[slot] = redactor.problem(rendered.faults[slot]);
+      for (const parcel of stale) found.set(parcel, rendered);
+      if (!outlet.recomputes) await this.#store(stale, rendered);
+    }
+    return parcels.map((parcel) => new Work(this.#context, parcel, batch!, found.get(parcel)!));
+  }
+
+  /** A message that was sent keeps its body. One that was resumed or held gets the current release's. */
+  #current(parcel: Parcel, { shape, fingerprint }: Rendered): boolean {
+    if (shape !== this.#shape) return false;
+    return (
+      parcel.state === "ready" || Boolean(parcel.detail?.attempts) || fingerprint === this.#hub.release.fingerprint
+    );
+  }
+
+  /** A body that may leave more than once is stored before it leaves at all. */
+  async #store(parcels: Parcel[], rendered: Rendered): Promise<void> {
+    const slots = new Map(rendered.indexes.map((index, slot) => [index, slot]));
+    await this.#hub.store.commit(
+      parcels.map((parcel) => {
+        const own = excerpt(
+          rendered,
+          membersOf(parcel).map((index) => slots.get(index)!),
+        );
+        parcel.payload = undefined;
+        return { op: "setPayload", id: parcel.id, payload: toPayload(own) };
+      }),
+    );
+  }
+}

@@ -1,0 +1,148 @@
+import type { Address, Outgoing } from "../adapters/adapter.ts";
+import type { Problem } from "../message/errors.ts";
+import { groupBy } from "../message/group.ts";
+import { membersOf } from "../store/members.ts";
+import type { Batch, Change, Parcel, Store } from "../store/store.ts";
+import { idIn } from "./ids.ts";
+import { keyIn, ONE_KEY } from "./keys.ts";
+import { addParcel, hasStory, keepOnly, type Standing } from "./parcels.ts";
+import { excerpt, toPayload, type Rendered } from "./rendered.ts";
+
+/** What the works of one destination share. */
+export interface WorkContext {
+  store: Store;
+  ordered: boolean;
+  /** Whether what is left behind needs its payload kept. */
+  keepsPayloads: boolean;
+  /** Makes a message's id this destination's own. */
+  idSuffix: string;
+}
+
+export const DELIVERED: Standing = { state: "delivered" };
+export const HELD: Standing = { state: "held" };
+
+/** One message, in line at a destination. */
+export class Entry implements Outgoing {
+  readonly work: Work;
+  readonly slot: number;
+  readonly address: Address;
+  readonly data: Uint8Array;
+  readonly start: number;
+  readonly end: number;
+  /** What became of it, once that is known. */
+  ending: Standing | undefined = undefined;
+
+  constructor(work: Work, slot: number, address: Address) {
+    const { data, ends } = work.rendered;
+    this.work = work;
+    this.slot = slot;
+    this.address = address;
+    this.data = data;
+    this.start = slot === 0 ? 0 : ends[slot - 1];
+    this.end = ends[slot];
+  }
+
+  get index(): number {
+    return this.work.rendered.indexes[this.slot];
+  }
+
+  get id(): string {
+    return idIn(this.work.batch, this.index) + this.work.context.idSuffix;
+  }
+
+  /** The key by which it is kept in order. */
+  get key(): string | undefined {
+    return this.work.context.ordered ? ONE_KEY : (keyIn(this.work.batch, this.index) ?? undefined);
+  }
+
+  get fault(): Problem | undefined {
+    return this.work.faulty ? this.work.rendered.faults[this.slot] : undefined;
+  }
+
+  get stream(): Outgoing["stream"] {
+    const pieces = this.work.streaming ? this.work.rendered.streams[this.slot] : undefined;
+    return pieces && { length: pieces.length, read: () => readPieces(this.work.context.store, pieces.upload) };
+  }
+}
+
+export async function* readPieces(store: Store, upload: string): AsyncGenerator<Uint8Array> {
+  for (let piece = await store.piece(upload, 0); piece; piece = await store.piece(upload, piece.id)) yield piece.data;
+}
+
+/** An open parcel, in memory with what is to be sent. */
+export class Work {
+  readonly context: WorkContext;
+  readonly parcel: Parcel;
+  readonly batch: Batch;
+  readonly rendered: Rendered;
+  readonly faulty: boolean;
+  readonly streaming: boolean;
+  /** Those whose ending is not yet recorded. */
+  entries: Entry[] = [];
+
+  constructor(context: WorkContext, parcel: Parcel, batch: Batch, rendered: Rendered) {
+    this.context = context;
+    this.parcel = parcel;
+    this.batch = batch;
+    this.rendered = rendered;
+    this.faulty = Object.keys(rendered.faults).length > 0;
+    this.streaming = Object.keys(rendered.streams).length > 0;
+    const { indexes, addresses } = rendered;
+    let slot = 0;
+    let run = 0;
+    for (const index of membersOf(parcel)) {
+      slot = indexes[slot] === index ? slot : indexes.indexOf(index, slot);
+      while (run + 1 < addresses.length && addresses[run + 1][0] <= slot) run++;
+      this.entries.push(new Entry(this, slot++, addresses[run]?.[1]));
+    }
+  }
+
+  /** The changes that record the endings so far. Those entries then leave the work. */
+  record(at: number): Change[] {
+    const { parcel } = this;
+    const open: Entry[] = [];
+    const delivered: number[] = [];
+    const held: Entry[] = [];
+    const changes: Change[] = [];
+    for (const entry of this.entries) {
+      const { ending } = entry;
+      if (ending === undefined) open.push(entry);
+      else if (ending === DELIVERED) delivered.push(entry.index);
+      else if (ending === HELD) held.push(entry);
+      else changes.push(this.#leave([entry], at, ending));
+    }
+    const story = hasStory(parcel) ? { detail: parcel.detail, repair: parcel.repair } : undefined;
+    if (delivered.length > 0) {
+      const detail = story && { history: story.detail?.history, attempts: (story.detail?.attempts ?? 0) + 1 };
+      changes.push(addParcel(parcel, delivered, at, { ...DELIVERED, ...story, detail, payload: parcel.payload }));
+    }
+    for (const entries of groupBy(held, (entry) => entry.key).values()) {
+      changes.push(this.#leave(entries, at, { ...HELD, ...story }));
+    }
+    this.entries = open;
+    return [
+      ...changes,
+      keepOnly(
+        parcel,
+        open.map((entry) => entry.index),
+      ),
+    ];
+  }
+
+  #leave(entries: Entry[], at: number, standing: Standing): Change {
+    const { parcel, rendered } = this;
+    const slots = entries.map((entry) => entry.slot);
+    let payload: Standing["payload"];
+    // A message that could not be rendered is rendered again when it is resumed.
+    if (this.context.keepsPayloads && !(standing.state !== "held" && entries[0].fault)) {
+      const most = slots.length * 2 > rendered.indexes.length;
+      payload = (most ? parcel.payload : undefined) ?? toPayload(excerpt(rendered, slots));
+    }
+    return addParcel(
+      parcel,
+      entries.map((entry) => entry.index),
+      at,
+      { ...standing, key: entries[0].key, payload },
+    );
+  }
+}

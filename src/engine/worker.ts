@@ -1,0 +1,23 @@
+import { parentPort, workerData } from "node:worker_threads";
+import { answer, failure, type Request } from "../world/thread.ts";
+import { Processor, type Job } from "./processor.ts";
+import type { Release } from "./release.ts";
+
+const processor = new Processor(workerData as Release);
+let turn = Promise.resolve();
+
+async function run({ id, request }: Request<Job>): Promise<void> {
+  try {
+    const value = await processor.run(request);
+    answer(
+      [{ id, value }],
+      value.outputs.map(({ data }) => data.buffer as ArrayBuffer),
+    );
+  } catch (error) {
+    answer([failure(id, error)]);
+  }
+}
+
+parentPort!.on("message", (requests: Request<Job>[]) => {
+  for (const request of requests) turn = turn.then(() => run(request));
+});

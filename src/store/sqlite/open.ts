@@ -1,0 +1,65 @@
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import type Database from "better-sqlite3";
+import { codeOf } from "../../message/errors.ts";
+import type { Store } from "../store.ts";
+import { serveCalls, storeError, storeOf } from "./database.ts";
+
+export function dataFolderOf(root: string): string {
+  return join(root, ".crossdock");
+}
+
+export function storePath(folder: string): string {
+  return join(folder, "store.db");
+}
+
+export function openDatabase(path: string, timeout = 30_000): Database.Database {
+  try {
+    // Required, not imported: the ES module loader would first parse all of it to find its exports.
+    const Sqlite = createRequire(import.meta.url)("better-sqlite3") as typeof Database;
+    return new Sqlite(path, { timeout });
+  } catch (error) {
+    throw storeError(error);
+  }
+}
+
+/** Makes the data folder and an empty store that only their owner can read. */
+export function createStore(folder: string): void {
+  if (existsSync(storePath(folder))) return;
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    closeSync(openSync(storePath(folder), "a", 0o600));
+    for (const path of process.platform === "win32" ? [] : [folder, dirname(folder)]) {
+      const fd = openSync(path, "r");
+      fsyncSync(fd);
+      closeSync(fd);
+    }
+  } catch (error) {
+    throw storeError(error);
+  }
+}
+
+/** The store on this thread, for commands that look at it. One that was never made reads as empty. */
+export function openStore(folder: string): Store {
+  return storeOf(serveCalls(openDatabase(existsSync(storePath(folder)) ? storePath(folder) : ":memory:")));
+}
+
+/**
+ * Takes the right to be the store's one hub, and returns a function that gives it up; nothing if another has it.
+ * The lock is the operating system's, so it ends with its process, however that ends.
+ */
+export function lockStore(folder: string, waitMs: number): (() => void) | undefined {
+  const path = join(folder, "hub.lock");
+  if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
+  const db = openDatabase(path, waitMs);
+  try {
+    db.pragma("journal_mode = memory");
+    db.exec("begin exclusive");
+    return () => db.close();
+  } catch (error) {
+    db.close();
+    if (codeOf(error) === "SQLITE_BUSY") return undefined;
+    throw storeError(error);
+  }
+}

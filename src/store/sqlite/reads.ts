@@ -1,0 +1,261 @@
+import { membersOf } from "../members.ts";
+import { FLOW_STAGE } from "../store.ts";
+import type {
+  Batch,
+  BatchQuery,
+  BatchRef,
+  LogState,
+  Parcel,
+  Payload,
+  Segment,
+  SegmentHead,
+  StageLoad,
+} from "../store.ts";
+import { OPEN } from "./schema.ts";
+import type { Sql } from "./sql.ts";
+
+type ParcelRow = Record<keyof Parcel, unknown>;
+
+function toParcel(row: ParcelRow): Parcel {
+  for (const name of ["key", "due", "code", "payload", "repair"] as const) row[name] ??= undefined;
+  row.detail = row.detail === null ? undefined : JSON.parse(row.detail as string);
+  return row as Parcel;
+}
+
+// However few messages they hold, so that one read stays quick.
+const ROWS_MAX = 2000;
+
+function takeParcels(rows: Iterable<ParcelRow>, count: number): Parcel[] {
+  const parcels: Parcel[] = [];
+  for (const row of rows) {
+    const parcel = toParcel(row);
+    count -= parcel.count;
+    if (parcels.push(parcel) >= ROWS_MAX || count <= 0) break;
+  }
+  return parcels;
+}
+
+export function logState(sql: Sql, log: string): LogState {
+  const cursor = sql.value<number>("select position from cursors where log = ?", log) ?? 0;
+  const end = sql.value<number>("select first + count from segments where log = ? order by first desc limit 1", log);
+  // Retention may have removed every segment, but never the cursor.
+  return { log, cursor, head: Math.max(cursor, end ?? 0) };
+}
+
+/** The reading half of `Store`. */
+export function reads(sql: Sql) {
+  function logs(): LogState[] {
+    const states: LogState[] = [];
+    for (let log: string | undefined = ""; (log = sql.value("select min(log) from segments where log > ?", log));) {
+      states.push(logState(sql, log));
+    }
+    return states;
+  }
+
+  return {
+    logs,
+    log: (log: string) => logState(sql, log),
+
+    segments(log: string, from: number, to: number, bytes: number): Segment[] {
+      const segments: Segment[] = [];
+      const rows = sql.each<Omit<Segment, "data"> & { id: number; size: number }>(
+        `select s.id, first, count, token, at, parts, coalesce(length(s.data), length(c.data)) as size
+         from segments s left join chunks c on c.id = s.chunk
+         where log = @log and first < @to and first + count > @from
+           and first >= coalesce((select max(first) from segments where log = @log and first <= @from), 0)
+         order by first`,
+        { log, from, to },
+      );
+      for (const { id, size, ...head } of rows) {
+        bytes -= size + head.parts.length;
+        if (segments.length > 0 && (bytes < 0 || head.first + head.count > to)) break;
+        const data = sql.value<Buffer>("select data from segments where id = ?", id);
+        segments.push({
+          ...head,
+          data: data ?? sql.value("select data from chunks where id = (select chunk from segments where id = ?)", id)!,
+        });
+      }
+      return segments;
+    },
+
+    locate: (token: string) =>
+      sql.row<SegmentHead & { log: string }>(
+        "select log, first, count, token, at from segments where token = ? and log is not null",
+        token,
+      ),
+
+    piece: (upload: string, after: number) =>
+      sql.row<{ id: number; data: Uint8Array }>(
+        "select id, data from chunks where upload = ? and id > ? order by id limit 1",
+        upload,
+        after,
+      ),
+
+    batch(flow: string, position: number): Batch | undefined {
+      const row = sql.row<Omit<Batch, "segments"> & { segments: string }>(
+        "select flow, first, count, at, segments, keys from batches where flow = ? and first <= ? order by first desc limit 1",
+        flow,
+        position,
+      );
+      if (!row || position >= row.first + row.count) return undefined;
+      return { ...row, segments: JSON.parse(row.segments) as SegmentHead[] };
+    },
+
+    batches({ after, limit, flow, since, keyHash, open }: BatchQuery): BatchRef[] {
+      const conditions = [
+        keyHash ? "h.batch > @after and instr(h.hashes, @keyHash)" : "b.id > @after",
+        flow !== undefined && "+b.flow = @flow",
+        since !== undefined && "b.at >= @since",
+        open &&
+          `exists (select 1 from parcels p indexed by parcels_open where p.flow = b.flow and p.batch = b.first
+             and ${OPEN} and state in (select value from json_each(@open)))`,
+      ];
+      return sql.rows(
+        `select b.id, b.flow, b.first from ${keyHash ? "key_hashes h cross join batches b on b.id = h.batch" : "batches b"}
+         where ${conditions.filter(Boolean).join(" and ")} order by ${keyHash ? "h.batch" : "b.id"} limit @limit`,
+        { after, limit, flow, since, keyHash, open: JSON.stringify(open) },
+      );
+    },
+
+    batchesUntouchedSince: (time: number, limit: number) =>
+      sql.rows<BatchRef>("select id, flow, first from batches where touched < ? order by touched limit ?", time, limit),
+
+    parcels: (flow: string, batch: number) =>
+      sql.rows<ParcelRow>("select * from parcels where flow = ? and batch = ? order by id", flow, batch).map(toParcel),
+
+    repairs: (flow: string, batch: number) =>
+      sql
+        .rows<ParcelRow>(
+          "select * from parcels indexed by parcels_repaired where flow = ? and batch = ? and repair is not null and stage = ?",
+          flow,
+          batch,
+          FLOW_STAGE,
+        )
+        .map(toParcel),
+
+    ready: (flow: string, stage: string, afterId: number, count: number) =>
+      takeParcels(
+        sql.each(
+          `select * from parcels indexed by parcels_ready
+           where flow = ? and stage = ? and state = 'ready' and id > ? order by id`,
+          flow,
+          stage,
+          afterId,
+        ),
+        count,
+      ),
+
+    due(flow: string, stage: string, now: number, count: number): { parcels: Parcel[]; next?: number } {
+      const from = "from parcels indexed by parcels_due where flow = ? and stage = ? and state = 'due'";
+      function* withFollowers(): Generator<ParcelRow> {
+        for (const head of sql.each<ParcelRow>(
+          `select * ${from} and due <= ? order by due, batch, first`,
+          flow,
+          stage,
+          now,
+        )) {
+          const { key, batch, first } = head;
+          yield head;
+          if (key === null) continue;
+          const followers = sql.each<ParcelRow>(
+            `select * from parcels indexed by parcels_by_key
+             where flow = ? and stage = ? and key = ? and (batch, first) > (?, ?) order by batch, first`,
+            ...[flow, stage, key, batch, first],
+          );
+          for (const follower of followers) {
+            if (follower.state !== "held") break;
+            yield follower;
+          }
+        }
+      }
+      const parcels = takeParcels(withFollowers(), count);
+      return { parcels, next: sql.value(`select min(due) ${from} and due > ?`, flow, stage, now) };
+    },
+
+    frontier: (flow: string, stages: string[]) =>
+      Math.min(
+        logState(sql, flow).cursor,
+        ...stages.flatMap((stage) =>
+          ["ready", "due"].map(
+            (state) =>
+              sql.value<number>(
+                `select min(batch + first) from parcels indexed by parcels_${state}
+                 where flow = ? and stage = ? and state = '${state}'`,
+                flow,
+                stage,
+              ) ?? Infinity,
+          ),
+        ),
+      ),
+
+    heldKeys: (flow: string, stage: string, limit: number) =>
+      sql.values<string>(
+        "select distinct key from parcels where flow = ? and stage = ? and key is not null limit ?",
+        flow,
+        stage,
+        limit,
+      ),
+
+    heldAmong: (flow: string, stage: string, keys: string[]) =>
+      keys.filter((key) =>
+        sql.value("select 1 from parcels where flow = ? and stage = ? and key = ? limit 1", flow, stage, key),
+      ),
+
+    holder: (flow: string, stage: string, key: string): Parcel | undefined =>
+      sql
+        .rows<ParcelRow>(
+          "select * from parcels where flow = ? and stage = ? and key = ? order by batch, first limit 1",
+          flow,
+          stage,
+          key,
+        )
+        .map(toParcel)[0],
+
+    payload: (id: number) => sql.row<Payload>("select layout, data from payloads where id = ?", id)!,
+
+    load: () =>
+      sql.rows<StageLoad>(
+        `select flow, stage, state, sum(count) as count from parcels indexed by parcels_open
+         where ${OPEN} group by flow, stage, state`,
+      ),
+
+    unfinished(flows?: string[]): { suspended: number; waiting: number } {
+      const totals = { suspended: 0, waiting: 0 };
+      for (const { log, head, cursor } of logs()) {
+        if (flows && !flows.includes(log)) continue;
+        totals.waiting += head - cursor;
+        const states = new Map<number, keyof typeof totals>();
+        let batch = -1;
+        for (const parcel of sql.each<Parcel>(
+          `select batch, first, members, state from parcels indexed by parcels_open where flow = ? and ${OPEN} order by batch`,
+          log,
+        )) {
+          if (parcel.batch !== batch) states.clear();
+          batch = parcel.batch;
+          const state = parcel.state === "suspended" ? "suspended" : "waiting";
+          for (const index of membersOf(parcel)) {
+            const counted = states.get(index);
+            if (counted === "suspended" || counted === state) continue;
+            if (counted) totals[counted]--;
+            totals[state]++;
+            states.set(index, state);
+          }
+        }
+      }
+      return totals;
+    },
+
+    state: (scope: string, keys: string[]) =>
+      keys.map((key) => sql.value<string>("select value from state where scope = ? and key = ?", scope, key)),
+
+    stateWithPrefix: (scope: string, prefix: string) =>
+      sql
+        .rows<{ key: string; value: string }>(
+          "select key, value from state where scope = ? and key >= ? and key < ? order by key",
+          scope,
+          prefix,
+          `${prefix}\u{10ffff}`,
+        )
+        .map(({ key, value }): [string, string] => [key, value]),
+  };
+}

@@ -1,0 +1,108 @@
+import type { Database } from "better-sqlite3";
+import { HubError } from "../../message/errors.ts";
+
+/** As a condition, spelled the same everywhere so that SQLite sees that the partial indexes apply. */
+export const OPEN = "state in ('ready', 'held', 'due', 'suspended')";
+
+// Step N takes a store from format version N to N + 1. A released step is never changed.
+const MIGRATIONS = [
+  `
+  create table segments (
+    id integer primary key,
+    log text,             -- null while staged
+    first integer not null,
+    count integer not null,
+    token text not null,
+    at integer not null,
+    upload text,          -- set while staged
+    chunk integer,        -- staged data lies in chunks, so that publishing rewrites only small rows
+    parts text not null,
+    data blob
+  );
+  create unique index segments_by_position on segments (log, first);
+  create unique index segments_by_token on segments (token);
+
+  create table chunks (id integer primary key, upload text, data blob not null);
+  create index pieces_by_upload on chunks (upload) where upload is not null;
+  create table uploads (upload text primary key) without rowid;
+
+  create table cursors (log text primary key, position integer not null) without rowid;
+
+  create table batches (
+    id integer primary key autoincrement,
+    flow text not null,
+    first integer not null,
+    count integer not null,
+    at integer not null,
+    touched integer not null,
+    segments text not null,
+    keys text not null
+  );
+  create unique index batches_by_position on batches (flow, first);
+  create index batches_by_age on batches (touched);
+  -- Apart from batches, so that a search by key reads four bytes for each message.
+  create table key_hashes (batch integer primary key, hashes blob not null);
+
+  create table parcels (
+    id integer primary key autoincrement,
+    flow text not null,
+    stage text not null,
+    batch integer not null,
+    first integer not null,
+    count integer not null,
+    members blob not null,
+    state text not null,
+    at integer not null,
+    key text,
+    due integer,
+    code text,
+    payload integer,
+    detail text,
+    repair text
+  );
+  create index parcels_by_batch on parcels (flow, batch);
+  create index parcels_open on parcels (flow, batch, state) where ${OPEN};
+  create index parcels_ready on parcels (flow, stage, id) where state = 'ready';
+  create index parcels_due on parcels (flow, stage, due, batch, first) where state = 'due';
+  create index parcels_by_key on parcels (flow, stage, key, batch, first) where key is not null;
+  create index parcels_repaired on parcels (flow, batch) where repair is not null;
+  create index parcels_by_payload on parcels (payload) where payload is not null;
+  create table payloads (id integer primary key, layout text not null, data blob not null);
+
+  create table state (scope text not null, key text not null, expires integer, value text not null);
+  create unique index state_by_key on state (scope, key);
+  create index state_by_expiry on state (expires) where expires is not null;
+  `,
+];
+
+export const FORMAT_VERSION = MIGRATIONS.length;
+
+function versionOf(db: Database): number {
+  const version = db.pragma("user_version", { simple: true }) as number;
+  if (version <= FORMAT_VERSION) return version;
+  throw new HubError(
+    "store.newer",
+    `the store has format version ${version}, which is newer than this crossdock's (${FORMAT_VERSION})`,
+    { remedy: "Upgrade crossdock. The store was not changed." },
+  );
+}
+
+export function prepare(db: Database): void {
+  const version = versionOf(db);
+  if (version === 0) {
+    db.pragma("page_size = 8192");
+    db.pragma("auto_vacuum = incremental");
+  }
+  db.pragma("journal_mode = wal");
+  db.pragma("synchronous = full");
+  // On macOS a plain fsync leaves data in the drive's cache.
+  db.pragma("fullfsync = on");
+  db.pragma("cache_size = -8192");
+  db.pragma("wal_autocheckpoint = 2048");
+  db.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
+  if (version === FORMAT_VERSION) return;
+  db.transaction(() => {
+    for (const step of MIGRATIONS.slice(versionOf(db))) db.exec(step);
+    db.pragma(`user_version = ${FORMAT_VERSION}`);
+  }).immediate();
+}

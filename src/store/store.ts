@@ -1,0 +1,196 @@
+/** The name of the stage that checks a flow's messages and runs its steps. Other stages are named by destination. */
+export const FLOW_STAGE = "";
+
+export interface SegmentHead {
+  /** The position in its log of its first message. Positions count messages, from 0, without gaps. */
+  first: number;
+  count: number;
+  /** Random. A message's id is this and its place in the segment. */
+  token: string;
+  at: number;
+}
+
+/** Messages, as the bytes that arrived. */
+export interface Segment extends SegmentHead {
+  /** JSON that says how to read `data`. */
+  parts: string;
+  data: Uint8Array;
+}
+
+export type NewSegment = Omit<Segment, "first" | "at">;
+
+/** Whole segments that a flow has read in one go. A message is known by its batch and its index there. */
+export interface Batch {
+  flow: string;
+  /** The position of its first message. */
+  first: number;
+  count: number;
+  at: number;
+  segments: SegmentHead[];
+  /** JSON: each message's key, or null. Empty if none has one. */
+  keys: string;
+}
+
+/**
+ * - `ready`: in line at a destination.
+ * - `held`: behind an earlier message of its key.
+ * - `due`: to be tried, at the time `due`.
+ * - `passed`: was held or suspended in the flow, and has since gone on to its destinations.
+ */
+export type ParcelState = "ready" | "held" | "due" | "suspended" | "passed" | "delivered" | "filtered" | "terminated";
+
+export function isOpen(state: ParcelState): boolean {
+  return state === "ready" || state === "held" || state === "due" || state === "suspended";
+}
+
+export interface Happening {
+  at: number;
+  event: "suspended" | "resumed" | "repaired" | "terminated";
+  code?: string;
+  error?: string;
+}
+
+export interface ParcelDetail {
+  error?: string;
+  remedy?: string;
+  answer?: string;
+  attempts?: number;
+  /** When the first failed attempt began, on the destination's own scale. */
+  firstTry?: number;
+  history?: Happening[];
+}
+
+/** Messages of one batch that are in the same state at one stage. */
+export interface NewParcel {
+  flow: string;
+  stage: string;
+  batch: number;
+  /** The lowest index among its messages. */
+  first: number;
+  count: number;
+  members: Uint8Array;
+  state: ParcelState;
+  at: number;
+  /** The key that it holds back, or is held by. */
+  key?: string;
+  due?: number;
+  code?: string;
+  detail?: ParcelDetail;
+  /** JSON: the body that an operator gave this stage in place of the message's own. */
+  repair?: string;
+  /** What is to be sent: a stored payload's id, or a new one. Without it, that is computed again. */
+  payload?: number | Payload;
+}
+
+export interface Parcel extends NewParcel {
+  id: number;
+  payload?: number;
+}
+
+export interface Payload {
+  /** JSON that says how to read `data`. */
+  layout: string;
+  data: Uint8Array;
+}
+
+export type Change =
+  | { op: "append"; log: string; at: number; segment: NewSegment }
+  // An upload is invisible until it is published, and is dropped if the hub dies first.
+  | { op: "stage"; upload: string; offset: number; segment: NewSegment }
+  | { op: "stagePiece"; upload: string; data: Uint8Array }
+  | { op: "publish"; upload: string; log: string; at: number }
+  | { op: "dropUpload"; upload: string }
+  | { op: "dropUnpublished" }
+  | { op: "rewriteSegment"; token: string; parts: string; data: Uint8Array }
+  // Also moves the flow's cursor past the batch. `hashes` are its keys', four bytes each.
+  | { op: "addBatch"; batch: Batch; hashes: Uint8Array }
+  | { op: "trimBatch"; flow: string; first: number; keys: string; touched: number }
+  | { op: "dropBatch"; flow: string; first: number; count: number }
+  // After these, the oldest open parcel of each key that they touched becomes due if it was held.
+  | { op: "addParcel"; parcel: NewParcel }
+  // `forget` drops its payload too, which holds the messages that have left it.
+  | { op: "shrinkParcel"; id: number; first: number; count: number; members: Uint8Array; forget?: boolean }
+  | { op: "dropParcel"; id: number }
+  | { op: "setPayload"; id: number; payload: Payload }
+  | { op: "hasten"; flow: string; stage: string; due: number }
+  | { op: "setState"; scope: string; key: string; value: string | undefined; expires?: number }
+  | { op: "expireState"; now: number }
+  | { op: "reclaim" };
+
+export interface LogState {
+  log: string;
+  /** The position after its last message. */
+  head: number;
+  /** The position of the first message that is in no batch. */
+  cursor: number;
+}
+
+export interface BatchRef {
+  id: number;
+  flow: string;
+  first: number;
+}
+
+export interface BatchQuery {
+  /** Only batches whose `id` is above this. */
+  after: number;
+  limit: number;
+  flow?: string;
+  since?: number;
+  /** Only batches that may hold a key with this hash. */
+  keyHash?: Uint8Array;
+  /** Only batches with a parcel in one of these open states. */
+  open?: ParcelState[];
+}
+
+export interface StageLoad {
+  flow: string;
+  stage: string;
+  state: ParcelState;
+  count: number;
+}
+
+/** What the hub keeps. Reads see only what is committed. Every failure is a `HubError` with a code of `store.*`. */
+export interface Store {
+  /** Makes all the changes or none, and resolves once they are on disk. */
+  commit(changes: Change[]): Promise<void>;
+
+  logs(): Promise<LogState[]>;
+  log(log: string): Promise<LogState>;
+  /** From the segment that holds position `from`: as many as fit before `to` and in `bytes`, but at least one. */
+  segments(log: string, from: number, to: number, bytes: number): Promise<Segment[]>;
+  locate(token: string): Promise<(SegmentHead & { log: string }) | undefined>;
+  /** An upload's next piece. */
+  piece(upload: string, after: number): Promise<{ id: number; data: Uint8Array } | undefined>;
+
+  /** The batch that holds this position. */
+  batch(flow: string, position: number): Promise<Batch | undefined>;
+  /** In the order in which they were made. */
+  batches(query: BatchQuery): Promise<BatchRef[]>;
+  /** Batches in which nothing is known to have happened since `time`. */
+  batchesUntouchedSince(time: number, limit: number): Promise<BatchRef[]>;
+
+  parcels(flow: string, batch: number): Promise<Parcel[]>;
+  /** The parcels of a batch that carry a repair made in the flow. */
+  repairs(flow: string, batch: number): Promise<Parcel[]>;
+  /** In order, until they hold about `count` messages. */
+  ready(flow: string, stage: string, afterId: number, count: number): Promise<Parcel[]>;
+  /** Parcels that are due, each followed by those held behind it, and when the next one will be. */
+  due(flow: string, stage: string, now: number, count: number): Promise<{ parcels: Parcel[]; next?: number }>;
+  /** The lowest position that is ready or due at these stages, or else unread. */
+  frontier(flow: string, stages: string[]): Promise<number>;
+  heldKeys(flow: string, stage: string, limit: number): Promise<string[]>;
+  heldAmong(flow: string, stage: string, keys: string[]): Promise<string[]>;
+  /** The oldest open parcel of a key. */
+  holder(flow: string, stage: string, key: string): Promise<Parcel | undefined>;
+  payload(id: number): Promise<Payload>;
+  /** How much is open at each stage. */
+  load(): Promise<StageLoad[]>;
+  /** Each unfinished message once. One that is suspended anywhere counts as suspended. */
+  unfinished(flows?: string[]): Promise<{ suspended: number; waiting: number }>;
+
+  state(scope: string, keys: string[]): Promise<(string | undefined)[]>;
+  stateWithPrefix(scope: string, prefix: string): Promise<[key: string, value: string][]>;
+
+  close(): Promise<void>;
+}

@@ -1,0 +1,27 @@
+import type { AddressInfo, Server } from "node:net";
+import { codeOf, HubError, messageOf } from "../message/errors.ts";
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|::1|127(\.\d+){3})$/.test(host);
+}
+
+/** Resolves to the server's URL. `option` is the command's option that chooses the port. */
+export function listen(
+  server: Server,
+  { host, port }: { host: string; port: number },
+  option: string,
+): Promise<string> {
+  return new Promise((resolve, reject) => {
+    server.once("error", (error) => {
+      const why = codeOf(error) === "EADDRINUSE" ? "the port is in use" : messageOf(error);
+      reject(
+        new HubError("serve.cannot_listen", `cannot listen on ${host}:${port}: ${why}`, {
+          remedy: `Choose another with ${option}.`,
+        }),
+      );
+    });
+    server.listen({ host, port, backlog: 4096 }, () => {
+      resolve(`http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`);
+    });
+  });
+}

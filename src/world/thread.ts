@@ -1,0 +1,74 @@
+import { parentPort, Worker, type ResourceLimits } from "node:worker_threads";
+import { HubError, messageOf } from "../message/errors.ts";
+
+export type Answer = { id: number; value?: unknown; error?: { code?: string; message: string; remedy?: string } };
+export type Request<T> = { id: number; request: T };
+
+/** Sends requests to a worker thread, and matches its answers to them. Those of one turn travel together. */
+export class Thread<T> {
+  readonly #worker: Worker;
+  readonly #waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  #outbox: Request<T>[] = [];
+  #moved: ArrayBuffer[] = [];
+  #next = 0;
+  /** Why the thread is gone, if it is. */
+  dead?: Error;
+
+  /** `entry` is the name of a bundle beside this one. */
+  constructor(entry: string, workerData: unknown, resourceLimits?: ResourceLimits) {
+    this.#worker = new Worker(new URL(`./${entry}.js`, import.meta.url), { workerData, resourceLimits });
+    this.#worker.on("message", (answers: Answer[]) => answers.forEach((answer) => this.#settle(answer)));
+    this.#worker.on("error", (error) => (this.dead ??= error));
+    this.#worker.on("exit", () => {
+      this.dead ??= new Error("the thread has stopped");
+      for (const { reject } of this.#waiting.values()) reject(this.dead);
+      this.#waiting.clear();
+    });
+  }
+
+  get busy(): number {
+    return this.#waiting.size;
+  }
+
+  /** `moved` is memory that this thread gives up, and that is therefore not copied. */
+  call(request: T, moved: ArrayBuffer[] = []): Promise<unknown> {
+    if (this.dead) return Promise.reject(this.dead);
+    const id = this.#next++;
+    this.#moved.push(...moved);
+    if (this.#outbox.push({ id, request }) === 1) process.nextTick(() => this.#send());
+    return new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
+  }
+
+  async stop(): Promise<void> {
+    await this.#worker.terminate();
+  }
+
+  #send(): void {
+    this.#worker.postMessage(this.#outbox, this.#moved);
+    this.#outbox = [];
+    this.#moved = [];
+  }
+
+  #settle({ id, value, error }: Answer): void {
+    const waiter = this.#waiting.get(id)!;
+    this.#waiting.delete(id);
+    if (!error) waiter.resolve(value);
+    else waiter.reject(error.code ? new HubError(error.code, error.message, error) : new Error(error.message));
+  }
+}
+
+export function failure(id: number, error: unknown): Answer {
+  const { code, remedy } = error instanceof HubError ? error : { code: undefined, remedy: undefined };
+  return { id, error: { code, message: messageOf(error), remedy } };
+}
+
+export function answer(answers: Answer[], moved: ArrayBuffer[] = []): void {
+  parentPort!.postMessage(answers, moved);
+}
+
+/** The memory of those arrays that fill it, and so share it with nothing. */
+export function ownMemory(arrays: Uint8Array[]): ArrayBuffer[] {
+  return arrays
+    .filter((bytes) => bytes.length > Buffer.poolSize && bytes.length === bytes.buffer.byteLength)
+    .map((bytes) => bytes.buffer as ArrayBuffer);
+}

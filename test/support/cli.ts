@@ -1,0 +1,116 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+
+/** The built command. `npm test` builds it first. */
+export const CLI = process.env.CROSSDOCK_CLI ?? fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+
+export interface Ended {
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+export interface Started {
+  child: ChildProcess;
+  output: { stdout: string; stderr: string };
+  ended: Promise<Ended>;
+}
+
+/** Polls until `check` gives something truthy, and returns that. */
+export async function until<T>(check: () => T | Promise<T>, ms = 30_000): Promise<NonNullable<T>> {
+  for (const deadline = Date.now() + ms; Date.now() < deadline; await sleep(20)) {
+    const value = await check();
+    if (value) return value;
+  }
+  throw new Error(`gave up waiting for ${String(check)}`);
+}
+
+/** A project in a folder of its own, which goes when the test ends. */
+export class Project {
+  readonly root = mkdtempSync(join(tmpdir(), "crossdock-test-"));
+  env: Record<string, string> = {};
+  readonly #started: Started[] = [];
+
+  constructor(yaml?: string, files: Record<string, string | Uint8Array> = {}) {
+    if (yaml !== undefined) this.write("crossdock.yaml", yaml);
+    for (const [name, content] of Object.entries(files)) this.write(name, content);
+    onTestFinished(async () => {
+      for (const { child } of this.#started) child.kill("SIGKILL");
+      await Promise.all(this.#started.map(({ ended }) => ended));
+      rmSync(this.root, { recursive: true, force: true });
+    });
+  }
+
+  path(name: string): string {
+    return join(this.root, name);
+  }
+
+  /** Dated a minute back, so that it has settled. */
+  write(name: string, content: string | Uint8Array): void {
+    mkdirSync(dirname(this.path(name)), { recursive: true });
+    writeFileSync(this.path(name), content);
+    const then = (performance.timeOrigin + performance.now()) / 1000 - 60;
+    utimesSync(this.path(name), then, then);
+  }
+
+  read(name: string): string {
+    return existsSync(this.path(name)) ? readFileSync(this.path(name), "utf8") : "";
+  }
+
+  records(name: string): any[] {
+    return this.read(name)
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  }
+
+  list(folder: string): string[] {
+    return existsSync(this.path(folder)) ? readdirSync(this.path(folder)).sort() : [];
+  }
+
+  /** `wrapper` is a command that runs the rest, such as strace. */
+  start(args: string[], wrapper: string[] = []): Started {
+    const [command, ...rest] = [...wrapper, process.execPath, CLI, ...args];
+    const child = spawn(command, rest, { cwd: this.root, env: { ...process.env, ...this.env } });
+    const output = { stdout: "", stderr: "" };
+    child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+    child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+    const ended = new Promise<Ended>((resolve) => child.on("close", (code) => resolve({ code, ...output })));
+    this.#started.push({ child, output, ended });
+    return { child, output, ended };
+  }
+
+  cli(...args: string[]): Promise<Ended> {
+    return this.start(args).ended;
+  }
+
+  /** What the command prints with --json. */
+  async json(...args: string[]): Promise<any> {
+    const { stdout, stderr } = await this.cli(...args, "--json");
+    if (stdout === "") throw new Error(stderr);
+    return JSON.parse(stdout);
+  }
+
+  /** Resolves once the hub is ready. `url` is that of its routes. */
+  async serve(...args: string[]): Promise<Started & { url: string; admin: string }> {
+    const started = this.start(["serve", "--port", "0", "--admin-port", "0", "--json", ...args]);
+    await until(() => started.output.stdout.includes("\n") || started.child.exitCode !== null);
+    const { ready, routes, admin } = JSON.parse(started.output.stdout || "{}");
+    if (!ready) throw new Error(started.output.stderr);
+    return { ...started, admin, url: routes[0] && new URL(routes[0].split(" ")[1]).origin };
+  }
+}
