@@ -164,6 +164,8 @@ export interface Address {
 export interface Outgoing {
   /** The same on every attempt, and different for each destination. */
   readonly id: string;
+  /** Messages that share one must arrive in order. */
+  readonly key: string | undefined;
   readonly address: Address;
   readonly data: Uint8Array;
   readonly start: number;

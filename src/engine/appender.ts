@@ -8,7 +8,7 @@ export interface Append {
   /** A small input's one part, which shares a segment with its neighbours. */
   inline?: PartWithData;
   /** What else must be committed with it. `id` is that of the inline part's first message. */
-  changes(id: string | null): Change[];
+  changes: (id: string | null) => Change[];
 }
 
 interface Waiting extends Append {

@@ -33,7 +33,7 @@ export interface World {
   dataFolder: string;
   log(entry: LogEntry): void;
   /** Takes the place of every destination, so that no real system is touched. */
-  standIn?(flow: string, plan: DestinationPlan, context: DestinationContext): Destination;
+  standIn?(flow: string, plan: DestinationPlan, context: DestinationContext): Destination | Promise<Destination>;
 }
 
 /** What has happened in one flow since the hub started. */

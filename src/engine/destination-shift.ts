@@ -53,8 +53,8 @@ export class DestinationShift implements Shift {
     this.#more = this.#unsealed = true;
   }
 
-  async step(): Promise<Pause | undefined> {
-    if (!this.#open) return void (await this.#recover().finally(() => this.#hub.recovered(this.#outlet)));
+  async step(): Promise<Pause | void> {
+    if (!this.#open) return this.#recoverFirst();
     const { circuit } = this.#outlet;
     const { destination, sender } = this.#open;
     const line = this.#line;
@@ -67,19 +67,19 @@ export class DestinationShift implements Shift {
       const linger = this.#recordedAt + RECORD_MS - now;
       const hurry = sender.inFlight === 0 || sender.owesIntent || line.urgent || line.drawn;
       if (!hurry && linger > 0 && linger <= RECORD_MS) return { status, ms: linger };
-      return void (await this.#record(sender));
+      return this.#record(sender);
     }
     if (now < circuit.until) return { status, ms: circuit.until - now };
-    if (sender.broken) return sender.inFlight > 0 ? { status } : void (await this.#recover());
-    if (this.#unsealed && line.works.size === 0) return void (await this.#seal(destination));
+    if (sender.broken) return sender.inFlight > 0 ? { status } : this.#recover();
+    if (this.#unsealed && line.works.size === 0) return this.#seal(destination);
     if (line.drawn && (destination.batchSize === 1 || sender.inFlight === 0) && (this.#more || this.#nextDue <= now)) {
       const size = line.size();
-      if (size.entries < LINE_ENTRIES && size.bytes < LINE_BYTES) return void (await this.#fill());
+      if (size.entries < LINE_ENTRIES && size.bytes < LINE_BYTES) return this.#fill();
     }
     const untilDue = this.#nextDue > now ? this.#nextDue - now : Infinity;
     if (line.works.size > 0) return { status, ms: untilDue };
     const untilRest = this.#recordedAt + REST_MS - now;
-    if (!this.#rested && untilRest <= 0) return void (await this.#rest(destination));
+    if (!this.#rested && untilRest <= 0) return this.#rest(destination);
     return {
       status: untilDue === Infinity ? "idle" : "waiting",
       ms: Math.min(untilDue, this.#rested ? Infinity : untilRest),
@@ -93,6 +93,14 @@ export class DestinationShift implements Shift {
     await sender.stop();
     await this.#record(sender);
     if (!sender.broken) await this.#rest(destination);
+  }
+
+  async #recoverFirst(): Promise<void> {
+    try {
+      await this.#recover();
+    } finally {
+      await this.#hub.recovered(this.#outlet);
+    }
   }
 
   async #begin() {

@@ -93,7 +93,8 @@ export class Outlet {
       concurrency: plan.concurrency,
     };
     return (this.#destination =
-      hub.standIn?.(flow.name, plan, context) ?? (await adapters[plan.kind].destination!.open(plan.options, context)));
+      (await hub.standIn?.(flow.name, plan, context)) ??
+      (await adapters[plan.kind].destination!.open(plan.options, context)));
   }
 
   /** Also cuts off the sends that are under way. */

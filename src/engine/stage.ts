@@ -14,7 +14,7 @@ export interface Pause {
 
 /** A stage's working memory. The store holds all that matters, so it can be thrown away and begun again. */
 export interface Shift {
-  step(): Promise<Pause | undefined>;
+  step(): Promise<Pause | void>;
   /** Something new may be in the store: with `due`, parcels that an operator has released. */
   notice(due: boolean): void;
   /** Finishes and records what is under way. */

@@ -111,6 +111,8 @@ export class Work {
       else if (ending === HELD) held.push(entry);
       else changes.push(this.#leave([entry], at, ending));
     }
+    // The rest of a released parcel is again behind a message of its key, also after a crash.
+    if (changes.length > 0 && parcel.key !== undefined) changes.push({ op: "holdParcel", id: parcel.id });
     const story = hasStory(parcel) ? { detail: parcel.detail, repair: parcel.repair } : undefined;
     if (delivered.length > 0) {
       const detail = story && { history: story.detail?.history, attempts: (story.detail?.attempts ?? 0) + 1 };

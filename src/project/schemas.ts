@@ -113,7 +113,7 @@ export function fieldRules({ z, text, flag, count }: Kit) {
     minLength: length.optional().describe("The fewest characters or items."),
     maxLength: length.optional().describe("The most characters or items."),
     pattern: text().optional().describe("A regular expression that the text must match."),
-    default: z.unknown().optional().describe("The value when it is absent or null."),
+    default: z.unknown().optional().describe("The value when it is absent or an empty cell."),
     format: text().optional().describe("How a date is spelled, as `DD.MM.YYYY`."),
     decimal: z.enum([".", ","]).optional().describe("A number's decimal mark."),
     check: text().optional().describe("An expression on `value` and `body` that must be true."),

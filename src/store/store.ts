@@ -111,6 +111,7 @@ export type Change =
   // `forget` drops its payload too, which holds the messages that have left it.
   | { op: "shrinkParcel"; id: number; first: number; count: number; members: Uint8Array; forget?: boolean }
   | { op: "dropParcel"; id: number }
+  | { op: "holdParcel"; id: number }
   | { op: "setPayload"; id: number; payload: Payload }
   | { op: "hasten"; flow: string; stage: string; due: number }
   | { op: "setState"; scope: string; key: string; value: string | undefined; expires?: number }

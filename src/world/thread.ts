@@ -21,7 +21,7 @@ export class Thread<T> {
     this.#worker.on("error", (error) => (this.dead ??= error));
     this.#worker.on("exit", () => {
       this.dead ??= new Error("the thread has stopped");
-      for (const { reject } of this.#waiting.values()) reject(this.dead);
+      for (const waiter of this.#waiting.values()) waiter.reject(this.dead);
       this.#waiting.clear();
     });
   }

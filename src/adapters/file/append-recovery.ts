@@ -46,12 +46,14 @@ export async function recoverAppend(
 
     let at = 0;
     // Another writer may have got in between the hub's look at the length and its write.
-    while (at < tail.length && !trace.isAt(0, view, at)) at = tail.indexOf(10, at) + 1 || tail.length;
+    while (!note.own && at < tail.length && !trace.isAt(0, view, at)) at = tail.indexOf(10, at) + 1 || tail.length;
     if (at === tail.length) at = 0;
     const began = at;
     let pieces = 0;
     while (pieces < trace.count && trace.isAt(pieces, view, at)) at += trace.length(pieces++);
     if (note.paired && (pieces - Number(note.lead)) % 2 === 1) at -= trace.length(--pieces);
+    // An opening with no record after it would earn the next record a separator.
+    if (note.own && note.lead && pieces === 1) [at, pieces] = [0, 0];
 
     const rest = tail.subarray(at);
     if (pieces < trace.count && rest.length > 0 && size - note.start <= began + length) {

@@ -25,6 +25,7 @@ export class Appender {
   readonly #folders: Folders;
   /** The files whose names are known to be durable, with their witnesses. */
   readonly #known = new Map<string, { identity: string; witness?: string }>();
+  #rested = false;
 
   /** `own`: no one else writes to the files, or takes them away. */
   constructor(context: DestinationContext, own: boolean) {
@@ -95,7 +96,13 @@ export class Appender {
 
   /** Some tools refuse a file that has a second name, so witnesses are kept only while there is work. */
   rest(): void {
-    for (const { witness } of this.#known.values()) if (witness) this.#context.disk.remove(witness);
+    const { disk, dataFolder, id } = this.#context;
+    for (const { witness } of this.#known.values()) if (witness) disk.remove(witness);
+    // Those of a hub that was killed.
+    for (const { name } of this.#own || this.#rested ? [] : disk.list(dataFolder)) {
+      if (name.startsWith(`.crossdock-${id}-`)) disk.remove(join(dataFolder, name));
+    }
+    this.#rested = true;
     this.#known.clear();
   }
 
@@ -103,11 +110,13 @@ export class Appender {
   async #append(plans: AppendPlan[], order: number[], count: number, intend: Intend): Promise<boolean> {
     const { disk } = this.#context;
     const appends = plans.map((plan) => ({ file: plan.file, ...plan.finish() }));
+    const disturbed = () => appends.some(({ note }) => !isAsNoted(disk.stat(note.path), note));
+    if (disturbed()) return false;
     await intend(count, {
       files: appends.map(({ note }) => note),
       order: order.length > 0 ? order : undefined,
     } satisfies Note);
-    if (appends.some(({ note }) => !isAsNoted(disk.stat(note.path), note))) return false;
+    if (disturbed()) return false;
     const written = appends.map(async ({ file, parts, note }) => {
       if (note.count === 0) return;
       try {

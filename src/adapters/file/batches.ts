@@ -120,26 +120,29 @@ export class BatchFiles implements Destination {
 
   /** Can be done again from any point: a hidden file that is missing has been renamed. */
   async #finish(gatherings: [string, Gathering][]): Promise<void> {
-    const { disk, frame, clock, state } = this.#context;
-    const folders = new Set<string>();
-    for (const [hidden, { path, late, length }] of gatherings.sort(([, a], [, b]) => a.receipt - b.receipt)) {
-      if (disk.stat(dirname(hidden))) folders.add(dirname(hidden));
-      if (!length) disk.remove(hidden);
-      if (!length || !disk.stat(hidden)) continue;
-      const file = disk.open(hidden, "append");
-      try {
-        file.truncate(length);
-        if (frame.close.length > 0) await file.append([isGzip(path) ? gzipSync(frame.close) : frame.close]);
-        await file.sync();
-      } finally {
-        file.close();
-      }
-      // Its messages count as delivered, so a name that has been taken since cannot refuse them.
-      disk.rename(hidden, this.#options.overwrite && !late ? path : freeName(disk, path, clock.now()));
+    const { disk, state } = this.#context;
+    for (const [hidden, gathering] of gatherings.sort(([, a], [, b]) => a.receipt - b.receipt)) {
+      if (!gathering.length) disk.remove(hidden);
+      else if (disk.stat(hidden)) await this.#reveal(hidden, gathering);
+      // One by one, because a power cut may keep a later rename and lose an earlier one.
+      if (disk.stat(dirname(hidden))) await disk.syncFolder(dirname(hidden));
     }
-    for (const folder of folders) await disk.syncFolder(folder);
     await state.set(gatherings.map(([hidden]) => [GATHERING + hidden, undefined]));
     for (const [hidden] of gatherings) this.#open.delete(hidden);
     if (gatherings.length > 0) this.#appender.rest();
+  }
+
+  async #reveal(hidden: string, { path, late, length }: Gathering): Promise<void> {
+    const { disk, frame, clock } = this.#context;
+    const file = disk.open(hidden, "append");
+    try {
+      file.truncate(length!);
+      if (frame.close.length > 0) await file.append([isGzip(path) ? gzipSync(frame.close) : frame.close]);
+      await file.sync();
+    } finally {
+      file.close();
+    }
+    // Its messages count as delivered, so a name that has been taken since cannot refuse them.
+    disk.rename(hidden, this.#options.overwrite && !late ? path : freeName(disk, path, clock.now()));
   }
 }

@@ -43,7 +43,15 @@ export class DocumentFiles implements Destination {
     }
     await intend(paths.length, temporary satisfies Note);
     let delivered = 0;
-    for (; delivered < paths.length && !this.#taken(paths[delivered]); delivered++) {
+    for (const unsynced = new Set<string>(); delivered < paths.length; delivered++) {
+      const { key } = messages[delivered];
+      // A power cut may keep a later rename and lose an earlier one.
+      if (key !== undefined && unsynced.has(key)) {
+        await this.#folders.sync(folders);
+        unsynced.clear();
+      }
+      if (key !== undefined) unsynced.add(key);
+      if (this.#taken(paths[delivered])) break;
       disk.rename(temporary[delivered], paths[delivered]);
       this.#litter.delete(temporary[delivered]);
     }

@@ -18,6 +18,9 @@ export function apply(sql: Sql, changes: Change[]): void {
     } else if (change.op === "dropParcel") {
       const dropped = sql.row<Hold>("delete from parcels where id = ? returning flow, stage, key, payload", change.id);
       if (dropped) touched.push(dropped);
+    } else if (change.op === "holdParcel") {
+      const hold = "update parcels set state = 'held', due = null where id = ? returning flow, stage, key";
+      touched.push(...sql.rows<Hold>(hold, change.id));
     } else if (change.op === "setPayload") {
       setPayload(change.id, addPayload(sql, change.payload));
     } else if (change.op === "shrinkParcel") {
@@ -71,7 +74,7 @@ function dropUpload(sql: Sql, upload: string): void {
 
 function applyOther(
   sql: Sql,
-  change: Exclude<Change, { op: "addParcel" | "dropParcel" | "shrinkParcel" | "setPayload" }>,
+  change: Exclude<Change, { op: "addParcel" | "dropParcel" | "shrinkParcel" | "holdParcel" | "setPayload" }>,
 ): unknown {
   switch (change.op) {
     case "append": {

@@ -1,0 +1,70 @@
+import type { Dispatcher } from "undici";
+import type { Network } from "../../src/world/network.ts";
+import type { Random } from "./random.ts";
+import type { Life, Time } from "./time.ts";
+
+export const WEATHERS = ["fine", "unreachable", "flaky", "broken", "busy", "hanging"] as const;
+
+export interface Request {
+  key: string;
+  text: string;
+  /** Whether the service acted on it. */
+  taken: boolean;
+}
+
+/** Web services, by host name, whose health changes. */
+export class SimulatedNetwork {
+  weather: Record<string, (typeof WEATHERS)[number]> = {};
+  /** Whether they refuse the messages that are marked for it. */
+  picky = true;
+  readonly requests: Record<string, Request[]> = {};
+  readonly #time: Time;
+  readonly #random: Random;
+
+  constructor(time: Time, random: Random) {
+    this.#time = time;
+    this.#random = random;
+  }
+
+  for(life: Life): Network {
+    const dispatch = (options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler) =>
+      void this.#serve(life, options, handler);
+    return { http: async () => ({ dispatch, destroy: async () => {} }) as unknown as Dispatcher };
+  }
+
+  async #serve(
+    life: Life,
+    { origin, headers, body }: Dispatcher.DispatchOptions,
+    handler: Dispatcher.DispatchHandler,
+  ): Promise<void> {
+    const random = this.#random;
+    const host = new URL(origin!).hostname;
+    let aborted = false;
+    const controller = { abort: () => (aborted = true) } as unknown as Dispatcher.DispatchController;
+    await life.reach("send.before");
+    const weather = this.weather[host] ?? "fine";
+    if (weather === "unreachable") return handler.onResponseError!(controller, new Error("connect ECONNREFUSED"));
+    handler.onRequestStart!(controller, {});
+    if (aborted) return;
+
+    const text = (body as Buffer).toString();
+    const { mark } = JSON.parse(text);
+    let status = {
+      fine: 200,
+      flaky: random.pick([200, 200, 500, 0]),
+      broken: random.pick([500, 502, 401]),
+      busy: 429,
+      hanging: 0,
+    }[weather];
+    if (status === 200 && this.picky) status = mark === "refuse" ? 422 : mark === "poison" ? 500 : 200;
+    const taken = status === 200 || ((status === 0 || status === 502) && random.chance(0.5));
+    (this.requests[host] ??= []).push({ key: (headers as Record<string, string>)["idempotency-key"], text, taken });
+
+    await this.#time.sleep(random.below(20));
+    await life.reach("send.after");
+    if (aborted || weather === "hanging") return;
+    if (status === 0) return handler.onResponseError!(controller, new Error("socket hang up"));
+    handler.onResponseStart!(controller, status, status === 429 ? { "retry-after": "1" } : {});
+    handler.onResponseEnd!(controller, {});
+  }
+}

@@ -1,0 +1,66 @@
+import Database from "better-sqlite3";
+import { HubError } from "../../src/message/errors.ts";
+import { serveCalls, storeOf, type Call } from "../../src/store/sqlite/database.ts";
+import type { Change, Store } from "../../src/store/store.ts";
+import type { Life } from "./time.ts";
+
+/** The kinds of commit, each of which is a fault point before and after. */
+export const COMMITS = ["append", "stage", "publish", "addBatch", "intent", "addParcel", "dropBatch", "state"];
+
+function kindOf(changes: Change[]): string {
+  const has = (kind: string) =>
+    changes.some(
+      (change) => change.op === kind || (change.op === "setState" && change.value && change.key.startsWith(`${kind}:`)),
+    );
+  return COMMITS.find(has) ?? "state";
+}
+
+/**
+ * The real store, on SQLite's memory. SQLite is trusted to do what its settings say: a commit outlasts a power cut
+ * if, and only if, `synchronous` is at least FULL.
+ */
+export class SimulatedStore {
+  /** Commits fail. */
+  full = false;
+  #db = new Database(":memory:");
+  #call: Call = serveCalls(this.#db);
+  readonly #lastSynced =
+    (this.#db.pragma("synchronous", { simple: true }) as number) < 2 ? this.#db.serialize() : undefined;
+
+  cutPower(): void {
+    if (!this.#lastSynced) return;
+    this.#db = new Database(this.#lastSynced);
+    this.#call = serveCalls(this.#db);
+  }
+
+  /** With no delay and no faults. */
+  direct(): Store {
+    return storeOf((method, args) => this.#call(method, args));
+  }
+
+  /** The store as one process sees it. Commits keep their order; a read may overtake them. */
+  for(life: Life): Store {
+    let turn: Promise<unknown> = Promise.resolve();
+    return storeOf(async (method, given) => {
+      const args = structuredClone(given);
+      if (method !== "commit") {
+        await life.reach("store.read");
+        const value = this.#call(method, args);
+        await life.reach("store.read");
+        return value;
+      }
+      const kind = kindOf(args[0] as Change[]);
+      const commit = async () => {
+        await life.reach(`commit.${kind}.before`);
+        if (this.full) throw new HubError("store.full", "the store's disk is full");
+        this.#call(method, args);
+        await life.reach(`commit.${kind}.after`);
+      };
+      return (turn = turn.then(commit, commit));
+    });
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+}
