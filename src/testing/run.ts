@@ -1,0 +1,30 @@
+import type { Release } from "../engine/release.ts";
+import { HubError } from "../message/errors.ts";
+import { hideSecrets } from "../project/secrets.ts";
+import type { Case } from "./cases.ts";
+import { judge, type Finding } from "./judge.ts";
+import { play } from "./play.ts";
+
+export interface Result {
+  name: string;
+  file: string;
+  line: number;
+  ok: boolean;
+  failures: { line: number; message: string }[];
+}
+
+export async function runCase(release: Release, test: Case): Promise<Result> {
+  let findings: Finding[];
+  try {
+    findings = await judge(release, test, await play(release, test));
+  } catch (error) {
+    if (!(error instanceof HubError)) throw error;
+    findings = [{ entry: test.entry, message: `${error.message} [${error.code}]` }];
+  }
+  const { file, line } = test.entry.position;
+  const failures = findings.map(({ entry, message }) => ({
+    line: entry.label.position.line,
+    message: hideSecrets(message, release.secrets),
+  }));
+  return { name: test.name, file, line, ok: failures.length === 0, failures };
+}
