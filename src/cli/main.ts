@@ -57,8 +57,23 @@ function withFilters(command: Command): Command {
 }
 
 act(
+  program
+    .command("init")
+    .description("write a working project, with sample data and a test")
+    .argument("[dir]", "its folder (default: here)")
+    .option("--template <name>", "orders (CSV files in) or webhook (HTTP in)", "orders"),
+  async () => (await import("./init.ts")).init,
+);
+act(
   program.command("check").description("check the project, and type-check its expressions and maps"),
   async () => (await import("./check.ts")).check,
+);
+act(
+  program
+    .command("test")
+    .description("run the project's tests, touching no real system")
+    .argument("[file...]", "only these (default: tests/*.test.yaml)"),
+  async () => (await import("./test.ts")).test,
 );
 act(
   program

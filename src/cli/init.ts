@@ -1,0 +1,102 @@
+import { randomBytes } from "node:crypto";
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { HubError, messageOf, quote } from "../message/errors.ts";
+import { projectPath } from "../project/files.ts";
+import { jsonSchema } from "../project/json-schema.ts";
+import { print, table, type Common } from "./output.ts";
+
+/** The build puts them beside the command. */
+const TEMPLATES = fileURLToPath(new URL("templates", import.meta.url));
+const IGNORED = [".crossdock/", ".env"];
+
+interface Template {
+  /** The variables that get a random value in `.env`. */
+  secrets: string[];
+  next: [command: string, what: string][];
+}
+
+const templates: Record<string, Template> = {
+  orders: { secrets: [], next: [["crossdock run", "takes in/orders.csv, and writes out/invoices.ndjson"]] },
+  webhook: {
+    secrets: ["WEBHOOK_TOKEN"],
+    next: [["crossdock serve", "takes POST /shipments; crossdock.yaml shows a call with curl"]],
+  },
+};
+
+export async function init(folder: string | undefined, options: Common & { template: string }): Promise<void> {
+  const { template } = options;
+  if (!Object.hasOwn(templates, template)) {
+    throw new HubError("init.unknown_template", `there is no template ${quote(template)}`, {
+      remedy: `The templates are: ${Object.keys(templates).join(", ")}.`,
+    });
+  }
+  const root = resolve(options.project, folder ?? ".");
+  const files = filesOf(template);
+  try {
+    refuseToOverwrite(root, [...files.keys(), "crossdock.yml"]);
+    for (const [name, content] of files) write(join(root, name), content, name === ".env" ? 0o600 : 0o666);
+    ignoreOwnFiles(join(root, ".gitignore"));
+  } catch (error) {
+    if (error instanceof HubError) throw error;
+    throw new HubError("init.failed", `cannot write a project in ${root}: ${messageOf(error)}`);
+  }
+  const names = [...files.keys(), ".gitignore"].sort();
+  if (options.json) return print(JSON.stringify({ ok: true, project: root, template, files: names }));
+  const path = relative(".", root).startsWith("..") ? root : relative(".", root);
+  const next = [
+    ...(path ? [[`cd ${/^[\w./-]+$/.test(path) ? path : `"${path}"`}`, ""]] : []),
+    ...templates[template].next,
+    ["crossdock messages list", "shows what became of each message"],
+    ["crossdock check", "checks the project after you edit it"],
+    ["crossdock test", "runs the tests in tests/"],
+  ];
+  const indent = (text: string) => text.replace(/^/gm, "  ");
+  print(`Made a project in ${root}:\n${indent(names.join("\n"))}\n\nNext:\n${indent(table(next))}`);
+}
+
+function filesOf(template: string): Map<string, string> {
+  const folder = join(TEMPLATES, template);
+  const files = new Map<string, string>();
+  for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
+    const path = join(entry.parentPath, entry.name);
+    if (entry.isFile()) files.set(projectPath(folder, path), readFileSync(path, "utf8"));
+  }
+  files.set("crossdock.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
+  const variables = templates[template].secrets.map((name) => `${name}=${randomBytes(24).toString("hex")}\n`);
+  if (variables.length > 0) files.set(".env", variables.join(""));
+  return files;
+}
+
+function refuseToOverwrite(root: string, names: string[]): void {
+  const taken = names.filter((name) => lstatSync(join(root, name), { throwIfNoEntry: false }));
+  if (taken.length === 0) return;
+  throw new HubError("init.exists", `${root} already has ${taken.join(", ")}, so nothing was written`, {
+    remedy: "Name a new folder, as in crossdock init my-hub.",
+  });
+}
+
+function write(path: string, content: string, mode: number): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content, { flag: "wx", mode });
+  // Dated back, so that the first run need not wait for the sample to settle.
+  const then = new Date(Date.now() - 60_000);
+  utimesSync(path, then, then);
+}
+
+/** A folder that is a repository already keeps its own lines. */
+function ignoreOwnFiles(path: string): void {
+  const text = existsSync(path) ? readFileSync(path, "utf8") : "";
+  const missing = IGNORED.filter((line) => !text.split(/\r?\n/).includes(line));
+  if (missing.length > 0) appendFileSync(path, `${/(^|\n)$/.test(text) ? "" : "\n"}${missing.join("\n")}\n`);
+}
