@@ -8,7 +8,7 @@ function testFile({ z, text }: Kit) {
   const count = z.number().int().min(0);
   const texts = z.record(z.string(), text());
   const many = <T extends z.ZodType>(item: T) =>
-    z.union([z.array(item).min(1), item.transform((one) => [one])]) as unknown as z.ZodType<z.output<T>[]>;
+    z.union([z.array(item), item.transform((one) => [one])]) as unknown as z.ZodType<z.output<T>[]>;
   const status = z.number().int().min(200).max(599);
   const answer = z.union([
     status.transform((status) => ({ status, body: undefined, headers: undefined })),

@@ -1,4 +1,5 @@
 import type { Release } from "../engine/release.ts";
+import { gathers } from "../engine/renderer.ts";
 import { loadCodec } from "../formats/registry.ts";
 import { HubError, messageOf } from "../message/errors.ts";
 import type { Entry } from "../project/entry.ts";
@@ -78,9 +79,11 @@ async function recordsOf({ objects, limits }: Release, { plan, delivered }: Stan
   if (plan.format.type === "bytes") return delivered.map(({ content }) => content.toString("base64"));
   const codec = await loadCodec(plan.format.type);
   const expectation = { objects, limits };
+  // A batch of XML has a root of its own around its records.
+  const format = plan.format.type === "xml" && gathers(plan) ? { records: "/*/*", ...plan.format } : plan.format;
   try {
     return delivered.flatMap(({ content }) => {
-      const scanner = codec.scanner(plan.format, expectation);
+      const scanner = codec.scanner(format, expectation);
       return [...scanner.push(content), ...scanner.end()].flatMap((chunk) => {
         const reader = codec.reader(chunk, expectation);
         return Array.from({ length: chunk.count }, () => reader.next());

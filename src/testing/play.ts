@@ -1,6 +1,6 @@
 import { Inspector } from "../admin/inspector.ts";
 import { select } from "../admin/select.ts";
-import type { World } from "../engine/context.ts";
+import type { LogEntry, World } from "../engine/context.ts";
 import { Hub } from "../engine/hub.ts";
 import { keyIn } from "../engine/keys.ts";
 import type { Release } from "../engine/release.ts";
@@ -39,13 +39,14 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
   if (other) throw new HubError("test.unsupported", `a test cannot stand in for a ${other.kind} endpoint`);
   const destinations = flow.destinations.map((plan) => new StandIn(root, plan, test.answers?.[plan.name]));
   const store = storeOf(serveCalls(openDatabase(":memory:")));
+  let trouble: LogEntry | undefined;
   const world: World = {
     store,
     clock: new VirtualClock(),
     disk: new MemoryDisk(),
     network: new StubNetwork(["down"]),
     dataFolder: dataFolderOf(root),
-    log() {},
+    log: (entry) => (trouble = entry.level === "error" ? entry : trouble),
     standIn: (_, { name }, context) => destinations.find(({ plan }) => plan.name === name)!.open(context),
   };
   try {
@@ -57,6 +58,7 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
     try {
       refused = await feed(root, flow.source, test.given, inlet.intake);
       await hub.settle(patience(test));
+      if (hub.heldUp) throw new HubError("test.held_up", `${trouble?.to ?? flow.name} cannot work: ${trouble?.error}`);
     } finally {
       await hub.stop(0);
     }

@@ -3,6 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import type { Destination, DestinationContext } from "../adapters/adapter.ts";
 import { contentOf } from "../adapters/content.ts";
+import { splitTarget, type HttpDestinationOptions } from "../adapters/http/declaration.ts";
 import { adapters } from "../adapters/registry.ts";
 import type { DestinationPlan } from "../engine/release.ts";
 import { isGzip } from "../formats/registry.ts";
@@ -49,8 +50,7 @@ export class StandIn {
   }
 
   async open(context: DestinationContext): Promise<Destination> {
-    const { kind, options } = this.plan;
-    const real = await adapters[kind].destination!.open(options, {
+    const real = await adapters[this.plan.kind].destination!.open(optionsOf(this.plan) as never, {
       ...context,
       disk: this.#disk,
       network: this.#network,
@@ -77,4 +77,13 @@ export class StandIn {
       },
     };
   }
+}
+
+/** A variable that is not set stands in as one word, which is not yet a URL. */
+function optionsOf({ kind, system, options }: DestinationPlan): unknown {
+  if (kind !== "http" || system) return options;
+  const http = options as HttpDestinationOptions;
+  const { method, url } = splitTarget(http.http);
+  const whole = /^https?:\/\//i.test(url) ? url.replace(/:unset_\w+(?=[/?]|$)/, "") : `http://${url}`;
+  return { ...http, http: `${method} ${whole}` };
 }

@@ -17,7 +17,7 @@ export class StubNetwork extends Dispatcher implements Network {
   readonly #answers: Answer[];
   #turn = 0;
 
-  constructor(answers: Answer[] = [{ status: 200 }]) {
+  constructor(answers: Answer[] = []) {
     super();
     this.#answers = answers;
   }
@@ -27,7 +27,7 @@ export class StubNetwork extends Dispatcher implements Network {
   }
 
   override dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): boolean {
-    const answer = this.#answers[Math.min(this.#turn++, this.#answers.length - 1)];
+    const answer = this.#answers[Math.min(this.#turn++, this.#answers.length - 1)] ?? { status: 200 };
     const controller = { aborted: false, paused: false, reason: null, abort() {}, pause() {}, resume() {} };
     this.#exchange(options, answer, handler, controller).catch((error: Error) =>
       handler.onResponseError?.(controller, error),
@@ -56,8 +56,8 @@ export class StubNetwork extends Dispatcher implements Network {
     if (body) request.body = Buffer.isBuffer(body) ? body : await buffer(body as AsyncIterable<Buffer>);
     if (answer === "timeout") return;
     handler.onResponseStart?.(controller, answer.status, lowerCased(answer.headers));
-    const text = typeof answer.body === "string" ? answer.body : answer.body && stringifyJson(answer.body);
-    if (text) handler.onResponseData?.(controller, Buffer.from(text as string));
+    const said = answer.body ?? "";
+    handler.onResponseData?.(controller, Buffer.from(typeof said === "string" ? said : stringifyJson(said)));
     handler.onResponseEnd?.(controller, {});
   }
 }

@@ -122,13 +122,15 @@ test("answers mean what they do in earnest, and hours of back-off take no time",
 test("files are named, gathered and refused as on a disk", async () => {
   const to = `[
       { name: each, file: "out/{{ body.id }}.xml" },
-      { name: all, file: "out/{{ headers.stem }}.json.gz", per: batch } ]`;
+      { name: all, file: "out/{{ headers.stem }}.json.gz", per: batch },
+      { name: xml, file: all.xml, per: batch } ]`;
   const found = await failures(
     flow("{ file: in/* }", to),
     [
       `given: { file: day.csv.gz }, expect: { suspended: { to: each, code: file.name_taken }, delivered: {
         each: { files: [out/a%2Fb.xml, out/c.xml], records: [{ id: a/b, n: 1 }, { id: c, n: 2 }] },
-        all: { files: out/day.json.gz, count: 3 } } }`,
+        all: { files: out/day.json.gz, count: 3 },
+        xml: [{ id: a/b, n: 1 }, { id: c, n: 2 }, { id: c, n: 3 }] } }`,
     ],
     { "day.csv.gz": gzipSync("id,n\na/b,1\nc,2\nc,3\n") },
   );
@@ -148,6 +150,11 @@ test("a request's headers, parameters and format reach the flow, and text differ
     ['out: text 1, line 2: expected "B,7,2,me\\n", got "A,7,2,me\\n"'],
     [expect.stringContaining("refused, but not expected")],
   ]);
+});
+
+test.each(["PUT ${NOT_SET}/a", "https://example.com:${NOT_SET}/a"])("needs no variable for %s", async (target) => {
+  const yaml = flow("{ http: POST /a }", `{ name: api, http: "${target}" }`);
+  expect(await failures(yaml, ["given: { body: {} }, expect: { delivered: { api: { urls: /a } } }"])).toEqual([[]]);
 });
 
 test("code that really waits is waited for, and secrets are not shown", async () => {
