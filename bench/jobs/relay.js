@@ -1,0 +1,102 @@
+import { closeSync, existsSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { install } from "../../scripts/shared.js";
+import { agree, linesOf } from "../lib/agree.js";
+import { FIRST_ID, order } from "../lib/inputs.js";
+import { flush, freePorts, Process } from "../lib/processes.js";
+import { Project } from "../lib/project.js";
+import { count, measure, ratio } from "../lib/report.js";
+import { BENCH, needWrk, rabbitMq } from "../lib/tools.js";
+import { toSale } from "../peer/map.js";
+import { startBroker } from "../peer/rabbitmq.js";
+
+const LOAD_SECONDS_MAX = 600;
+
+export async function relay({ folder, runs, scaled }) {
+  needWrk();
+  install(BENCH);
+  const rabbit = rabbitMq();
+  const broker = await startBroker(folder, rabbit.env);
+  const messages = scaled(200_000);
+  const body = JSON.stringify(order);
+  writeFileSync(join(folder, "order.json"), body);
+  const title = `relay: ${count(messages)} POSTs of ${Buffer.byteLength(body)} bytes on 64 connections, to NDJSON`;
+  const [ours, theirs] = await measure(title, runs, async () => ({
+    crossdock: await throughHub(folder, messages),
+    [`fastify, ${rabbit.name} quorum queue`]: await throughPeer(folder, messages, broker),
+  }));
+  ratio(theirs / ours, "the peer's rate, from start-up to the last line; each acknowledged order is there once");
+}
+
+async function throughHub(folder, messages) {
+  const project = new Project(folder, "relay");
+  await flush(folder);
+  const { hub, port } = await project.serve();
+  const result = await load(folder, messages, port, project.path("out.ndjson"), [hub]);
+  project.remove();
+  return result;
+}
+
+/** The broker is up already, so its start, which takes seconds, is not held against the peer. */
+async function throughPeer(folder, messages, broker) {
+  const [port] = await freePorts(1);
+  const output = join(folder, "peer.ndjson");
+  await flush(folder);
+  const parts = Object.entries({ "ingress.js": String(port), "worker.js": output }).map(
+    ([script, argument]) => new Process(process.execPath, [join(BENCH, "peer", script), broker.url, argument]),
+  );
+  for (const part of parts) await part.until(() => part.stdout.includes("ready"));
+  const result = await load(folder, messages, port, output, parts);
+  rmSync(output);
+  return { ...result, megabytes: result.megabytes + broker.server.megabytes() };
+}
+
+/** Sends each order once, waits for all of their lines, stops the servers, and checks what they wrote. */
+async function load(folder, messages, port, output, servers) {
+  const options = ["-t1", "-c64", `-d${LOAD_SECONDS_MAX}s`, "--timeout", "60s", "-s", join(BENCH, "lib/post.lua")];
+  const args = [...options, `http://127.0.0.1:${port}/orders`, "--", String(FIRST_ID), String(messages)];
+  const wrk = new Process("wrk", args, { cwd: folder, watch: false });
+  const written = lineCounter(output);
+  // Each wait is only for more lines, so that a server that has stalled is given up on soon.
+  for (let lines = 0; lines < messages; lines = written()) {
+    await servers.at(-1).until(() => written() > lines, { seconds: 30, everyMs: 20 });
+  }
+  const seconds = servers[0].elapsed();
+  const megabytes = servers.reduce((sum, server) => sum + server.megabytes(), 0);
+  // The last answers may be a moment behind the last lines.
+  await sleep(1000);
+  await wrk.stop("SIGINT");
+  for (const server of servers) await server.stop();
+  if (!wrk.stdout.includes(`acknowledged=${messages} refused=0`)) {
+    throw new Error(`not every request was acknowledged:\n${wrk.stdout}${wrk.stderr}`);
+  }
+  await checkEachOnce(output, messages);
+  return { seconds, megabytes, messages };
+}
+
+/** Reads only what is new, to take little from the servers that are being measured. */
+function lineCounter(path) {
+  const block = Buffer.alloc(2 ** 20);
+  let [position, lines] = [0, 0];
+  return () => {
+    if (!existsSync(path)) return 0;
+    const file = openSync(path, "r");
+    for (let size; (size = readSync(file, block, 0, block.length, position)) > 0; position += size) {
+      const bytes = block.subarray(0, size);
+      for (let at = bytes.indexOf(10); at >= 0; at = bytes.indexOf(10, at + 1)) lines++;
+    }
+    closeSync(file);
+    return lines;
+  };
+}
+
+async function checkEachOnce(path, messages) {
+  const missing = new Set(Array.from({ length: messages }, (_, index) => FIRST_ID + index));
+  for await (const line of linesOf(path)) {
+    const sale = JSON.parse(line);
+    if (!missing.delete(sale.id)) throw new Error(`this order is doubled, or was never sent: ${line}`);
+    if (!agree(sale, toSale({ ...order, order_id: sale.id }))) throw new Error(`this order is mapped wrongly: ${line}`);
+  }
+  if (missing.size > 0) throw new Error(`${missing.size} acknowledged orders are missing`);
+}

@@ -1,0 +1,108 @@
+import { closeSync, openSync, utimesSync, writeSync } from "node:fs";
+
+export const FIRST_ID = 10_000_000;
+
+const FIRMS = ["Example Tools", "Sample Supply", "Demo Freight", "Model Works", "Trial Foods", "Mock Metals"];
+const COUNTRIES = ["de", "fr", "us", "nl", "jp", "se"];
+const CURRENCIES = ["EUR", "USD", "JPY"];
+const NOTES = [
+  "deliver to the loading dock",
+  "no partial shipments please",
+  "ring the gatehouse first",
+  "Bâtiment B, côté cour",
+  "keep dry, do not stack",
+];
+const GOODS = [
+  'Rohrschelle 3/4", verzinkt, für Außenwände',
+  'Câble "résistant", gainé, 2,5 mm²',
+  "六角ボルト, ステンレス製, 50本入り",
+  'Подшипник "усиленный", закрытый',
+  "Βαλβίδα ορειχάλκινη,\nδύο δρόμων",
+  'Étiquette 📦, "fragile", rouleau',
+];
+const CITIES = ["Köln", "São Paulo", "Łódź", "東京", "İzmir", "Malmö"];
+
+/** The same numbers on every run, by xorshift. */
+function randomNumbers() {
+  let state = 0x2545f491;
+  return (below) => {
+    state ^= state << 13;
+    state ^= state >>> 17;
+    state ^= state << 5;
+    return (state >>> 0) % below;
+  };
+}
+
+const pick = (random, list) => list[random(list.length)];
+const digits = (number, width) => String(number).padStart(width, "0");
+const day = (random) => `2026-${digits(1 + random(12), 2)}-${digits(1 + random(28), 2)}`;
+const quoted = (text) => `"${String(text).replaceAll('"', '""')}"`;
+
+/** Mostly plain, with about 110 bytes to a row. */
+export const orders = {
+  header: "order_id,customer,email,country,date,sku,qty,unit_price,currency,note",
+  row(index, random) {
+    const firm = pick(random, FIRMS);
+    const note = pick(random, NOTES);
+    return [
+      FIRST_ID + index,
+      firm,
+      `purchasing${random(1000)}@example.com`,
+      pick(random, COUNTRIES),
+      day(random),
+      `SKU-${digits(random(100_000), 5)}`,
+      1 + random(20),
+      `${1 + random(200)}.${digits(random(100), 2)}`,
+      pick(random, CURRENCIES),
+      note.includes(",") ? quoted(note) : note,
+    ].join(",");
+  },
+};
+
+/** All text in quotes, with commas, quotes and line breaks inside, and little of it ASCII. */
+export const stock = {
+  header: "ref,moved_at,city,description,gross,tare,hazardous",
+  row: (index, random) =>
+    [
+      quoted(`MV-${FIRST_ID + index}`),
+      quoted(`${day(random)}T${digits(random(24), 2)}:${digits(random(60), 2)}:00Z`),
+      quoted(pick(random, CITIES)),
+      quoted(pick(random, GOODS)),
+      `${10 + random(900)}.${digits(random(1000), 3)}`,
+      `${random(10)}.${random(10)}`,
+      random(10) === 0,
+    ].join(","),
+};
+
+/** Dated back, so that the hub does not wait for the file to settle. */
+export function writeCsv(path, { header, row }, rows, first = 0) {
+  const random = randomNumbers();
+  const file = openSync(path, "w");
+  writeSync(file, `${header}\n`);
+  for (let done = 0; done < rows; done += 5000) {
+    const lines = Array.from({ length: Math.min(5000, rows - done) }, (_, at) => row(first + done + at, random));
+    writeSync(file, `${lines.join("\n")}\n`);
+  }
+  closeSync(file);
+  const then = new Date(Date.now() - 3600_000);
+  utimesSync(path, then, then);
+  return path;
+}
+
+/** The relay's request: about 600 bytes. */
+export const order = {
+  order_id: FIRST_ID,
+  customer: "Example Tools",
+  email: "purchasing@example.com",
+  country: "fr",
+  date: "2026-03-02",
+  currency: "EUR",
+  note: "ring the gatehouse first",
+  address: { street: "4 Allée des Modèles", city: "Orléans", postcode: "45000", building: "Entrepôt B" },
+  lines: [1, 2, 3, 4].map((n) => ({
+    sku: `SKU-1000${n}`,
+    description: `Steel bracket no. ${n}`,
+    qty: n,
+    unit_price: n + 4.35,
+  })),
+};

@@ -1,0 +1,78 @@
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { backlog, httpOut } from "./jobs/http-out.js";
+import { file, file10m } from "./jobs/file.js";
+import { relay } from "./jobs/relay.js";
+import { smallFiles } from "./jobs/small-files.js";
+import { startUp } from "./jobs/start.js";
+import { killAll, stopAll } from "./lib/processes.js";
+import { CACHE } from "./lib/tools.js";
+
+const jobs = {
+  file,
+  "file-10m": file10m,
+  relay,
+  "http-out": httpOut,
+  "small-files": smallFiles,
+  backlog,
+  start: startUp,
+};
+
+const USAGE = `usage: npm run bench -- [job...] [--scale 1] [--runs 3]
+
+  jobs     ${Object.keys(jobs).join(", ")}; by default, all
+  --scale  multiplies the number of messages, as 0.01 for a quick look; at most 10
+  --runs   how many runs each median is of
+
+It needs Linux. CROSSDOCK_CLI names another build's cli.js to measure.`;
+
+function usage(status) {
+  console.error(USAGE);
+  process.exit(status);
+}
+
+function readArguments() {
+  const options = {
+    scale: { type: "string", default: "1" },
+    runs: { type: "string", default: "3" },
+    help: { type: "boolean" },
+  };
+  try {
+    return parseArgs({ options, allowPositionals: true });
+  } catch {
+    return usage(1);
+  }
+}
+
+const { values, positionals } = readArguments();
+const [scale, runs] = [Number(values.scale), Number(values.runs)];
+if (values.help) usage(0);
+if (!(scale > 0 && scale <= 10 && Number.isInteger(runs) && runs > 0) || process.platform !== "linux") usage(1);
+if (positionals.some((name) => !Object.hasOwn(jobs, name))) usage(1);
+
+// Not the system's temporary folder: that is often in memory, where an fsync costs nothing.
+mkdirSync(CACHE, { recursive: true });
+const scratch = mkdtempSync(join(CACHE, "scratch-"));
+process.on("exit", () => {
+  killAll();
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(130));
+
+const machine = `${availableParallelism()} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
+console.log(`${machine}, Node ${process.version}. Medians of ${runs}; memory is the highest peak.`);
+for (const name of positionals.length > 0 ? positionals : Object.keys(jobs)) {
+  const folder = join(scratch, name);
+  mkdirSync(folder);
+  try {
+    await jobs[name]({ folder, runs, scaled: (count) => Math.max(1, Math.round(count * scale)) });
+  } catch (error) {
+    console.error(`\n${name} FAILED: ${error.message}`);
+    process.exitCode = 1;
+  }
+  await stopAll();
+  rmSync(folder, { recursive: true, force: true });
+}
+process.exit();
