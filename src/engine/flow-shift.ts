@@ -156,7 +156,7 @@ export class FlowShift implements Shift {
     const { store, clock, redactor } = this.#hub;
     const { flow } = batch;
     const at = clock.now();
-    const add = (members: number[], standing: Standing, stage = FLOW_STAGE) => {
+    const add = (members: ArrayLike<number>, standing: Standing, stage = FLOW_STAGE) => {
       if (standing.key !== undefined) this.#holds.add(standing.key);
       // What it is held behind may have been terminated a moment ago.
       if (standing.state === "held") this.#due = true;
@@ -198,7 +198,7 @@ export class FlowShift implements Shift {
       }
     }
 
-    const going = (members: number[]) =>
+    const going = (members: number[] | Int32Array) =>
       stopped.size === 0 ? members : members.filter((index) => !stopped.has(index));
     const ended = going(result.filtered);
     add(ended, { state: "filtered" });
@@ -209,7 +209,7 @@ export class FlowShift implements Shift {
       if (members.length < rendered.indexes.length / 2) {
         rendered = excerpt(
           rendered,
-          rendered.indexes.flatMap((index, slot) => (stopped.has(index) ? [] : slot)),
+          [...rendered.indexes].flatMap((index, slot) => (stopped.has(index) ? [] : slot)),
         );
       }
       for (const slot in rendered.faults) rendered.faults[slot] = redactor.problem(rendered.faults[slot]);

@@ -68,7 +68,7 @@ export class FlowIntake implements Intake {
           await upload.add({ part, data: NO_BYTES });
           count = 1;
         } else if (chunk.count > skip) {
-          await upload.add(this.#checked(input, format, codec, chunk, count, skip));
+          await upload.add(this.#checked(input, format, codec, chunk, count, skip), chunk.movable);
           count += chunk.count - skip;
         }
         skip = Math.max(0, skip - chunk.count);

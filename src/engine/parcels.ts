@@ -8,7 +8,12 @@ import type { Job, Rerun } from "./processor.ts";
 export type Standing = Omit<NewParcel, "flow" | "stage" | "batch" | "first" | "count" | "members" | "at">;
 export type Place = Pick<NewParcel, "flow" | "stage" | "batch">;
 
-export function addParcel({ flow, stage, batch }: Place, indexes: number[], at: number, standing: Standing): Change {
+export function addParcel(
+  { flow, stage, batch }: Place,
+  indexes: ArrayLike<number>,
+  at: number,
+  standing: Standing,
+): Change {
   return { op: "addParcel", parcel: { ...standing, flow, stage, batch, at, ...membership(indexes) } };
 }
 

@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os";
-import { ownMemory, Thread } from "../world/thread.ts";
+import { memoryOf, Thread } from "../world/thread.ts";
 import { bytesOf, type Compute, type Job, type JobResult, type Processor } from "./processor.ts";
 
 // A smaller job is over before it could have reached another thread.
@@ -33,7 +33,7 @@ export class Pool implements Compute {
     this.#threads = this.#threads.filter((thread) => !thread.dead);
     if (this.#threads.every((thread) => thread.busy)) this.#grow();
     const thread = this.#threads.reduce((best, thread) => (thread.busy < best.busy ? thread : best));
-    return (await thread.call(job, ownMemory(job.segments.map(({ data }) => data)))) as JobResult;
+    return (await thread.call(job, memoryOf(job.segments.map(({ data }) => data)))) as JobResult;
   }
 
   async close(): Promise<void> {

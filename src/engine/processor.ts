@@ -46,6 +46,7 @@ export interface Compute {
   readonly width: number;
   /** Says that an input of this size is coming. */
   expect?(bytes: number): void;
+  /** It may take the memory of the job's segments for itself. */
   run(job: Job): Promise<JobResult>;
   close(): Promise<void>;
 }
@@ -73,10 +74,11 @@ export class Processor implements Compute {
     const program = this.program.flows[job.flow];
     const renderers: Renderer[] = [];
     const bytes = job.reruns ? 1024 : Math.ceil((2.5 * bytesOf(job.segments)) / plan.destinations.length) + 64;
+    const room = { bytes, count: job.reruns?.length ?? job.segments.reduce((sum, { count }) => sum + count, 0) };
     for (const [at, destination] of plan.destinations.entries()) {
       if (job.destination !== undefined && job.destination !== destination.name) continue;
       const writer = this.#writers.get(destination) ?? (await this.#newWriter(destination));
-      renderers.push(new Renderer(destination, program.destinations[at], writer, this.release.fingerprint, bytes));
+      renderers.push(new Renderer(destination, program.destinations[at], writer, this.release.fingerprint, room));
     }
     const pass = new Pass(this.release, this.program, plan, renderers, job.destination !== undefined);
     const runs = await runsOf(job.segments, expectationOf(this.release, plan.source));
@@ -84,7 +86,7 @@ export class Processor implements Compute {
     const { reruns } = job;
     let next = 0;
     for (const run of runs) {
-      const start = run.position - first;
+      const start = (run.position - first) | 0;
       for (let offset = 0; offset < run.part.count; offset++) {
         if (reruns && reruns[next]?.index !== start + offset) continue;
         const pending = pass.take(start + offset, run.message(offset), run, reruns?.[next++]);

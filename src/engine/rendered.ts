@@ -6,9 +6,9 @@ import type { Pieces } from "./segment.ts";
 /** Messages of one batch, as one destination is to get them. This is a stored format. */
 export interface Rendered {
   /** Each message's index in the batch, rising. Its place in this list is its slot. */
-  indexes: number[];
+  indexes: Int32Array;
   /** Where in `data` each slot's record ends. */
-  ends: number[];
+  ends: Int32Array;
   data: Uint8Array;
   /** Each holds from its slot until the next. */
   addresses: [slot: number, address: Address][];
@@ -25,12 +25,13 @@ export interface Rendered {
 /** A fault of this code says that steps that were run again now filter the message. */
 export const FILTERED = "filtered";
 
-export function toPayload({ data, ...layout }: Rendered): Payload {
-  return { layout: JSON.stringify(layout), data };
+export function toPayload({ data, indexes, ends, ...rest }: Rendered): Payload {
+  return { layout: JSON.stringify({ indexes: [...indexes], ends: [...ends], ...rest }), data };
 }
 
 export function fromPayload({ layout, data }: Payload): Rendered {
-  return { ...(JSON.parse(layout) as Rendered), data };
+  const stored = JSON.parse(layout) as Rendered;
+  return { ...stored, indexes: new Int32Array(stored.indexes), ends: new Int32Array(stored.ends), data };
 }
 
 export function addressAt({ addresses }: Rendered, slot: number): Address {
@@ -45,13 +46,14 @@ export function addressAt({ addresses }: Rendered, slot: number): Address {
 
 /** Just these slots, so that a few messages left behind do not keep a whole batch. */
 export function excerpt(whole: Rendered, slots: number[]): Rendered {
-  const part: Rendered = { ...whole, indexes: [], ends: [], addresses: [], faults: {}, streams: {} };
+  const [indexes, ends] = [new Int32Array(slots.length), new Int32Array(slots.length)];
+  const part: Rendered = { ...whole, indexes, ends, addresses: [], faults: {}, streams: {} };
   let end = 0;
   const records = slots.map((slot, place) => {
     const record = whole.data.subarray(whole.ends[slot - 1] ?? 0, whole.ends[slot]);
     const address = addressAt(whole, slot);
-    part.indexes.push(whole.indexes[slot]);
-    part.ends.push((end += record.length));
+    indexes[place] = whole.indexes[slot];
+    ends[place] = end += record.length;
     if (address && address !== part.addresses.at(-1)?.[1]) part.addresses.push([place, address]);
     if (whole.faults[slot]) part.faults[place] = whole.faults[slot];
     if (whole.streams[slot]) part.streams[place] = whole.streams[slot];

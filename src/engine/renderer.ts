@@ -25,6 +25,12 @@ export function shapeOf(plan: DestinationPlan): string {
 
 const NO_VALUES: string[] = [];
 
+/** The most messages that a job can give, and a guess at their size. */
+export interface Room {
+  count: number;
+  bytes: number;
+}
+
 /** Writes one job's messages for one destination. */
 export class Renderer {
   readonly plan: DestinationPlan;
@@ -33,19 +39,20 @@ export class Renderer {
   readonly #gathers: boolean;
   readonly #sink: Sink;
   readonly #rendered: Rendered;
+  #slot = 0;
   #address?: Address;
   #values = NO_VALUES;
 
-  constructor(plan: DestinationPlan, program: DestinationProgram, writer: Writer, fingerprint: string, bytes: number) {
+  constructor(plan: DestinationPlan, program: DestinationProgram, writer: Writer, fingerprint: string, room: Room) {
     this.plan = plan;
     this.program = program;
     this.#writer = writer;
     this.#gathers = gathers(plan);
-    this.#sink = new Sink(bytes);
+    this.#sink = new Sink(room.bytes);
     const data = this.#sink.bytes;
     this.#rendered = {
-      indexes: [],
-      ends: [],
+      indexes: new Int32Array(room.count),
+      ends: new Int32Array(room.count),
       data,
       addresses: [],
       faults: {},
@@ -58,12 +65,11 @@ export class Renderer {
   /** `body` is the message's, after the destination's map. */
   add(index: number, message: Draft, body: unknown, run: Run): void {
     const sink = this.#sink;
-    const rendered = this.#rendered;
     const start = sink.length;
     try {
       const values = this.program.values?.(message) ?? NO_VALUES;
       if (body instanceof StoredBytes && this.plan.format.type === "bytes") {
-        rendered.streams[rendered.indexes.length] = run.part.pieces!;
+        this.#rendered.streams[this.#slot] = run.part.pieces!;
       } else {
         this.#writer.write(body, sink);
       }
@@ -72,19 +78,24 @@ export class Renderer {
       sink.length = start;
       return this.fail(index, problemOf(error, "format.failed"));
     }
-    rendered.indexes.push(index);
-    rendered.ends.push(sink.length);
+    this.#endSlot(index);
   }
 
   /** The message keeps its place in line, so that the failure holds back its key at this destination. */
   fail(index: number, problem: Problem): void {
-    this.#rendered.faults[this.#rendered.indexes.length] = problem;
-    this.#rendered.indexes.push(index);
-    this.#rendered.ends.push(this.#sink.length);
+    this.#rendered.faults[this.#slot] = problem;
+    this.#endSlot(index);
   }
 
   finish(): Rendered {
-    return { ...this.#rendered, data: this.#sink.written() };
+    const { indexes, ends } = this.#rendered;
+    const slots = { indexes: indexes.slice(0, this.#slot), ends: ends.slice(0, this.#slot) };
+    return { ...this.#rendered, ...slots, data: this.#sink.written() };
+  }
+
+  #endSlot(index: number): void {
+    this.#rendered.indexes[this.#slot] = index;
+    this.#rendered.ends[this.#slot++] = this.#sink.length;
   }
 
   #setAddress(values: string[], receipt: number | undefined): void {
@@ -98,6 +109,6 @@ export class Renderer {
       head,
       receipt,
     };
-    this.#rendered.addresses.push([this.#rendered.indexes.length, this.#address]);
+    this.#rendered.addresses.push([this.#slot, this.#address]);
   }
 }

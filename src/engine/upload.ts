@@ -21,9 +21,9 @@ export class Upload {
     this.name = newToken(hub.clock.now());
   }
 
-  add(part: PartWithData): Promise<void> {
+  add(part: PartWithData, movable?: boolean): Promise<void> {
     const segment = { token: newToken(this.#hub.clock.now()), ...joinParts([part]) };
-    const change: Change = { op: "stage", upload: this.name, offset: this.#offset, segment };
+    const change: Change = { op: "stage", upload: this.name, offset: this.#offset, segment, movable };
     this.id ??= messageId(segment.token, 0);
     this.#offset += segment.count;
     return this.#commit(change, part.data.length);

@@ -81,7 +81,7 @@ export class WorkLoader {
 
   /** A body that may leave more than once is stored before it leaves at all. */
   async #store(parcels: Parcel[], rendered: Rendered): Promise<void> {
-    const slots = new Map(rendered.indexes.map((index, slot) => [index, slot]));
+    const slots = new Map(Array.from(rendered.indexes, (index, slot) => [index, slot]));
     await this.#hub.store.commit(
       parcels.map((parcel) => {
         const own = excerpt(

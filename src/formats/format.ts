@@ -26,6 +26,8 @@ export interface Expectation {
 export interface Chunk {
   /** The scanner no longer uses these bytes, nor writes to them. */
   data: Uint8Array;
+  /** Nothing else uses the memory under `data`, so it can be moved to another thread. */
+  movable?: boolean;
   /** How many records. 0 only for a leading piece of a `bytes` record, which the next chunk continues. */
   count: number;
   /** The line of the input on which `data` starts. */

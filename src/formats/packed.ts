@@ -45,7 +45,7 @@ export class Packer {
   private cut(): void {
     if (this.count === 0) return;
     const data = new Uint8Array(this.sink.written());
-    this.ready.push({ data, count: this.count, line: this.firstLine, context: this.context });
+    this.ready.push({ data, movable: true, count: this.count, line: this.firstLine, context: this.context });
     this.sink.length = this.count = 0;
   }
 }

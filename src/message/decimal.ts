@@ -1,4 +1,5 @@
 import Big from "big.js";
+import { paddedDigits } from "./digits.ts";
 import { HubError, quote } from "./errors.ts";
 
 export type DecimalLike = Decimal | number | bigint | string;
@@ -167,9 +168,12 @@ function add(left: string, right: string, sign: 1 | -1): Decimal {
 
 function fromUnits(units: number, scale: number): Decimal {
   if (scale === 0) return new Decimal(String(units));
-  const digits = String(Math.abs(units)).padStart(scale + 1, "0");
-  const point = digits.length - scale;
-  return new Decimal(`${units < 0 ? "-" : ""}${digits.slice(0, point)}.${digits.slice(point)}`);
+  const size = Math.abs(units);
+  // Past the table of powers, the whole number is the fraction.
+  const power = POWERS[scale] ?? Infinity;
+  const fraction = size % power;
+  const text = (size - fraction) / power + "." + paddedDigits(fraction, scale);
+  return new Decimal(units < 0 ? `-${text}` : text);
 }
 
 function fromBig(value: Big, scale: number): Decimal {

@@ -21,8 +21,19 @@ export interface CompiledDestination {
   program: string;
 }
 
-/** Undefined if it has faults. `ordered`: its flow or source is. */
-export function compileDestination(entry: Entry, input: Shape, ordered: boolean, flow: FlowContext) {
+/** What a destination takes from its flow and that flow's source. */
+interface Inherited {
+  ordered: boolean;
+  format?: string;
+}
+
+/** Undefined if it has faults. */
+export function compileDestination(
+  entry: Entry,
+  input: Shape,
+  { ordered, format: read }: Inherited,
+  flow: FlowContext,
+) {
   const { common, endpoint } = readEndpoint(entry, "destination", destinationOptions, flow.systems);
   if (!common) return undefined;
   const { compiler } = flow;
@@ -56,7 +67,7 @@ export function compileDestination(entry: Entry, input: Shape, ordered: boolean,
     program.push(`values: ($m) => ${values}($m.body, $m)`);
   }
 
-  const format = findFormat(entry, endpoint);
+  const format = findFormat(entry, endpoint, read);
   if (!format) return undefined;
   const { kind, options, system } = endpoint;
   const { otherwise, retry, timeout, concurrency, once } = common;
@@ -91,9 +102,11 @@ function compileBody(entry: Entry, common: Common, input: Shape, { compiler, own
   return { run: mapped ? `$then(${mapped}, (body) => ${check}(body, $m))` : `${check}($m.body, $m)`, object };
 }
 
-function findFormat(entry: Entry, { declaration, options, target }: Endpoint<"destination">) {
+function findFormat(entry: Entry, { declaration, options, target }: Endpoint<"destination">, read?: string) {
   const hinted = impliedFormat(declaration.formatHint(options));
-  const implied = hinted instanceof HubError && target.standIn ? { type: "json" } : hinted;
+  // Content that was never parsed is passed on as it is.
+  const fallback = read === "bytes" || read === "text" ? read : target.standIn && "json";
+  const implied = hinted instanceof HubError && fallback ? { type: fallback } : hinted;
   const given = entry.get("format");
   if (given) return readFormat(given, implied);
   return implied instanceof HubError ? target.fault(implied.code, implied.message, implied.remedy) : implied;

@@ -34,7 +34,8 @@ export function compileFlow(entry: Entry, project: Omit<FlowContext, "owner">): 
   const chain = compileSteps(list && Array.isArray(list.value) ? list.items() : [], source.shape, flow);
   const shape = chain.at(-1)?.shape ?? source.shape;
   const ordered = source.ordered || options?.ordered === true;
-  const destinations = to.flatMap((item) => compileDestination(item, shape, ordered, flow) ?? []);
+  const inherited = { ordered, format: source.plan?.format?.type };
+  const destinations = to.flatMap((item) => compileDestination(item, shape, inherited, flow) ?? []);
   distinguish(destinations);
   if (!source.plan) return undefined;
   for (const destination of destinations) refuseLoop(from, destination.entry);

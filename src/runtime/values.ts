@@ -1,4 +1,5 @@
 import { Decimal } from "../message/decimal.ts";
+import { numberText } from "../message/digits.ts";
 import { HubError } from "../message/errors.ts";
 import { isFields, StoredBytes } from "../message/message.ts";
 
@@ -48,8 +49,8 @@ export function truth(value: unknown): boolean {
 /** One value as text, for a path, a URL, a header or a key. */
 export function textOf(value: unknown): string {
   if (typeof value === "string") return value;
+  if (typeof value === "number" && Number.isFinite(value)) return numberText(value);
   if (value instanceof Decimal || typeof value === "boolean" || typeof value === "bigint") return value.toString();
-  if (typeof value === "number" && Number.isFinite(value)) return String(value);
   if (value instanceof Date) return value.toISOString();
   if (value instanceof Promise) refusePromise(value);
   throw new HubError("expression.not_text", `the value is ${describe(value)}, where text or a number is needed`, {

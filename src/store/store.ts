@@ -96,7 +96,8 @@ export interface Payload {
 export type Change =
   | { op: "append"; log: string; at: number; segment: NewSegment }
   // An upload is invisible until it is published, and is dropped if the hub dies first.
-  | { op: "stage"; upload: string; offset: number; segment: NewSegment }
+  // `movable`: the store may take the memory under the segment's data for itself.
+  | { op: "stage"; upload: string; offset: number; segment: NewSegment; movable?: boolean }
   | { op: "stagePiece"; upload: string; data: Uint8Array }
   | { op: "publish"; upload: string; log: string; at: number }
   | { op: "dropUpload"; upload: string }

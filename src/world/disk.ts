@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { promisify } from "node:util";
+import { codeOf } from "../message/errors.ts";
 
 export interface FileStat {
   /** Names the file itself, whatever its path. */
@@ -87,8 +88,13 @@ function openFile(fd: number): OpenFile {
 export const realDisk: Disk = {
   open: (path, mode) => openFile(fs.openSync(path, { read: "r", append: "a+", create: "ax" }[mode])),
   stat(path) {
-    const stat = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
-    return stat && toStat(stat);
+    try {
+      const stat = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
+      return stat && toStat(stat);
+    } catch (error) {
+      if (codeOf(error) === "ENOTDIR") return undefined;
+      throw error;
+    }
   },
   list: (folder) =>
     fs

@@ -13,10 +13,16 @@ export function listen(
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     server.once("error", (error) => {
-      const why = codeOf(error) === "EADDRINUSE" ? "the port is in use" : messageOf(error);
+      const code = codeOf(error) ?? "";
+      const noAddress = ["EADDRNOTAVAIL", "ENOTFOUND", "EAI_AGAIN"].includes(code);
+      const why = noAddress
+        ? "this machine has no such address"
+        : code === "EADDRINUSE"
+          ? "the port is in use"
+          : messageOf(error);
       reject(
         new HubError("serve.cannot_listen", `cannot listen on ${host}:${port}: ${why}`, {
-          remedy: `Choose another with ${option}.`,
+          remedy: `Choose another with ${noAddress ? option.replace("port", "host") : option}.`,
         }),
       );
     });

@@ -66,9 +66,7 @@ export function answer(answers: Answer[], moved: ArrayBuffer[] = []): void {
   parentPort!.postMessage(answers, moved);
 }
 
-/** The memory of those arrays that fill it, and so share it with nothing. */
-export function ownMemory(arrays: Uint8Array[]): ArrayBuffer[] {
-  return arrays
-    .filter((bytes) => bytes.length > Buffer.poolSize && bytes.length === bytes.buffer.byteLength)
-    .map((bytes) => bytes.buffer as ArrayBuffer);
+/** The memory under these arrays, to be moved. Small ones may lie in Node's shared pool, and are copied. */
+export function memoryOf(arrays: Uint8Array[]): ArrayBuffer[] {
+  return arrays.filter((bytes) => bytes.length > Buffer.poolSize).map((bytes) => bytes.buffer as ArrayBuffer);
 }

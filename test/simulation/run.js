@@ -1,12 +1,25 @@
 // npm run simulate -- [COUNT] [FIRST SEED]
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
+import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { simulate } from "./bundle.js";
 
-const [count = 10_000, first = 0] = process.argv.slice(2).map(Number);
-const { seeds, messages, crashes, missed, failure } = await simulate(first, count);
-console.log(
-  `${seeds} seeds, ${messages} messages, ${crashes} crashes; fault points not reached: ${missed.join(", ") || "none"}`,
-);
-console.log(
-  failure ? `Seed ${failure.seed} broke the promise: ${failure.error}` : "Nothing was lost, doubled or reordered.",
-);
-process.exit(failure ? 1 : 0);
+if (isMainThread) {
+  const [count = 10_000, first = 0] = process.argv.slice(2).map(Number);
+  const share = Math.ceil(count / availableParallelism());
+  const workers = Array.from({ length: Math.ceil(count / share) }, (_, at) => {
+    const workerData = [first + at * share, Math.min(share, count - at * share)];
+    return once(new Worker(new URL(import.meta.url), { workerData }), "message");
+  });
+  const reports = (await Promise.all(workers)).flat();
+  const sum = (name) => reports.reduce((total, report) => total + report[name], 0);
+  const missed = reports[0].missed.filter((point) => reports.every(({ missed }) => missed.includes(point)));
+  const failures = reports.flatMap(({ failure }) => failure ?? []);
+  console.log(`${sum("seeds")} seeds, ${sum("messages")} messages, ${sum("crashes")} crashes.`);
+  console.log(`Fault points at which no seed crashed: ${missed.join(", ") || "none"}.`);
+  for (const { seed, error } of failures) console.log(`Seed ${seed} broke the promise: ${error}`);
+  if (failures.length === 0) console.log("Nothing was lost, doubled or reordered.");
+  process.exit(failures.length === 0 ? 0 : 1);
+} else {
+  parentPort.postMessage(await simulate(...workerData));
+}

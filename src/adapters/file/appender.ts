@@ -99,8 +99,9 @@ export class Appender {
     const { disk, dataFolder, id } = this.#context;
     for (const { witness } of this.#known.values()) if (witness) disk.remove(witness);
     // Those of a hub that was killed.
-    for (const { name } of this.#own || this.#rested ? [] : disk.list(dataFolder)) {
-      if (name.startsWith(`.crossdock-${id}-`)) disk.remove(join(dataFolder, name));
+    if (!this.#own && !this.#rested) {
+      const left = disk.list(dataFolder).filter(({ name }) => name.startsWith(`.crossdock-${id}-`));
+      for (const { name } of left) disk.remove(join(dataFolder, name));
     }
     this.#rested = true;
     this.#known.clear();

@@ -55,7 +55,12 @@ export class Shelf {
       ? join(dataFolder, "deleted", `${id}-${nameHash(path + JSON.stringify(snapshot))}`)
       : join(home, count === undefined ? FAILED : DONE, basename(path));
     if (dirname(to) === dirname(path)) return { ...snapshot, count, deleted, to: relative(root, path) };
-    return { ...snapshot, count, deleted, to: relative(root, deleted ? to : this.#freeName(disk, to, clock.now())) };
+    return {
+      ...snapshot,
+      count,
+      deleted,
+      to: relative(root, deleted ? to : orElse(to, () => freeName(disk, to, clock.now()))),
+    };
   }
 
   change(path: string, taken: Taken | undefined): StateChange {
@@ -85,9 +90,9 @@ export class Shelf {
         }
       }
       // The move may be one that a killed hub made, which has yet to outlast a power cut.
-      for (const folder of [dirname(path), dirname(to ?? path)]) folders.add(folder);
+      for (const there of to !== undefined && this.#stat(to) ? [path, to] : [path]) folders.add(dirname(there));
       const { count, deleted, identity, size, modifiedMs, crc } = taken;
-      if (to !== undefined && count !== undefined && disk.stat(to)?.identity === identity) {
+      if (to !== undefined && count !== undefined && this.#stat(to)?.identity === identity) {
         changes.push(
           this.#watch.add(to, {
             identity,
@@ -104,7 +109,7 @@ export class Shelf {
       changes.push(this.change(path, undefined));
       forgotten.push(path);
     }
-    await this.#folders.sync([...folders].filter((folder) => disk.stat(folder)));
+    await this.#folders.sync([...folders].filter((folder) => this.#stat(folder)?.isFile === false));
     await state.set(changes);
     for (const path of forgotten) this.taken.delete(path);
   }
@@ -126,12 +131,16 @@ export class Shelf {
     return to;
   }
 
-  /** Where `done` is not a folder, the move says so later. */
-  #freeName(...args: Parameters<typeof freeName>): string {
-    try {
-      return freeName(...args);
-    } catch {
-      return args[1];
-    }
+  #stat(path: string) {
+    return orElse(undefined, () => this.#context.disk.stat(path));
+  }
+}
+
+/** A folder that the hub may not look into must not stop intake. The move reports it. */
+function orElse<T>(fallback: T, look: () => T): T {
+  try {
+    return look();
+  } catch {
+    return fallback;
   }
 }

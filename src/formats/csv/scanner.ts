@@ -60,6 +60,11 @@ export class CsvScanner implements Scanner {
     if (!this.layout) bytes = bytes.subarray(this.readHead(bytes, last));
     if (this.layout) {
       bytes = bytes.subarray(this.cut(bytes, this.layout, last, chunks));
+      if (chunks.length === 1 && this.held.length > 1) {
+        // The joined bytes are the scanner's own, and with the rest copied out of them they are the chunk's.
+        bytes = Buffer.from(bytes);
+        chunks[0].movable = true;
+      }
       // One more byte may be the CR of a row that is otherwise whole.
       if (bytes.length > this.limits.record + 1) throw this.tooLarge(bytes, this.layout);
     }

@@ -1,5 +1,5 @@
-import { Thread } from "../../world/thread.ts";
-import type { Store } from "../store.ts";
+import { memoryOf, Thread } from "../../world/thread.ts";
+import type { Change, Store } from "../store.ts";
 import { storeError, storeOf, type Method } from "./database.ts";
 
 export type StoreRequest = [method: Method, args: unknown[]];
@@ -8,8 +8,10 @@ export type StoreRequest = [method: Method, args: unknown[]];
 export function openStoreThread(path: string): Store {
   const thread = new Thread<StoreRequest>("store-worker", path, { maxYoungGenerationSizeMb: 6 });
   return storeOf(async (method, args) => {
+    const changes = method === "commit" ? (args[0] as Change[]) : [];
+    const movable = changes.flatMap((change) => (change.op === "stage" && change.movable ? change.segment.data : []));
     try {
-      return await thread.call([method, args]);
+      return await thread.call([method, args], memoryOf(movable));
     } catch (error) {
       throw storeError(error);
     } finally {

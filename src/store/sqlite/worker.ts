@@ -1,6 +1,6 @@
 import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
-import { answer, failure, type Answer, type Request } from "../../world/thread.ts";
-import type { Change } from "../store.ts";
+import { answer, failure, memoryOf, type Answer, type Request } from "../../world/thread.ts";
+import type { Change, Segment } from "../store.ts";
 import { serveCalls, type Call } from "./database.ts";
 import { openDatabase } from "./open.ts";
 import type { StoreRequest } from "./thread.ts";
@@ -32,7 +32,13 @@ parentPort!.on("message", (requests: Request<StoreRequest>[]) => {
   const kind = ({ request: [method] }: Request<StoreRequest>) =>
     method === "commit" || method === "close" ? method : "read";
   const [reads, commits, closes] = ["read", "commit", "close"].map((name) => requests.filter((r) => kind(r) === name));
-  if (reads.length > 0) answer(reads.map(attempt));
+  if (reads.length > 0) {
+    const answers = reads.map(attempt);
+    const segments = answers.flatMap(({ value = [] }, at) =>
+      reads[at].request[0] === "segments" ? (value as Segment[]) : [],
+    );
+    answer(answers, memoryOf(segments.map(({ data }) => data)));
+  }
   if (commits.length > 0) answer(commitTogether(commits));
   if (closes.length > 0) answer(closes.map(attempt));
 });
