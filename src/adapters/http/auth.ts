@@ -19,6 +19,10 @@ export interface Gate {
   admit(headers: IncomingHttpHeaders): Caller | undefined | Promise<Caller | undefined>;
 }
 
+export const REFUSED = new HubError("auth.refused", "the credentials are missing or wrong");
+
+// `fetch` fails with no code.
+const KEY_SERVER_FAULTS = ["ERR_JWKS_TIMEOUT", "ERR_JWKS_INVALID", "ERR_JOSE_GENERIC", undefined];
 const ANYONE: Caller = { name: "" };
 
 function digest(text: string | Buffer): Buffer {
@@ -93,9 +97,11 @@ async function jwtGate(
         return { name: JSON.stringify([payload.iss, payload.sub ?? payload.client_id]) };
       } catch (error) {
         // The caller should try again if the fault is the key server's.
-        if (jwks && ["ERR_JWKS_TIMEOUT", "ERR_JWKS_INVALID", "ERR_JOSE_GENERIC", undefined].includes(codeOf(error)))
-          throw error;
-        return undefined;
+        if (!jwks || !KEY_SERVER_FAULTS.includes(codeOf(error))) return undefined;
+        const why = messageOf((error as Error).cause ?? error);
+        throw new HubError("auth.no_keys", `the key set at ${jwks} cannot be read: ${why}`, {
+          remedy: "Check auth.jwt.jwks, and that its server is running.",
+        });
       }
     },
   };

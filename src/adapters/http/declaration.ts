@@ -97,8 +97,12 @@ function sending(kit: Kit) {
 
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
+function fault(message: string) {
+  return { key: "http", message };
+}
+
 function methodFault(method: string) {
-  return METHODS.includes(method) ? undefined : { key: "http", message: `the method must be ${METHODS.join(", ")}` };
+  return METHODS.includes(method) ? undefined : fault(`the method must be ${METHODS.join(", ")}`);
 }
 
 export const http: Adapter<HttpSourceOptions, HttpDestinationOptions> = {
@@ -116,7 +120,7 @@ lower case, less its credentials.
 The answer is 202 with \`{ "id", "count" }\`, once the request is on disk. Any other answer is
 \`application/problem+json\`, and nothing was stored: 400 (does not parse), 401, 413 (past a limit), 415 (unknown
 format), 422 (breaks the object's rules) or 503 (cannot store). A repeated \`Idempotency-Key\` from one caller gets the
-first answer again, for as long as \`retention\`; with another body it gets 422.`,
+first answer again, for as long as \`retention\`; with another body or URL it gets 422.`,
     example: '{ http: POST /orders/:shop, auth: { bearer: "${ORDERS_TOKEN:-example}" } }',
     headers: "{ params: Record<string, string>; query: Record<string, any>; [name: string]: any }",
     options: (kit) =>
@@ -126,8 +130,11 @@ first answer again, for as long as \`retention\`; with another body it gets 422.
       }),
     fault(options, system) {
       const { method, url } = splitTarget(options.http);
-      if (!system && url.startsWith("/")) return methodFault(method);
-      return { key: "http", message: "an http source is a route that the hub serves, as POST /orders" };
+      if (system || !url.startsWith("/"))
+        return fault("an http source is a route that the hub serves, as POST /orders");
+      if (url.includes("{")) return fault("write a part that varies as :name, as in POST /orders/:id");
+      if (/\?./.test(url)) return fault("a route has no query; read that from headers.query");
+      return methodFault(method);
     },
     polled: false,
     claim(options) {
@@ -140,8 +147,9 @@ first answer again, for as long as \`retention\`; with another body it gets 422.
     doc: `Sends each message at least once, always with the same body and \`Idempotency-Key\`. The format is JSON unless
 \`format\` or a \`Content-Type\` header says otherwise.
 
-2xx is delivered. No connection, 401, 403, 408 and 429 mean that it is down, and messages wait. 5xx, a timeout and a
-lost connection are tried again. Any other answer suspends the message; redirects are not followed.`,
+2xx is delivered. No connection, 401, 408 and 429 mean that it is down, and messages wait. 403, 5xx, a timeout and a
+lost connection are tried again, and suspend a message only if others pass meanwhile. Any other answer suspends the
+message; redirects are not followed.`,
     example: '{ http: "PUT https://crm.example.com/orders/{{ key }}", responses: { 409: delivered } }',
     options: (kit) =>
       kit.z.strictObject({
@@ -157,7 +165,6 @@ lost connection are tried again. Any other answer suspends the message; redirect
       }),
     fault(options, system) {
       const { method, url } = splitTarget(options.http);
-      const fault = (message: string) => ({ key: "http", message });
       if (system) return url.startsWith("/") ? methodFault(method) : fault("on a system, give a path, as POST /orders");
       if (/^[^/]*\/\/[^/]*\{\{/.test(url)) return fault("{{ }} may not choose the host; put it in the path or query");
       if (/^https?:\/\//i.test(url) && URL.canParse(fill(url, () => "x"))) return methodFault(method);

@@ -188,7 +188,9 @@ class HttpDestination implements Destination {
     const why = messageOf(error) || (codeOf(error) ?? "the connection failed");
     if (started)
       return { outcome: "unknown", code: own ? error.code : "http.connection_lost", error: `${this.#origin}: ${why}` };
-    const remedy = "Check that it is running and that the URL is right. The hub goes on by itself once it answers.";
+    const remedy = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(codeOf(error) ?? "")
+      ? "If its certificate is from an authority of your own, name that authority's PEM file in NODE_EXTRA_CA_CERTS."
+      : "Check that it is running and that the URL is right. The hub goes on by itself once it answers.";
     return { outcome: "down", code: "http.unreachable", error: `cannot reach ${this.#origin}: ${why}`, remedy };
   }
 
@@ -199,7 +201,9 @@ class HttpDestination implements Destination {
     const denied = status === 401 || status === 403;
     let outcome: Failure["outcome"] = "refused";
     if (meaning) outcome = meaning === "retry" ? "failed" : "refused";
-    else if (denied || status === 408 || status === 429) outcome = "down";
+    else if (status === 401 || status === 408 || status === 429) outcome = "down";
+    // It may be about the credentials or about this one message. The engine tells which by whether others pass.
+    else if (status === 403) outcome = "failed";
     // A gateway that gave up cannot know what the server behind it did.
     else if (status >= 500) outcome = status === 502 || status === 504 ? "unknown" : "failed";
     const answer = text.trim();

@@ -4,9 +4,10 @@ import { limitError } from "../../message/limits.ts";
 import { isLoopback } from "../../world/listen.ts";
 import type { Receipt, Source, SourceContext, Staged } from "../adapter.ts";
 import { RuleError } from "../rule-error.ts";
-import { openGate, type Caller, type Gate } from "./auth.ts";
+import { openGate, REFUSED, type Caller, type Gate } from "./auth.ts";
+import { Body } from "./body.ts";
 import { splitTarget, type HttpSourceOptions } from "./declaration.ts";
-import { bodyOf, describe, headersOf } from "./request.ts";
+import { describe, headersOf } from "./request.ts";
 import { answer, refuse, RouteServer, type Exchange } from "./server.ts";
 
 const KEY_LENGTH_MAX = 512;
@@ -32,13 +33,11 @@ export async function openSource(options: HttpSourceOptions, context: SourceCont
 function statusOf(error: HubError): number {
   const { code } = error;
   if (error instanceof RuleError || code === "http.key_reused") return 422;
-  if (code.startsWith("store.")) return 503;
+  if (code.startsWith("store.") || code === "auth.no_keys") return 503;
   if (code.startsWith("limit.")) return code === "limit.nesting" ? 400 : 413;
   if (code === "format.unknown" || code === "encoding.unknown") return 415;
   return code === "auth.refused" ? 401 : 400;
 }
-
-const REFUSED = new HubError("auth.refused", "the credentials are missing or wrong");
 
 class Route {
   readonly #context: SourceContext;
@@ -90,31 +89,20 @@ class Route {
       : this.#describe(headers["content-type"], headers["content-encoding"]);
     if (headers.expect) response.writeContinue();
 
-    const hash = key === undefined ? undefined : createHash("sha256").update(JSON.stringify(exchange.params));
-    const body = bodyOf(
-      request,
-      limits,
-      [hash, signature?.hmac].filter((digest) => digest !== undefined),
-    );
-    const content = body instanceof Promise ? await body : body;
-    // A streamed body can be verified only once it has been read.
-    if (body instanceof Promise && signature?.matches() === false) throw REFUSED;
-    const input = {
-      ...described,
-      content: bare ? NO_FIELDS : content,
-      headers: headersOf(exchange, this.#signatureHeader),
-      strict: true,
-    };
+    const own = headersOf(exchange, this.#signatureHeader);
+    const hash = key === undefined ? undefined : createHash("sha256").update(JSON.stringify([own.params, own.query]));
+    const body = new Body(request, limits, hash, signature);
+    const whole = body.small ? await body.whole() : undefined;
+    const input = { ...described, content: bare ? NO_FIELDS : (whole ?? body.stream()), headers: own, strict: true };
     const stage = async () => {
-      const staged = await intake.stage(input);
-      const empty = staged.count === 0 && (Buffer.isBuffer(content) ? content.length === 0 : false);
-      if (!empty && (body instanceof Promise || signature?.matches() !== false)) return staged;
+      const staged = whole ? await intake.stage(input) : await body.verified(intake.stage(input));
+      if (staged.count > 0 || body.size > 0) return staged;
       staged.discard();
-      throw empty ? new HubError("http.empty", "the body is empty") : REFUSED;
+      throw new HubError("http.empty", "the body is empty");
     };
     if (!hash) return (await stage()).accept();
     // A repeat of a small request gets its first answer even if the rules have changed since.
-    const staged = body instanceof Promise ? undefined : await stage();
+    const staged = whole ? undefined : await stage();
     return this.#once(`key:${JSON.stringify([name, key])}`, hash.digest("base64"), staged, stage);
   }
 
@@ -127,7 +115,7 @@ class Route {
       if (!first) return (staged ?? (await stage())).accept({ remember: { key, value } });
       staged?.discard();
       if (first.value === value) return first;
-      throw new HubError("http.key_reused", "this Idempotency-Key came before with another body", {
+      throw new HubError("http.key_reused", "this Idempotency-Key came before with another body or URL", {
         remedy: "Use a new key for each new request.",
       });
     };
