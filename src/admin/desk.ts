@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { ScopedState } from "../engine/context.ts";
 import type { Hub } from "../engine/hub.ts";
+import type { Stage } from "../engine/stage.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
-import type { Store } from "../store/store.ts";
+import { FLOW_STAGE, type Store } from "../store/store.ts";
 import { Bell, type Clock } from "../world/clock.ts";
 import { Inspector } from "./inspector.ts";
-import { operate, type Order, type Outcome } from "./operate.ts";
+import { operate, type Order, type Outcome, type Place, type Running } from "./operate.ts";
 
 // Orders reach a running hub through its store, so whoever can open that needs no port and no login.
 interface Slip {
@@ -28,16 +29,30 @@ function slipsOf(store: Store): ScopedState {
 /** Carries out an order on a running hub. */
 export async function operateOn(hub: Hub, order: Order): Promise<Outcome> {
   const { store, clock, processor } = hub.context;
-  const halted = new Map<string, () => void>();
+  const halted = new Map<Stage, string>();
+  const stageAt = ({ flow, stage }: Place) => {
+    const running = hub.flows.get(flow);
+    return stage === FLOW_STAGE ? running?.stages[0] : running?.outlets.find(({ plan }) => plan.name === stage)?.stage;
+  };
+  const running: Running = {
+    atWork(place) {
+      const stage = stageAt(place);
+      return stage !== undefined && !halted.has(stage);
+    },
+    halt(place) {
+      const stage = stageAt(place)!;
+      halted.set(stage, place.flow);
+      return stage.stop();
+    },
+    notice: (flow) => hub.flows.get(flow)?.stages.forEach((stage) => stage.notice(true)),
+  };
   try {
-    return await operate(new Inspector(store, async () => processor), order, clock.now(), {
-      async halt(flow) {
-        if (!halted.has(flow)) halted.set(flow, await hub.halt(flow));
-      },
-      notice: (flow) => hub.flows.get(flow)?.stages.forEach((stage) => stage.notice(true)),
-    });
+    return await operate(new Inspector(store, async () => processor), order, clock.now(), running);
   } finally {
-    for (const goOn of halted.values()) goOn();
+    for (const [stage, flow] of halted) {
+      stage.start();
+      running.notice(flow);
+    }
   }
 }
 

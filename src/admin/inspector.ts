@@ -5,7 +5,7 @@ import { ONE_KEY, type Key } from "../engine/keys.ts";
 import type { Processor } from "../engine/processor.ts";
 import { expectationOf } from "../engine/renderer.ts";
 import { runsOf, type Run } from "../engine/segment.ts";
-import type { Problem } from "../message/errors.ts";
+import { HubError, type Problem } from "../message/errors.ts";
 import { defaultLimits } from "../message/limits.ts";
 import { FLOW_STAGE, type Batch, type Parcel, type Segment, type Store } from "../store/store.ts";
 
@@ -16,6 +16,7 @@ export class Inspector {
   readonly store: Store;
   readonly #load: () => Promise<Processor | undefined>;
   readonly #causes = new Map<string, Promise<Cause>>();
+  #holders?: Batch;
   #processor?: Promise<Processor | undefined>;
 
   /** `load` gives the project's code, for the few questions that need it; nothing if the project is broken. */
@@ -26,6 +27,16 @@ export class Inspector {
 
   processor(): Promise<Processor | undefined> {
     return (this.#processor ??= this.#load());
+  }
+
+  /** Throws if neither the store nor the project has this flow, so that a misspelt one does not look empty. */
+  async needFlow(flow: string): Promise<void> {
+    const stored = (await this.store.logs()).map(({ log }) => log);
+    const planned = stored.includes(flow) ? undefined : (await this.processor())?.release.flows.map(({ name }) => name);
+    if (!planned || planned.includes(flow)) return;
+    throw new HubError("flow.unknown", `there is no flow ${flow}`, {
+      remedy: `The flows are: ${[...new Set([...planned, ...stored])].join(", ")}.`,
+    });
   }
 
   /** All of a batch's messages, or just those of the segment that holds one index. */
@@ -65,7 +76,11 @@ export class Inspector {
 
   async #heldBy({ flow, stage, key }: Parcel): Promise<Cause> {
     const holder = await this.store.holder(flow, stage, key!);
-    const batch = holder && (await this.store.batch(flow, holder.batch));
+    if (!holder) return {};
+    // A batch comes with all of its keys, and the holders of neighbouring messages mostly share one.
+    if (this.#holders?.flow !== flow || this.#holders.first !== holder.batch)
+      this.#holders = await this.store.batch(flow, holder.batch);
+    const batch = this.#holders;
     if (!batch) return {};
     const id = idIn(batch, holder.first);
     return {

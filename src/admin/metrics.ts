@@ -26,6 +26,11 @@ export async function metricsOf(hub: Hub): Promise<Registry> {
     async collect() {
       const [load, logs] = await Promise.all([store.load(), store.logs()]);
       this.reset();
+      // A series that appeared only with its first message could not be alerted on.
+      for (const [flow, { outlets }] of hub.flows) {
+        for (const to of ["", ...outlets.map(({ plan }) => plan.name)])
+          for (const state of ["waiting", "suspended"]) this.set({ flow, to, state }, 0);
+      }
       for (const { log, head, cursor } of logs) this.inc({ flow: log, to: "", state: "waiting" }, head - cursor);
       for (const { flow, stage, state, count } of load)
         this.inc({ flow, to: stage, state: state === "suspended" ? state : "waiting" }, count);

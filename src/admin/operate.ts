@@ -6,7 +6,7 @@ import { readPieces } from "../engine/work.ts";
 import { HubError } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
-import { isOpen, type Change, type Parcel } from "../store/store.ts";
+import { FLOW_STAGE, isOpen, type Change, type Parcel } from "../store/store.ts";
 import type { Inspector } from "./inspector.ts";
 import { select, UNREAD, type Filter, type Found, type Standing } from "./select.ts";
 import { parkUnread, sending } from "./unsettled.ts";
@@ -29,10 +29,13 @@ export interface Outcome {
   skipped: number;
 }
 
+export type Place = Pick<Parcel, "flow" | "stage">;
+
 /** What an order needs of a hub that is running. */
 export interface Running {
-  /** Stops the flow's stages until the order is done. */
-  halt(flow: string): Promise<void>;
+  atWork(place: Place): boolean;
+  /** Stops a stage that is at work, until the order is done. The flow's other stages go on. */
+  halt(place: Place): Promise<void>;
   notice(flow: string): void;
 }
 
@@ -55,7 +58,7 @@ export async function operate(inspector: Inspector, order: Order, now: number, r
   };
   const states = filter.states ?? (action === "resume" && !filter.ids ? ["suspended" as const] : undefined);
   for await (const found of select(inspector, { ...filter, states })) {
-    const done = await ACTIONS[action](inspector, found, order, now);
+    const done = await ACTIONS[action](inspector, found, order, now, running);
     outcome.count += done.ids.length;
     outcome.skipped += found.length - done.ids.length;
     outcome.ids.push(...done.ids.slice(0, IDS_MAX - outcome.ids.length));
@@ -92,10 +95,19 @@ async function checkRepair(inspector: Inspector, { action, filter }: Order): Pro
 async function makeStill(inspector: Inspector, filter: Filter, now: number, running?: Running): Promise<void> {
   if (filter.states?.includes("waiting") === false) return;
   const unread = new Map<string, number>();
-  for await (const found of select(inspector, { ...filter, states: ["waiting", "suspended"] })) {
-    const { flow, first, count } = found[0].batch;
-    if (found.some(({ standings }) => standings.some(({ state }) => state === "waiting"))) await running?.halt(flow);
-    if (found[0].standings[0].parcel.id === UNREAD) unread.set(flow, first + count);
+  // Until a flow's own stage has stopped, it may pass messages on to destinations that had none.
+  for (let again = true; again;) {
+    again = false;
+    unread.clear();
+    for await (const found of select(inspector, { ...filter, states: ["waiting", "suspended"] })) {
+      for (const { state, parcel } of found.flatMap(({ standings }) => standings)) {
+        if (state !== "waiting" || !running?.atWork(parcel)) continue;
+        await running.halt(parcel);
+        again ||= parcel.stage === FLOW_STAGE;
+      }
+      const { flow, first, count } = found[0].batch;
+      if (found[0].standings[0].parcel.id === UNREAD) unread.set(flow, first + count);
+    }
   }
   for (const [flow, until] of unread) await parkUnread(inspector, flow, until, now);
 }
@@ -105,6 +117,7 @@ type Act = (
   found: Found[],
   order: Order,
   now: number,
+  running?: Running,
 ) => Promise<{ ids: string[]; changes: Change[] }>;
 
 function applies({ state, cause }: Standing, { states, code }: Filter): boolean {
@@ -134,13 +147,15 @@ const resume: Act = async (_, found, { filter, body }, at) => {
   return { ids, changes };
 };
 
-const terminate: Act = async (inspector, found, { filter, dryRun }, at) => {
+const terminate: Act = async (inspector, found, { filter, dryRun }, at, running) => {
   const chosen: [Parcel, Found][] = [];
   const isSending = await sending(inspector.store, found);
   for (const message of found) {
     for (const standing of message.standings) {
       const { parcel } = standing;
       if (!isOpen(parcel.state) || !applies(standing, filter) || (parcel.id === UNREAD && !dryRun)) continue;
+      // It arrived after the order, and its stage may be sending it.
+      if (standing.state === "waiting" && !dryRun && running?.atWork(parcel)) continue;
       if (!isSending(parcel, message.index)) chosen.push([parcel, message]);
     }
   }

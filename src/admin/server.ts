@@ -6,7 +6,7 @@ import { metricsOf } from "./metrics.ts";
 export interface AdminServer {
   url: string;
   ready: boolean;
-  close(): void;
+  close: () => void;
 }
 
 /** The admin port: `/readyz` and `/metrics`. */
@@ -25,7 +25,7 @@ export async function serveAdmin(hub: Hub, address: { host: string; port: number
         response.writeHead(status, { "content-type": type }).end(text),
       );
   });
-  const admin = { url: "", ready: false, close: () => void server.close().closeAllConnections() };
+  const admin = { url: "", ready: false, close: () => server.close().closeAllConnections() };
   admin.url = await listen(server, address, "--admin-port");
   return admin;
 }
