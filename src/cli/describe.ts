@@ -11,8 +11,11 @@ export function describeGroups(groups: Group[]): string {
   if (groups.length === 0) return "Nothing is suspended or waiting.";
   const paragraphs = groups.map(({ state, flow, to, code, count, example, error, remedy }) => {
     const title = `${number(count)} ${state} in flow ${flow}${to ? `, to ${to}` : ""}${code ? ` [${code}]` : ""}`;
+    // Each message that is in doubt needs a decision of its own.
     const resume =
-      state === "suspended" && `Once it is mended: crossdock messages resume --flow ${flow} --code ${code}`;
+      state === "suspended" &&
+      code !== "delivery.in_doubt" &&
+      `Once it is mended: crossdock messages resume --flow ${flow} --code ${code}`;
     const lines = [
       error,
       remedy,
@@ -34,14 +37,28 @@ export function describeJourney(message: Journey): string {
       const tries = [state, attempts && plural(attempts, "attempt"), nextAttempt && `next at ${nextAttempt}`];
       return [
         `to ${to}: ${tries.filter(Boolean).join(", ")}`,
-        ...[error, sent].flatMap((text) => (text ? indent(text) : [])),
+        ...[error !== message.error && error, sent].flatMap((text) => (text ? indent(text) : [])),
       ].join("\n");
     }),
     `headers\n${indent(stringifyJson(headers))}`,
-    `body, as it arrived\n${indent(stringifyJson(body, 2))}`,
+    ...(body === null ? [] : [`body, as it arrived\n${indent(stringifyJson(body, 2))}`]),
     ...journey.flatMap((step) =>
       step.body === undefined ? [] : `body, as repaired\n${indent(stringifyJson(step.body, 2))}`,
     ),
   ];
-  return sections.join("\n\n");
+  return [...sections, ...(state === "suspended" ? [choices(message)] : [])].join("\n\n");
+}
+
+function choices({ id, body }: Journey): string {
+  const repair = [
+    ["repair it", `crossdock messages show ${id} --body > body.json, edit that, and then`],
+    ["", `crossdock messages resume ${id} --body body.json`],
+  ];
+  const rows = [
+    ["try again", `crossdock messages resume ${id}`],
+    // A message that stands for a broken file has no body.
+    ...(body === null ? [] : repair),
+    ["give it up", `crossdock messages terminate ${id}`],
+  ];
+  return `what you can do\n${indent(table(rows))}`;
 }

@@ -12,6 +12,14 @@ const program = new Command("crossdock")
   .option("--project <dir>", "the project's folder", ".")
   .option("--json", "print JSON, for programs")
   .configureHelp({ showGlobalOptions: true })
+  .configureOutput({
+    outputError(text, write) {
+      // The options may not have been parsed yet.
+      const error = text.replace(/^error: /, "").trim();
+      if (process.argv.includes("--json")) print(JSON.stringify({ ok: false, code: "command.usage", error }));
+      write(text);
+    },
+  })
   .showHelpAfterError("Add --help to see what the command takes.");
 
 function duration(text: string): number {

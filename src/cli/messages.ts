@@ -16,7 +16,7 @@ export type FilterOptions = Common & Omit<Filter, "states" | "ids"> & { state?: 
 const ROWS_SHOWN = 100;
 
 async function inspect(
-  options: Common,
+  options: Common & { flow?: string },
   work: (inspector: Inspector, dataFolder: string) => Promise<void>,
 ): Promise<void> {
   const root = projectFolder(options.project);
@@ -29,7 +29,9 @@ async function inspect(
     return new Processor((await loadProject(root, { standIns: true })).release);
   };
   try {
-    await work(new Inspector(store, () => loadCode().catch(() => undefined)), dataFolderOf(root));
+    const inspector = new Inspector(store, () => loadCode().catch(() => undefined));
+    if (options.flow !== undefined) await inspector.needFlow(options.flow);
+    await work(inspector, dataFolderOf(root));
   } finally {
     await store.close();
   }
@@ -103,7 +105,12 @@ export function changeMessages(
     const { giveOrder } = await import("../admin/desk.ts");
     const { dryRun = false } = options;
     const body = options.body === undefined ? undefined : await readBody(options.body);
-    const lock = () => (existsSync(storePath(dataFolder)) ? lockStore(dataFolder, 0) : () => {});
+    let stopped = false;
+    const lock = () => {
+      const unlock = existsSync(storePath(dataFolder)) ? lockStore(dataFolder, 0) : () => {};
+      stopped = unlock !== undefined;
+      return unlock;
+    };
     const outcome = await giveOrder(inspector, { action, filter, body, dryRun }, realClock, lock);
     const { count, skipped } = outcome;
     if (count === 0 && ids.length > 0) {
@@ -121,6 +128,8 @@ export function changeMessages(
     print(
       `${plural(count, "message")} ${dryRun ? "would be " : ""}${DONE[action]}${action === "resubmit" && !dryRun ? ", as" : ""}${examples}`,
     );
+    if (skipped > 0 && ids.length > 0) print(`${plural(skipped, "message")} left alone: ${NOT_APPLICABLE[action]}.`);
+    if (stopped && count > 0 && action !== "terminate") print("No hub is running. To go on: crossdock run");
   });
 }
 

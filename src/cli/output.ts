@@ -7,13 +7,12 @@ export interface Common {
   json?: boolean;
 }
 
-/** Message content must not be able to move the cursor or recolour a terminal. */
+// oxlint-disable-next-line no-control-regex
+const CONTROL = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g;
+
+/** Message content must not be able to move the cursor or recolour a terminal. The escapes keep JSON valid. */
 export function harmless(text: string): string {
-  // oxlint-disable-next-line no-control-regex
-  return text.replace(
-    /[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g,
-    (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, "0")}`,
-  );
+  return text.replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 export function print(text: string): void {
@@ -56,7 +55,8 @@ export function table(rows: string[][]): string {
 export function logger(json: boolean | undefined, timed: boolean): (entry: LogEntry) => void {
   return ({ level, flow, to, message, code, error, remedy }) => {
     const time = new Date().toISOString();
-    if (json) return printError(JSON.stringify({ time, level, flow, to, message, code, error, remedy }));
+    if (json)
+      return printError(JSON.stringify({ time, level, flow, to, message: message || undefined, code, error, remedy }));
     const subject = [flow && `flow ${flow}`, to && `to ${to}`].filter(Boolean).join(", ");
     const what = [subject, message, error].filter(Boolean).join(": ");
     printError(

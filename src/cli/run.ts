@@ -9,22 +9,30 @@ export async function run(names: string[], options: Common & { wait: number }): 
   const write = logger(options.json, false);
   // In words, suspensions are told once, by cause, at the end.
   const log = (entry: LogEntry) => (entry.suspension && !options.json ? undefined : write(entry));
+  let finished = false;
   await withHub(
     options.project,
     { flows, log },
     async (hub, interrupted) => {
+      const { adapters } = await import("../adapters/registry.ts");
+      if (![...hub.flows.values()].some(({ plan }) => adapters[plan.source.kind].source!.polled))
+        log({ level: "info", message: "there is no source to read; routes are answered by crossdock serve" });
       const hide = showProgress(hub);
-      await Promise.race([hub.runOnce(options.wait), interrupted]).finally(hide);
+      finished = await Promise.race([
+        hub.runOnce(options.wait).then(() => true),
+        interrupted.then(() => false),
+      ]).finally(hide);
+      if (!finished) log({ level: "warn", message: "interrupted: the next run goes on from here" });
     },
-    (hub) => report(hub, flows, options),
+    (hub) => report(hub, flows, options, finished),
   );
 }
 
-async function report(hub: Hub, flows: string[] | undefined, options: Common): Promise<void> {
+async function report(hub: Hub, flows: string[] | undefined, options: Common, finished: boolean): Promise<void> {
   const { store, processor } = hub.context;
   const { received, delivered, filtered } = totalsOf(hub);
   const totals = { received, delivered, filtered, ...(await store.unfinished(flows)) };
-  const unread = [...hub.flows.values()].some(({ inlet }) => inlet.trouble);
+  const unread = !finished || [...hub.flows.values()].some(({ inlet }) => inlet.trouble);
   process.exitCode = totals.suspended + totals.waiting > 0 || unread || hub.heldUp ? 2 : 0;
   if (options.json) return print(JSON.stringify(totals));
   print(
