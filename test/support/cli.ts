@@ -30,6 +30,16 @@ export interface Started {
   ended: Promise<Ended>;
 }
 
+export interface Serving extends Started {
+  url: string;
+  admin: string;
+}
+
+export function stop({ child, ended }: Started, signal: NodeJS.Signals = "SIGTERM"): Promise<Ended> {
+  child.kill(signal);
+  return ended;
+}
+
 /** Polls until `check` gives something truthy, and returns that. */
 export async function until<T>(check: () => T | Promise<T>, ms = 30_000): Promise<NonNullable<T>> {
   for (const deadline = Date.now() + ms; Date.now() < deadline; await sleep(20)) {
@@ -39,10 +49,26 @@ export async function until<T>(check: () => T | Promise<T>, ms = 30_000): Promis
   throw new Error(`gave up waiting for ${String(check)}`);
 }
 
+/** The YAML of a project with one flow, `orders`. `rest` holds more of the flow's keys, or top-level ones. */
+export function flow(from: string, to: string, rest = ""): string {
+  return `flows:\n  orders:\n    from: ${from}\n    to: ${to}\n${rest}\n`;
+}
+
+/** The numbers from 1. */
+export function upTo(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index + 1);
+}
+
+export function ndjson(records: unknown[]): string {
+  return records.map((record) => `${JSON.stringify(record)}\n`).join("");
+}
+
 /** A project in a folder of its own, which goes when the test ends. */
 export class Project {
   readonly root = mkdtempSync(join(tmpdir(), "crossdock-test-"));
   env: Record<string, string> = {};
+  /** A command that runs the rest, such as strace. */
+  wrapper: string[] = [];
   readonly #started: Started[] = [];
 
   constructor(yaml?: string, files: Record<string, string | Uint8Array> = {}) {
@@ -78,12 +104,18 @@ export class Project {
       .map((line) => JSON.parse(line));
   }
 
+  /** Changes the project file. */
+  edit(from: string, to: string): void {
+    const yaml = this.read("crossdock.yaml");
+    if (!yaml.includes(from)) throw new Error(`crossdock.yaml has no ${from}`);
+    this.write("crossdock.yaml", yaml.replace(from, to));
+  }
+
   list(folder: string): string[] {
     return existsSync(this.path(folder)) ? readdirSync(this.path(folder)).sort() : [];
   }
 
-  /** `wrapper` is a command that runs the rest, such as strace. */
-  start(args: string[], wrapper: string[] = []): Started {
+  start(args: string[], wrapper = this.wrapper): Started {
     const [command, ...rest] = [...wrapper, process.execPath, CLI, ...args];
     const child = spawn(command, rest, { cwd: this.root, env: { ...process.env, ...this.env } });
     const output = { stdout: "", stderr: "" };
@@ -105,8 +137,27 @@ export class Project {
     return JSON.parse(stdout);
   }
 
+  /** The totals that `run` prints, with its exit code. */
+  async run(...args: string[]): Promise<Record<string, number | null>> {
+    const { code, stdout, stderr } = await this.cli("run", "--json", ...args);
+    if (code !== 0 && code !== 2) throw new Error(stderr);
+    return { exit: code, ...JSON.parse(stdout) };
+  }
+
+  messages(...filters: string[]): Promise<any[]> {
+    return this.json("messages", "list", ...filters);
+  }
+
+  /** Waits until this many messages match. */
+  untilMessages(count: number, ...filters: string[]): Promise<any[]> {
+    return until(async () => {
+      const found = await this.messages(...filters);
+      return found.length === count ? found : undefined;
+    });
+  }
+
   /** Resolves once the hub is ready. `url` is that of its routes. */
-  async serve(...args: string[]): Promise<Started & { url: string; admin: string }> {
+  async serve(...args: string[]): Promise<Serving> {
     const started = this.start(["serve", "--port", "0", "--admin-port", "0", "--json", ...args]);
     await until(() => started.output.stdout.includes("\n") || started.child.exitCode !== null);
     const { ready, routes, admin } = JSON.parse(started.output.stdout || "{}");
