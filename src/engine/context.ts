@@ -12,7 +12,7 @@ import type { Disk } from "../world/disk.ts";
 import type { Network } from "../world/network.ts";
 import { shortHash } from "./ids.ts";
 import type { Compute, Processor } from "./processor.ts";
-import type { Redactor } from "./redactor.ts";
+import type { Redactor } from "../message/redactor.ts";
 import type { DestinationPlan, EndpointPlan, Release } from "./release.ts";
 
 export interface LogEntry extends Partial<Problem> {

@@ -8,7 +8,7 @@ import { FlowShift } from "./flow-shift.ts";
 import { Inlet } from "./inlet.ts";
 import { Outlet } from "./outlet.ts";
 import { Processor, type Compute } from "./processor.ts";
-import { Redactor } from "./redactor.ts";
+import { Redactor } from "../message/redactor.ts";
 import type { FlowPlan, Release } from "./release.ts";
 import { sweep } from "./retention.ts";
 import { Stage } from "./stage.ts";
@@ -169,13 +169,6 @@ export class Hub {
   /** Stops intake, delivers what it can for up to `graceMs`, and records all that was done. */
   stop(graceMs: number): Promise<void> {
     return (this.#stopping ??= this.#stop(graceMs));
-  }
-
-  /** Stops a flow's stages, until the function that it returns is called. They then begin afresh from the store. */
-  async halt(flow: string): Promise<() => void> {
-    const stages = this.flows.get(flow)?.stages ?? [];
-    await Promise.all(stages.map((stage) => stage.stop()));
-    return () => stages.forEach((stage) => stage.start());
   }
 
   /** Whether a stage's last attempt at its work ended in an error of the hub's own. */

@@ -1,8 +1,10 @@
 import { parentPort, workerData } from "node:worker_threads";
+import { containProjectCode } from "../runtime/contain.ts";
 import { answer, failure, type Request } from "../world/thread.ts";
 import { Processor, type Job } from "./processor.ts";
 import type { Release } from "./release.ts";
 
+containProjectCode((workerData as Release).secrets);
 const processor = new Processor(workerData as Release);
 let turn = Promise.resolve();
 

@@ -8,6 +8,8 @@ import { createLookup, type Lookups } from "./lookups.ts";
 import { placeError, type Site } from "./sites.ts";
 import { fieldsOf, fieldValue, keyOf, textOf, truth } from "./values.ts";
 
+const CODE_MS = 30_000;
+
 /** False if it filtered the message. */
 type StepRun = (message: Draft) => boolean | Promise<boolean>;
 type MapRun = (body: unknown, message: Draft, parent?: unknown, index?: number) => unknown;
@@ -105,10 +107,21 @@ function callCode(code: (message: Message) => unknown, body: unknown, message: D
   };
   try {
     const result = code(view);
-    return result instanceof Promise ? result.then(bodyOf).catch(fail) : bodyOf(result);
+    return result instanceof Promise ? inTime(result).then(bodyOf).catch(fail) : bodyOf(result);
   } catch (error) {
     return fail(error);
   }
+}
+
+/** A function that never answers would stop its flow without a word. */
+function inTime(result: Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(
+      () => reject(new HubError("code.timeout", `the function gave no result within ${CODE_MS / 1000}s`)),
+      CODE_MS,
+    );
+    void result.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
 
 function bodyOf(result: unknown): unknown {

@@ -17,10 +17,12 @@ export const FAULT_POINTS = [...ACTS, ...COMMITS.map((kind) => `commit.${kind}`)
   .flatMap((act) => [`${act}.before`, `${act}.after`])
   .concat("write.torn", "read");
 
-// Points inside a write lead to the rarer ones of recovery, so they are chosen more often.
+// These are seldom reached, or lead to points of recovery that are, so they are chosen more often.
 const DOOMS = [
   ...FAULT_POINTS,
-  ...Array<string[]>(3).fill(["write.torn", "write.after", "rename.after", "sync.before"]).flat(),
+  ...Array<string[]>(3)
+    .fill(["write.torn", "write.after", "rename.after", "commit.dropBatch.before", "commit.dropBatch.after"])
+    .flat(),
 ];
 
 /** One seed's story: random traffic and faults, then calm, then the reckoning. */

@@ -1,10 +1,16 @@
 import { join, resolve } from "node:path";
 import picomatch from "picomatch";
-import { codeOf } from "../../message/errors.ts";
-import type { Disk } from "../../world/disk.ts";
+import { codeOf, messageOf } from "../../message/errors.ts";
+import type { Disk, FileStat } from "../../world/disk.ts";
 
 export const DONE = "done";
 export const FAILED = "failed";
+
+export interface Found {
+  /** Absolute. */
+  path: string;
+  stat: FileStat;
+}
 
 /** Finds the files that match a source's pattern. */
 export class Finder {
@@ -26,16 +32,23 @@ export class Finder {
     this.#depth = glob.includes("**") ? Infinity : names.length - fixed;
   }
 
-  /** Absolute paths, in no order. */
-  find(): string[] {
-    const found: string[] = [];
+  /** In no order. One entry that cannot be looked at is reported, and does not stop the rest. */
+  find(report: (path: string, why: string) => void): Found[] {
+    const found: Found[] = [];
     const walk = (folder: string, prefix: string, depth: number) => {
       for (const { name, isFolder } of this.#list(folder)) {
         // Office programs keep a `~$` file beside one that is open.
         if (/^\.|^~\$|\.(tmp|part)$/i.test(name)) continue;
-        if (!isFolder && this.#matches(prefix + name)) found.push(join(folder, name));
-        if (isFolder && depth > 1 && name !== DONE && name !== FAILED)
-          walk(join(folder, name), `${prefix}${name}/`, depth - 1);
+        if (isFolder ? depth === 1 || name === DONE || name === FAILED : !this.#matches(prefix + name)) continue;
+        const path = join(folder, name);
+        try {
+          const stat = this.#disk.stat(path);
+          if (!stat && name.includes("\ufffd")) report(path, "its name is not UTF-8");
+          else if (isFolder) walk(path, `${prefix}${name}/`, depth - 1);
+          else if (stat?.isFile) found.push({ path, stat });
+        } catch (error) {
+          report(path, messageOf(error));
+        }
       }
     };
     walk(this.base, "", this.#depth);

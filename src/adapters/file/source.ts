@@ -7,7 +7,7 @@ import type { Headers } from "../../message/message.ts";
 import type { FileStat } from "../../world/disk.ts";
 import type { Intake, Source, SourceContext, Staged } from "../adapter.ts";
 import type { FileSourceOptions } from "./declaration.ts";
-import { DONE, FAILED, Finder } from "./finder.ts";
+import { DONE, FAILED, Finder, type Found } from "./finder.ts";
 import { Markers, stemOf } from "./markers.ts";
 import { allSettled } from "./paths.ts";
 import { blocksOf, unchanged, type Snapshot } from "./reading.ts";
@@ -18,7 +18,6 @@ import { Watch } from "./watch.ts";
 const GROUP_FILES = 500;
 const GROUP_BYTES = 4 * 2 ** 20;
 
-type Found = { path: string; stat: FileStat };
 type Read = { snapshot: Snapshot; staged: Staged; broken?: undefined } | { snapshot: Snapshot; broken: HubError };
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
@@ -129,10 +128,9 @@ export class FileSource implements Source {
       const error = `the folder ${relative(root, this.#finder.base)} does not exist`;
       this.#context.warn({ code: "file.no_folder", error, remedy: "Make it, or mend the source's path." });
     }
-    for (const path of this.#finder.find()) {
-      const stat = disk.stat(path);
+    for (const { path, stat } of this.#finder.find((path, why) => this.#passOver(path, why))) {
       const taken = this.#shelf.taken.get(path);
-      if (!stat?.isFile || this.#markers?.is(path) || (taken && unchanged(taken, stat))) continue;
+      if (this.#markers?.is(path) || (taken && unchanged(taken, stat))) continue;
       if (this.#markers && !this.#markers.of(path).some((marker) => disk.stat(marker))) continue;
       const before = this.#unsettled.get(path);
       // A file's own time is trusted only at first sight: it may come from another machine's clock.
@@ -151,6 +149,15 @@ export class FileSource implements Source {
       ready: ready.sort((a, b) => a.stat.modifiedMs - b.stat.modifiedMs || byName(a.path, b.path)),
       unsettledMs,
     };
+  }
+
+  #passOver(path: string, why: string): void {
+    const error = `${relative(this.#context.root, path)} is passed over: ${why}`;
+    this.#context.warn({
+      code: "file.unreachable",
+      error,
+      remedy: "Rename it, move it away, or let the hub's user read it.",
+    });
   }
 
   /** False if a file changed while it was read. It and those after it are then left for the next poll. */

@@ -1,4 +1,4 @@
-import type { Problem } from "../message/errors.ts";
+import type { Problem } from "./errors.ts";
 
 // Enough to show a cause, and small enough to store a million times.
 const TEXT_MAX = 2000;
