@@ -55,11 +55,13 @@ export async function recoverAppend(
     // An opening with no record after it would earn the next record a separator.
     if (note.own && note.lead && pieces === 1) [at, pieces] = [0, 0];
 
-    const rest = tail.subarray(at);
-    if (pieces < trace.count && rest.length > 0 && size - note.start <= began + length) {
+    if (pieces < trace.count) {
+      // Whole lines that are not the hub's are someone else's, and stay.
+      const from = note.own || note.whole ? at : pastLines(tail, at, lineEnd);
+      const rest = tail.subarray(from);
       const begun = rest.length < trace.length(pieces) && rest[0] === trace.firstByte(pieces);
-      if (note.own || (begun && (note.whole || !endsRecord(rest, lineEnd))) || isHole(rest, note))
-        file.truncate(note.start + at);
+      const fits = rest.length > 0 && size - note.start - from <= length - (at - began);
+      if (fits && (note.own || begun || isHole(rest, note))) file.truncate(note.start + from);
     }
     // What a killed hub wrote must outlast a power cut before it counts.
     await file.sync();
@@ -70,10 +72,17 @@ export async function recoverAppend(
   }
 }
 
-/** Then it is someone else's line. A line end inside quotes ends nothing. */
-function endsRecord(bytes: Buffer, lineEnd: Uint8Array = Buffer.from("\n")): boolean {
-  const ended = bytes.at(-1) === 10 || bytes.subarray(-lineEnd.length).equals(lineEnd);
-  return ended && bytes.reduce((quotes, byte) => quotes + Number(byte === 34), 0) % 2 === 0;
+/** The end of the last whole line before any hole. A line end inside quotes ends nothing. */
+function pastLines(bytes: Buffer, start: number, lineEnd: Uint8Array = Buffer.from("\n")): number {
+  // In UTF-16 a line feed has a second byte.
+  const after = lineEnd.length - 1 - lineEnd.lastIndexOf(10);
+  const hole = bytes.indexOf(HOLE, start);
+  let end = start;
+  for (let at = start, quoted = false; at < (hole < 0 ? bytes.length - after : hole); at++) {
+    if (bytes[at] === 34) quoted = !quoted;
+    else if (bytes[at] === 10 && !quoted) end = at + 1 + after;
+  }
+  return end;
 }
 
 function isHole(bytes: Buffer, { whole }: AppendNote): boolean {
