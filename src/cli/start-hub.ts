@@ -3,6 +3,7 @@ import type { LogEntry } from "../engine/context.ts";
 import { Hub } from "../engine/hub.ts";
 import { Pool } from "../engine/pool.ts";
 import { loadProject } from "../project/load.ts";
+import { containProjectCode } from "../runtime/contain.ts";
 import { dataFolderOf } from "../store/sqlite/open.ts";
 import type { Store } from "../store/store.ts";
 import { realClock } from "../world/clock.ts";
@@ -15,6 +16,7 @@ export async function startHub(
   { flows, log }: { flows?: string[]; log: (entry: LogEntry) => void },
 ) {
   const { release } = await loadProject(root);
+  containProjectCode(release.secrets);
   const world = { store, clock: realClock, disk: realDisk, network: realNetwork, dataFolder: dataFolderOf(root), log };
   const hub = await Hub.start(release, world, { flows, compute: (local) => new Pool(local) });
   return { hub, closeDesk: openDesk(hub) };

@@ -1,4 +1,3 @@
-import { Console } from "node:console";
 import type { LogEntry } from "../engine/context.ts";
 import type { Hub } from "../engine/hub.ts";
 import { HubError } from "../message/errors.ts";
@@ -22,8 +21,6 @@ export async function withHub(
 ): Promise<void> {
   const root = projectFolder(folder);
   const dataFolder = dataFolderOf(root);
-  // What a project's code logs must not get into the output that a program reads.
-  globalThis.console = new Console(process.stderr);
   let signalled = false;
   const interrupted = new Promise<void>((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT"]) {

@@ -35,13 +35,13 @@ describe("run", () => {
     expect(await stop(run, "SIGINT")).toMatchObject({ code: 2, stderr: expect.stringContaining("interrupted") });
   });
 
-  test("keeps what a project's code logs out of its JSON", async () => {
+  test("keeps what a project's code logs out of its JSON, and outlives a stray promise", async () => {
     const project = new Project(flow("{ file: in/* }", "{ file: out.ndjson }", "    steps: [{ code: log.ts }]"), {
       "in/1.json": "{}",
-      "log.ts": 'export default () => (console.log("hello"), {});',
+      "log.ts": 'export default () => (console.log("hello"), Promise.reject(new Error("stray")), {});',
     });
     const { stdout, stderr } = await project.cli("run", "--json");
-    expect([JSON.parse(stdout).delivered, stderr]).toEqual([1, "hello\n"]);
+    expect([JSON.parse(stdout).delivered, stderr]).toEqual([1, expect.stringMatching(/^hello\n.*stray/)]);
   });
 
   test("says that a route is answered only by serve", async () => {

@@ -1,4 +1,4 @@
-import { appendFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
@@ -215,6 +215,15 @@ describe("bad input", () => {
     project.edit("limits: { record: 2KiB, nesting: 10, expansion: 20 }", "");
     await project.cli("messages", "resume", "--all");
     expect(await project.run()).toMatchObject({ exit: 0, delivered: 3002 });
+  });
+
+  test.runIf(process.platform === "linux")("an entry that cannot be opened is named, and stops no other", async () => {
+    const project = from("file: in/*.csv", { "in/z.csv": "id\nZ\n" });
+    symlinkSync("loop.csv", project.path("in/loop.csv"));
+    writeFileSync(Buffer.concat([Buffer.from(project.root), Buffer.from("/in/M\xfcller.csv", "latin1")]), "id\nM\n");
+    const { stderr } = await project.cli("run");
+    for (const name of ["loop.csv", "ller.csv"]) expect(stderr).toContain(name);
+    expect(ids(project)).toEqual(["Z"]);
   });
 
   test("a folder that is missing is named", async () => {
