@@ -8,7 +8,7 @@ import { FLOW_STAGE, type Batch, type Change, type Parcel } from "../store/store
 import { batchOf } from "./batch.ts";
 import type { HubContext } from "./context.ts";
 import { Holds } from "./holds.ts";
-import { keyIn, ONE_KEY, type Key } from "./keys.ts";
+import { keyIn, NO_KEYS, ONE_KEY, type Key } from "./keys.ts";
 import type { Outlet } from "./outlet.ts";
 import { addParcel, hasStory, rerunJob, suspension, withHappening, type Standing } from "./parcels.ts";
 import { bytesOf, type JobResult } from "./processor.ts";
@@ -84,7 +84,7 @@ export class FlowShift implements Shift {
       store.segments(flow, from, from + CHUNK_RECORDS, CHUNK_BYTES),
     ]);
     if (segments.length === 0) return;
-    const batch = batchOf(flow, segments, "", clock.now());
+    const batch = batchOf(flow, segments, NO_KEYS, clock.now());
     this.#position = batch.first + batch.count;
     if (this.#position < head) this.#unread = true;
     else if (bytesOf(segments) < CHUNK_BYTES / 4) this.#lingerUntil = clock.now() + LINGER_MS;

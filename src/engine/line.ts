@@ -130,7 +130,9 @@ export class Line {
     return [
       works,
       () => {
-        for (const work of works) if (work.entries.length === 0) this.works.delete(work.parcel.id);
+        for (const work of works) {
+          if (work.entries.length === 0 && this.works.delete(work.parcel.id)) work.finish();
+        }
         // Only now, so that after a crash no key is ever sent a message older than its last.
         for (const key of cleared) {
           const next = this.#lanes.get(key)!.shift();

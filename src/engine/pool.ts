@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
-import { memoryOf, Thread } from "../world/thread.ts";
+import { memoryOf } from "../world/memory.ts";
+import { Thread } from "../world/thread.ts";
 import { bytesOf, type Compute, type Job, type JobResult, type Processor } from "./processor.ts";
 
 // A smaller job is over before it could have reached another thread.

@@ -32,7 +32,7 @@ export interface Job {
 }
 
 export interface JobResult {
-  keys: string;
+  keys: Uint8Array;
   hashes: Uint8Array;
   filtered: number[];
   /** `rejected` has the headers of a message that stands for an unreadable input. */

@@ -68,7 +68,7 @@ export class WorkLoader {
       for (const parcel of stale) found.set(parcel, rendered);
       if (!outlet.recomputes) await this.#store(stale, rendered);
     }
-    return parcels.map((parcel) => new Work(this.#context, parcel, batch!, found.get(parcel)!));
+    return parcels.map((parcel) => new Work(this.#context, parcel, batch!, found.get(parcel)!, parcels.length === 1));
   }
 
   /** A message that was sent keeps its body. One that was resumed or held gets the current release's. */

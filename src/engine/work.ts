@@ -3,6 +3,7 @@ import type { Problem } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
 import type { Batch, Change, Parcel, Store } from "../store/store.ts";
+import { free } from "../world/memory.ts";
 import { idIn } from "./ids.ts";
 import { keyIn, ONE_KEY } from "./keys.ts";
 import { addParcel, hasStory, keepOnly, type Standing } from "./parcels.ts";
@@ -77,10 +78,13 @@ export class Work {
   readonly rendered: Rendered;
   readonly faulty: boolean;
   readonly streaming: boolean;
+  readonly #alone: boolean;
   /** Those whose ending is not yet recorded. */
   entries: Entry[] = [];
 
-  constructor(context: WorkContext, parcel: Parcel, batch: Batch, rendered: Rendered) {
+  /** `alone`: no other work shares what was rendered. */
+  constructor(context: WorkContext, parcel: Parcel, batch: Batch, rendered: Rendered, alone: boolean) {
+    this.#alone = alone;
     this.context = context;
     this.parcel = parcel;
     this.batch = batch;
@@ -129,6 +133,11 @@ export class Work {
         open.map((entry) => entry.index),
       ),
     ];
+  }
+
+  /** Called once nothing of it is left in line. */
+  finish(): void {
+    if (this.#alone) free([this.rendered.data]);
   }
 
   #leave(entries: Entry[], at: number, standing: Standing): Change {

@@ -1,5 +1,6 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { containProjectCode } from "../runtime/contain.ts";
+import { free } from "../world/memory.ts";
 import { answer, failure, type Request } from "../world/thread.ts";
 import { Processor, type Job } from "./processor.ts";
 import type { Release } from "./release.ts";
@@ -15,6 +16,7 @@ async function run({ id, request }: Request<Job>): Promise<void> {
       [{ id, value }],
       value.outputs.map(({ data }) => data.buffer as ArrayBuffer),
     );
+    free(request.segments.map(({ data }) => data));
   } catch (error) {
     answer([failure(id, error)]);
   }

@@ -1,3 +1,5 @@
+import { codeAt } from "../message/chars.ts";
+
 /** A growing buffer that writers put bytes in. Its memory is its own, so it can be moved to another thread. */
 export class Sink {
   bytes: Buffer;
@@ -43,7 +45,7 @@ export class Sink {
     const count = text.length;
     this.reserve(count);
     const { bytes, length } = this;
-    for (let at = 0; at < count; at++) bytes[length + at] = text.charCodeAt(at);
+    for (let at = 0; at < count; at++) bytes[length + at] = codeAt(text, at);
     this.length = length + count;
   }
 

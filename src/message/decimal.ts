@@ -169,10 +169,15 @@ function add(left: string, right: string, sign: 1 | -1): Decimal {
 function fromUnits(units: number, scale: number): Decimal {
   if (scale === 0) return new Decimal(String(units));
   const size = Math.abs(units);
-  // Past the table of powers, the whole number is the fraction.
-  const power = POWERS[scale] ?? Infinity;
-  const fraction = size % power;
-  const text = (size - fraction) / power + "." + paddedDigits(fraction, scale);
+  let text: string;
+  if (size < 2 ** 31 && scale < 10) {
+    // Whole-number arithmetic, and a short whole part whose text V8 has most likely kept.
+    const whole = (size / POWERS[scale]) | 0;
+    text = whole + "." + paddedDigits((size - whole * POWERS[scale]) | 0, scale);
+  } else {
+    const digits = paddedDigits(size, Math.max(scale + 1, 4));
+    text = `${Number(digits.slice(0, -scale))}.${digits.slice(-scale)}`;
+  }
   return new Decimal(units < 0 ? `-${text}` : text);
 }
 

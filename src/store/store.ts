@@ -27,8 +27,8 @@ export interface Batch {
   count: number;
   at: number;
   segments: SegmentHead[];
-  /** JSON: each message's key, or null. Empty if none has one. */
-  keys: string;
+  /** JSON in UTF-8: each message's key, or null. Empty if none has one. */
+  keys: Uint8Array;
 }
 
 /**
@@ -105,7 +105,7 @@ export type Change =
   | { op: "rewriteSegment"; token: string; parts: string; data: Uint8Array }
   // Also moves the flow's cursor past the batch. `hashes` are its keys', four bytes each.
   | { op: "addBatch"; batch: Batch; hashes: Uint8Array }
-  | { op: "trimBatch"; flow: string; first: number; keys: string; touched: number }
+  | { op: "trimBatch"; flow: string; first: number; keys: Uint8Array; touched: number }
   | { op: "dropBatch"; flow: string; first: number; count: number }
   // After these, the oldest open parcel of each key that they touched becomes due if it was held.
   | { op: "addParcel"; parcel: NewParcel }

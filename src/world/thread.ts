@@ -65,8 +65,3 @@ export function failure(id: number, error: unknown): Answer {
 export function answer(answers: Answer[], moved: ArrayBuffer[] = []): void {
   parentPort!.postMessage(answers, moved);
 }
-
-/** The memory under these arrays, to be moved. Small ones may lie in Node's shared pool, and are copied. */
-export function memoryOf(arrays: Uint8Array[]): ArrayBuffer[] {
-  return arrays.filter((bytes) => bytes.length > Buffer.poolSize).map((bytes) => bytes.buffer as ArrayBuffer);
-}

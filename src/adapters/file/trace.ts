@@ -48,13 +48,16 @@ export function viewOf(bytes: Uint8Array): DataView {
 /** Its low byte is the piece's first byte. It is stored, so it must never change. */
 function checksum(view: DataView, start: number, end: number): number {
   if (start === end) return 0;
+  // Fletcher's running sums, a word at a time.
   let a = 0;
   let b = 0;
   let at = start;
-  for (; at + 8 <= end; at += 8) {
-    a = Math.imul((a >>> 15) ^ a ^ view.getInt32(at, true), 0x9e3779b1);
-    b = Math.imul((b >>> 15) ^ b ^ view.getInt32(at + 4, true), 0x85ebca6b);
+  for (; at + 16 <= end; at += 16) {
+    b = (b + (a = (a + view.getInt32(at, true)) | 0)) | 0;
+    b = (b + (a = (a + view.getInt32(at + 4, true)) | 0)) | 0;
+    b = (b + (a = (a + view.getInt32(at + 8, true)) | 0)) | 0;
+    b = (b + (a = (a + view.getInt32(at + 12, true)) | 0)) | 0;
   }
-  for (; at < end; at++) a = Math.imul((a >>> 15) ^ a ^ view.getUint8(at), 0x9e3779b1);
-  return ((a ^ b) & ~0xff) | view.getUint8(start);
+  for (; at < end; at++) b = (b + (a = (a + view.getUint8(at)) | 0)) | 0;
+  return ((Math.imul(a, 0x9e3779b1) ^ Math.imul(b, 0x85ebca6b)) & ~0xff) | view.getUint8(start);
 }

@@ -1,3 +1,4 @@
+import { codeAt } from "../../message/chars.ts";
 import { HubError, quote } from "../../message/errors.ts";
 import { isNumeral } from "../../objects/numbers.ts";
 import { encode } from "../encoding.ts";
@@ -70,7 +71,7 @@ export class CellWriter {
     let end = start;
     let seen = 0;
     for (let at = 0; at < length; at++) {
-      const char = text.charCodeAt(at);
+      const char = codeAt(text, at);
       if (char < 0x80) {
         seen |= kinds[char];
         bytes[end++] = char;

@@ -6,6 +6,8 @@ const TAB = 9;
 const SPACE = 32;
 /** DOS programs end a file with it. */
 const END_OF_FILE = 26;
+/** V8 maps fresh memory for each string that is much larger. */
+const WINDOW_BYTES = 32 * 1024;
 
 /** How a file writes its cells. Each sign is one ASCII character. */
 export interface Dialect {
@@ -56,8 +58,9 @@ export class Tokenizer {
   private end = 0;
   private bits = 0;
   private escaped = false;
-  /** The bytes as Latin-1, from which an ASCII cell is cut without decoding, and as a one-byte string. */
-  private latin1: string | undefined = undefined;
+  /** Some of the bytes as Latin-1, from which an ASCII cell is cut without decoding, and as a one-byte string. */
+  private window = "";
+  private windowStart = 0;
 
   constructor(bytes: Buffer, dialect: Dialect, line = 1) {
     this.bytes = bytes;
@@ -117,7 +120,6 @@ export class Tokenizer {
   cell(): string {
     if (!this.more) return "";
     const { bytes, view } = this;
-    const latin1 = (this.latin1 ??= bytes.toString("latin1"));
     // The end of the usual cell, with no line break or quote inside it, is sought four bytes at a time.
     const quoted = this.at <= this.lastWord && bytes[this.at] === this.quote;
     const start = quoted ? this.at + 1 : this.at;
@@ -138,16 +140,29 @@ export class Tokenizer {
       if (byte === this.delimiter) this.at = after + 1;
       else if (byte === LF || byte === CR) this.leave(after);
       else break;
-      return (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : latin1.slice(start, end);
+      return (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : this.ascii(start, end);
     }
-    return this.anyCell(latin1);
+    return this.anyCell();
   }
 
-  private anyCell(latin1: string): string {
+  private ascii(start: number, end: number): string {
+    if (start < this.windowStart || end > this.windowStart + this.window.length) {
+      this.window = this.bytes.toString("latin1", start, Math.max(end, start + WINDOW_BYTES));
+      this.windowStart = start;
+    }
+    return this.window.slice(start - this.windowStart, end - this.windowStart);
+  }
+
+  private anyCell(): string {
     this.pass();
     const { start, end } = this;
-    const text = this.bits < 0x80 ? latin1.slice(start, end) : this.bytes.toString("utf8", start, end);
-    return this.escaped ? text.replaceAll(this.dialect.quote.repeat(2), () => this.dialect.quote) : text;
+    const text = this.bits < 0x80 ? this.ascii(start, end) : this.bytes.toString("utf8", start, end);
+    if (!this.escaped) return text;
+    const { quote } = this.dialect;
+    let plain = "";
+    let from = 0;
+    for (let at; (at = text.indexOf(quote, from)) >= 0; from = at + 2) plain += text.slice(from, at + 1);
+    return plain + text.slice(from);
   }
 
   /** The cells that the row has left. */

@@ -1,5 +1,6 @@
 import { Decimal } from "../../message/decimal.ts";
 import { defaultLimits, type Limits } from "../../message/limits.ts";
+import { codeAt } from "../../message/chars.ts";
 import { isFields } from "../../message/message.ts";
 import { Sink } from "../sink.ts";
 import { notFinite, simplify, Unwritable } from "./values.ts";
@@ -134,7 +135,7 @@ function writeString(text: string, sink: Sink): void {
   let end = sink.length;
   bytes[end++] = 34;
   for (let at = 0; at < count; at++) {
-    const char = text.charCodeAt(at);
+    const char = codeAt(text, at);
     if (char < 0x80) {
       if (char >= 32 && char !== 34 && char !== 92) {
         bytes[end++] = char;

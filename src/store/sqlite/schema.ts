@@ -36,7 +36,7 @@ const MIGRATIONS = [
     at integer not null,
     touched integer not null,
     segments text not null,
-    keys text not null
+    keys blob not null
   );
   create unique index batches_by_position on batches (flow, first);
   create index batches_by_age on batches (touched);

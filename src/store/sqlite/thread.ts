@@ -1,4 +1,5 @@
-import { memoryOf, Thread } from "../../world/thread.ts";
+import { memoryOf } from "../../world/memory.ts";
+import { Thread } from "../../world/thread.ts";
 import type { Change, Store } from "../store.ts";
 import { storeError, storeOf, type Method } from "./database.ts";
 

@@ -1,5 +1,6 @@
 import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
-import { answer, failure, memoryOf, type Answer, type Request } from "../../world/thread.ts";
+import { free, memoryOf } from "../../world/memory.ts";
+import { answer, failure, type Answer, type Request } from "../../world/thread.ts";
 import type { Change, Segment } from "../store.ts";
 import { serveCalls, type Call } from "./database.ts";
 import { openDatabase } from "./open.ts";
@@ -17,8 +18,7 @@ function attempt({ id, request: [method, args] }: Request<StoreRequest>): Answer
 }
 
 /** All that is pending, from every flow, shares one transaction and one fsync. */
-function commitTogether(commits: Request<StoreRequest>[]): Answer[] {
-  const changes = commits.flatMap(({ request }) => request[1][0] as Change[]);
+function commitTogether(commits: Request<StoreRequest>[], changes: Change[]): Answer[] {
   const together = attempt({ id: commits[0].id, request: ["commit", [changes]] });
   if (!together.error) return commits.map(({ id }) => ({ id }));
   // A large one that does not fit on the disk must not fail the small ones that free it.
@@ -39,6 +39,10 @@ parentPort!.on("message", (requests: Request<StoreRequest>[]) => {
     );
     answer(answers, memoryOf(segments.map(({ data }) => data)));
   }
-  if (commits.length > 0) answer(commitTogether(commits));
+  if (commits.length > 0) {
+    const changes = commits.flatMap(({ request }) => request[1][0] as Change[]);
+    answer(commitTogether(commits, changes));
+    free(changes.flatMap((change) => (change.op === "stage" && change.movable ? change.segment.data : [])));
+  }
   if (closes.length > 0) answer(closes.map(attempt));
 });

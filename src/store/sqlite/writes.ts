@@ -118,7 +118,7 @@ function applyOther(
         "insert into batches (flow, first, count, at, touched, segments, keys) values (?, ?, ?, ?, ?, ?, ?)",
         ...[flow, first, count, at, at, JSON.stringify(segments), keys],
       );
-      if (keys) sql.run("insert into key_hashes values (?, ?)", id, change.hashes);
+      if (keys.length > 0) sql.run("insert into key_hashes values (?, ?)", id, change.hashes);
       return sql.run("insert or replace into cursors values (?, ?)", flow, first + count);
     }
     case "trimBatch":

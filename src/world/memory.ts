@@ -1,0 +1,19 @@
+import { MessageChannel, type MessagePort } from "node:worker_threads";
+
+/** The memory under these arrays, to be moved. Small ones may lie in Node's shared pool, and are copied. */
+export function memoryOf(arrays: Uint8Array[]): ArrayBuffer[] {
+  return arrays.filter((bytes) => bytes.length > Buffer.poolSize).map((bytes) => bytes.buffer as ArrayBuffer);
+}
+
+let nowhere: MessagePort | undefined;
+
+/**
+ * Frees the memory under these arrays now, by moving it to a closed port; they are empty afterwards. The collector
+ * would let tens of megabytes pile up on each thread first, and each new buffer would then be memory never touched.
+ */
+export function free(arrays: Uint8Array[]): void {
+  const memory = memoryOf(arrays);
+  if (memory.length === 0) return;
+  if (!nowhere) (nowhere = new MessageChannel().port1).close();
+  nowhere.postMessage(null, memory);
+}
