@@ -170,6 +170,8 @@ export interface Outgoing {
   readonly data: Uint8Array;
   readonly start: number;
   readonly end: number;
+  /** Only for a destination that `takesRuns`: this is several messages, whose records end at these places. */
+  readonly ends?: Int32Array;
   readonly stream?: { length: number; read(): AsyncIterable<Uint8Array> };
 }
 
@@ -207,6 +209,11 @@ export interface DestinationContext extends EndpointContext {
 export interface Destination {
   /** The most messages in one `send`. Above 1, sends do not overlap. */
   batchSize: number;
+  /**
+   * Whether neighbours of one address may come as one `Outgoing`, which spares an object for each message. It then
+   * counts as one everywhere but in `recover`. One that fails is given again, message by message.
+   */
+  takesRuns?: boolean;
   /** If it throws, the destination is down, and what it intended is recovered before anything else is sent. */
   send(messages: Outgoing[], intend: Intend): Promise<Sent>;
   /** After a crash in a send: which of the intended messages arrived. It may be called again for the same note. */

@@ -74,7 +74,7 @@ export class DestinationShift implements Shift {
     if (this.#unsealed && line.works.size === 0) return this.#seal(destination);
     if (line.drawn && (destination.batchSize === 1 || sender.inFlight === 0) && (this.#more || this.#nextDue <= now)) {
       const size = line.size();
-      if (size.entries < LINE_ENTRIES && size.bytes < LINE_BYTES) return this.#fill();
+      if (size.entries < LINE_ENTRIES && size.bytes < LINE_BYTES) return this.#fill(destination);
     }
     const untilDue = this.#nextDue > now ? this.#nextDue - now : Infinity;
     if (line.works.size > 0) return { status, ms: untilDue };
@@ -110,7 +110,7 @@ export class DestinationShift implements Shift {
     return { destination, sender: new Sender(this.#hub, this.#outlet, destination, this.#line, this.#wake) };
   }
 
-  async #fill(): Promise<void> {
+  async #fill({ takesRuns }: Destination): Promise<void> {
     const { store, clock } = this.#hub;
     const flow = this.#outlet.flow.name;
     const stage = this.#outlet.plan.name;
@@ -129,11 +129,9 @@ export class DestinationShift implements Shift {
         due.parcels.filter(({ id }) => !line.works.has(id)),
         LINE_BYTES / 2,
       ),
-      this.#loader.load(ready, LINE_BYTES),
+      this.#loader.load(ready, LINE_BYTES, takesRuns),
     ]);
-    const held = await this.#holds.among(() =>
-      fresh.flatMap(({ entries }) => entries.map((entry) => entry.key ?? null)),
-    );
+    const held = await this.#holds.among(() => fresh.flatMap((work) => work.keys()));
     for (const work of [...again, ...fresh]) line.add(work, held);
     this.#readyId = fresh.at(-1)?.parcel.id ?? this.#readyId;
     if (again.length + fresh.length > 0) this.#more = true;

@@ -1,5 +1,5 @@
 import { membersOf, packMembers } from "../store/members.ts";
-import type { Entry } from "./work.ts";
+import { indexesOf, type Entry } from "./work.ts";
 
 export const INTENT = "intent:";
 
@@ -15,8 +15,8 @@ export function intentOf(entries: Entry[], note: unknown): Intent {
   const messages: Intent["messages"] = [];
   for (let start = 0, end = 0; start < entries.length; start = end) {
     const { work } = entries[start];
-    const indexes: number[] = [];
-    for (; end < entries.length && entries[end].work === work; end++) indexes.push(entries[end].index);
+    while (end < entries.length && entries[end].work === work) end++;
+    const indexes = indexesOf(entries.slice(start, end));
     messages.push([work.batch.first, indexes[0], Buffer.from(packMembers(indexes)).toString("base64")]);
   }
   return { messages, note };

@@ -52,7 +52,7 @@ export class Line {
   add(work: Work, held?: Set<string>): void {
     this.works.set(work.parcel.id, work);
     const check = held !== undefined && held.size > 0 && work.parcel.state === "ready";
-    for (const entry of work.entries) {
+    for (const entry of check ? work.entries.flatMap((run) => work.split(run)) : work.entries) {
       if (check && held.has(entry.key!)) this.end(entry, HELD);
       else this.#queue.push(entry);
     }
@@ -67,6 +67,7 @@ export class Line {
     if (front) return [front];
     const drawn: Entry[] = [];
     while (drawn.length < count && this.#next < this.#queue.length) {
+      if (this.#failed.size > 0) this.splitNext();
       const entry = this.#queue[this.#next];
       const { fault } = entry;
       if (fault && drawn.length > 0) break;
@@ -83,6 +84,12 @@ export class Line {
       }
     }
     return drawn;
+  }
+
+  /** If a run is next in line, its messages take its place. */
+  splitNext(): void {
+    const run = this.#queue[this.#next];
+    if (run.count > 1) this.#queue.splice(this.#next, 1, ...run.work.split(run));
   }
 
   /** Puts back the last entries of the last draw, which was made without lanes. */

@@ -18,7 +18,7 @@ export function addParcel(
 }
 
 /** Leaves only these messages in the parcel. */
-export function keepOnly({ id }: Parcel, indexes: number[]): Change {
+export function keepOnly({ id }: Parcel, indexes: ArrayLike<number>): Change {
   return indexes.length === 0 ? { op: "dropParcel", id } : { op: "shrinkParcel", id, ...membership(indexes) };
 }
 

@@ -132,18 +132,24 @@ export class Sender {
   }
 
   #settle(entries: Entry[], { delivered, failure, failed = 1 }: Sent, tryNumber: number): void {
-    for (let at = 0; at < delivered; at++) this.#line.deliver(entries[at], DELIVERED, this.#lanes);
-    this.#tally.delivered += delivered;
+    for (const entry of entries.slice(0, delivered)) {
+      this.#line.deliver(entry, DELIVERED, this.#lanes);
+      this.#tally.delivered += entry.count;
+    }
     if (delivered > 0) this.#outlet.circuit.passed(tryNumber);
     let settled = delivered;
-    if (failure) {
-      const redacted = this.#hub.redactor.problem(failure);
-      if (failure.outcome === "down") this.#outlet.circuit.failed(tryNumber, redacted, false, this.#hub.clock.now());
-      else for (; settled < delivered + failed; settled++) this.#failed(entries[settled], redacted, tryNumber);
+    const redacted = failure && this.#hub.redactor.problem(failure);
+    const blamed = redacted && redacted.outcome !== "down" ? delivered + failed : 0;
+    if (redacted?.outcome === "down") this.#outlet.circuit.failed(tryNumber, redacted, false, this.#hub.clock.now());
+    while (settled < blamed && entries[settled].count === 1) this.#failed(entries[settled++], redacted!, tryNumber);
+    if (!this.#lanes) {
+      this.#line.undraw(entries.slice(settled));
+      // Which of a run's messages failed is found by sending them again.
+      if (settled < blamed) this.#line.splitNext();
     }
-    if (!this.#lanes) this.#line.undraw(entries.slice(settled));
-    // An answer such as 403 may be about this message only, so another is given the next probe.
-    else if (settled === 0) this.#line.putBack(entries[0], failure?.answer !== undefined && !failure.retryAfterMs);
+    // An answer such as 429 may be about this message only, so another is given the next probe.
+    if (this.#lanes && settled === 0)
+      this.#line.putBack(entries[0], failure?.answer !== undefined && !failure.retryAfterMs);
   }
 
   #failed(entry: Entry, failure: Failure, tryNumber: number): void {

@@ -13,7 +13,7 @@ import { Work, type WorkContext } from "./work.ts";
 export class WorkLoader {
   readonly #hub: HubContext;
   readonly #outlet: Outlet;
-  readonly #context: WorkContext;
+  readonly #context: Omit<WorkContext, "runs">;
   readonly #shape: string;
 
   constructor(hub: HubContext, outlet: Outlet) {
@@ -30,13 +30,13 @@ export class WorkLoader {
   }
 
   /** Works for the first of these parcels, in their order: as many as fit in about `bytes`. */
-  async load(parcels: Parcel[], bytes: number): Promise<Work[]> {
+  async load(parcels: Parcel[], bytes: number, runs = false): Promise<Work[]> {
     const groups = [...groupBy(parcels, (parcel) => parcel.batch).values()];
     const loaded = new Map<Parcel, Work>();
     // A few at a time, so that the cores are used and large messages cannot fill the memory.
     for (let next = 0, width = 2; next < groups.length && bytes > 0;) {
       const before = bytes;
-      const works = await Promise.all(groups.slice(next, (next += width)).map((group) => this.#loadBatch(group)));
+      const works = await Promise.all(groups.slice(next, (next += width)).map((group) => this.#loadBatch(group, runs)));
       for (const work of works.flat()) loaded.set(work.parcel, work);
       for (const rendered of new Set(works.flat().map((work) => work.rendered))) bytes -= rendered.data.length;
       width = before - bytes < 64 * 1024 ? 8 : this.#hub.compute.width;
@@ -45,7 +45,7 @@ export class WorkLoader {
     return parcels.slice(0, missing < 0 ? undefined : missing).map((parcel) => loaded.get(parcel)!);
   }
 
-  async #loadBatch(parcels: Parcel[]): Promise<Work[]> {
+  async #loadBatch(parcels: Parcel[], runs: boolean): Promise<Work[]> {
     const { store, compute, redactor } = this.#hub;
     const outlet = this.#outlet;
     const found = new Map<Parcel, Rendered>();
@@ -68,7 +68,9 @@ export class WorkLoader {
       for (const parcel of stale) found.set(parcel, rendered);
       if (!outlet.recomputes) await this.#store(stale, rendered);
     }
-    return parcels.map((parcel) => new Work(this.#context, parcel, batch!, found.get(parcel)!, parcels.length === 1));
+    return parcels.map(
+      (parcel) => new Work({ ...this.#context, runs }, parcel, batch!, found.get(parcel)!, parcels.length === 1),
+    );
   }
 
   /** A message that was sent keeps its body. One that was resumed or held gets the current release's. */

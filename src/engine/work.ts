@@ -5,7 +5,7 @@ import { membersOf } from "../store/members.ts";
 import type { Batch, Change, Parcel, Store } from "../store/store.ts";
 import { free } from "../world/memory.ts";
 import { idIn } from "./ids.ts";
-import { keyIn, ONE_KEY } from "./keys.ts";
+import { keyIn, ONE_KEY, type Key } from "./keys.ts";
 import { addParcel, hasStory, keepOnly, type Standing } from "./parcels.ts";
 import { excerpt, toPayload, type Rendered } from "./rendered.ts";
 
@@ -15,6 +15,8 @@ export interface WorkContext {
   ordered: boolean;
   /** Whether what is left behind needs its payload kept. */
   keepsPayloads: boolean;
+  /** Whether the destination takes runs. */
+  runs: boolean;
   /** Makes a message's id this destination's own. */
   idSuffix: string;
 }
@@ -22,10 +24,11 @@ export interface WorkContext {
 export const DELIVERED: Standing = { state: "delivered" };
 export const HELD: Standing = { state: "held" };
 
-/** One message, in line at a destination. */
+/** One message in line at a destination, or a run of neighbours that nothing holds back. */
 export class Entry implements Outgoing {
   readonly work: Work;
   readonly slot: number;
+  readonly count: number;
   readonly address: Address;
   readonly data: Uint8Array;
   readonly start: number;
@@ -33,14 +36,19 @@ export class Entry implements Outgoing {
   /** What became of it, once that is known. */
   ending: Standing | undefined = undefined;
 
-  constructor(work: Work, slot: number, address: Address) {
+  constructor(work: Work, slot: number, count: number, address: Address) {
     const { data, ends } = work.rendered;
     this.work = work;
     this.slot = slot;
+    this.count = count;
     this.address = address;
     this.data = data;
     this.start = slot === 0 ? 0 : ends[slot - 1];
-    this.end = ends[slot];
+    this.end = ends[slot + count - 1];
+  }
+
+  get ends(): Int32Array | undefined {
+    return this.count > 1 ? this.work.rendered.ends.subarray(this.slot, this.slot + this.count) : undefined;
   }
 
   get index(): number {
@@ -64,6 +72,18 @@ export class Entry implements Outgoing {
     const pieces = this.work.streaming ? this.work.rendered.streams[this.slot] : undefined;
     return pieces && { length: pieces.length, read: () => readPieces(this.work.context.store, pieces.upload) };
   }
+}
+
+/** The indexes in their batch of the messages of one work's entries. */
+export function indexesOf(entries: Entry[]): Int32Array {
+  const indexes = new Int32Array(entries.reduce((sum, { count }) => sum + count, 0));
+  let at = 0;
+  for (const { work, slot, count, index } of entries) {
+    if (count === 1) indexes[at] = index;
+    else indexes.set(work.rendered.indexes.subarray(slot, slot + count), at);
+    at += count;
+  }
+  return indexes;
 }
 
 export async function* readPieces(store: Store, upload: string): AsyncGenerator<Uint8Array> {
@@ -92,26 +112,45 @@ export class Work {
     this.faulty = Object.keys(rendered.faults).length > 0;
     this.streaming = Object.keys(rendered.streams).length > 0;
     const { indexes, addresses } = rendered;
+    if (context.runs && parcel.count === indexes.length && !this.faulty && !this.streaming) {
+      this.entries = addresses.map(
+        ([slot, address], at) => new Entry(this, slot, (addresses[at + 1]?.[0] ?? indexes.length) - slot, address),
+      );
+      return;
+    }
     let slot = 0;
     let run = 0;
     for (const index of membersOf(parcel)) {
       slot = indexes[slot] === index ? slot : indexes.indexOf(index, slot);
       while (run + 1 < addresses.length && addresses[run + 1][0] <= slot) run++;
-      this.entries.push(new Entry(this, slot++, addresses[run]?.[1]));
+      this.entries.push(new Entry(this, slot++, 1, addresses[run]?.[1]));
     }
+  }
+
+  /** The keys by which its messages are kept in order. */
+  keys(): Key[] {
+    return this.context.ordered ? [ONE_KEY] : Array.from(indexesOf(this.entries), (index) => keyIn(this.batch, index));
+  }
+
+  /** Replaces a run by its messages, and returns them. */
+  split(run: Entry): Entry[] {
+    if (run.count === 1) return [run];
+    const singles = Array.from({ length: run.count }, (_, at) => new Entry(this, run.slot + at, 1, run.address));
+    this.entries = this.entries.toSpliced(this.entries.indexOf(run), 1, ...singles);
+    return singles;
   }
 
   /** The changes that record the endings so far. Those entries then leave the work. */
   record(at: number): Change[] {
     const { parcel } = this;
     const open: Entry[] = [];
-    const delivered: number[] = [];
+    const delivered: Entry[] = [];
     const held: Entry[] = [];
     const changes: Change[] = [];
     for (const entry of this.entries) {
       const { ending } = entry;
       if (ending === undefined) open.push(entry);
-      else if (ending === DELIVERED) delivered.push(entry.index);
+      else if (ending === DELIVERED) delivered.push(entry);
       else if (ending === HELD) held.push(entry);
       else changes.push(this.#leave([entry], at, ending));
     }
@@ -120,19 +159,15 @@ export class Work {
     const story = hasStory(parcel) ? { detail: parcel.detail, repair: parcel.repair } : undefined;
     if (delivered.length > 0) {
       const detail = story && { history: story.detail?.history, attempts: (story.detail?.attempts ?? 0) + 1 };
-      changes.push(addParcel(parcel, delivered, at, { ...DELIVERED, ...story, detail, payload: parcel.payload }));
+      changes.push(
+        addParcel(parcel, indexesOf(delivered), at, { ...DELIVERED, ...story, detail, payload: parcel.payload }),
+      );
     }
     for (const entries of groupBy(held, (entry) => entry.key).values()) {
       changes.push(this.#leave(entries, at, { ...HELD, ...story }));
     }
     this.entries = open;
-    return [
-      ...changes,
-      keepOnly(
-        parcel,
-        open.map((entry) => entry.index),
-      ),
-    ];
+    return [...changes, keepOnly(parcel, indexesOf(open))];
   }
 
   /** Called once nothing of it is left in line. */
@@ -149,11 +184,6 @@ export class Work {
       const most = slots.length * 2 > rendered.indexes.length;
       payload = (most ? parcel.payload : undefined) ?? toPayload(excerpt(rendered, slots));
     }
-    return addParcel(
-      parcel,
-      entries.map((entry) => entry.index),
-      at,
-      { ...standing, key: entries[0].key, payload },
-    );
+    return addParcel(parcel, indexesOf(entries), at, { ...standing, key: entries[0].key, payload });
   }
 }

@@ -2,7 +2,10 @@
 export function packMembers(indexes: ArrayLike<number>): Uint8Array {
   const first = indexes[0];
   const bits = new Uint8Array(((indexes[indexes.length - 1] - first) >> 3) + 1);
-  for (let at = 0; at < indexes.length; at++) {
+  const unbroken = indexes[indexes.length - 1] - first === indexes.length - 1;
+  const filled = unbroken ? indexes.length >> 3 : 0;
+  bits.fill(0xff, 0, filled);
+  for (let at = filled * 8; at < indexes.length; at++) {
     const bit = indexes[at] - first;
     bits[bit >> 3] |= 1 << (bit & 7);
   }

@@ -9,6 +9,13 @@ import { Trace, viewOf } from "./trace.ts";
 const START_BYTES = 256 * 1024;
 const NOTHING = new Uint8Array();
 
+/** Records that lie one after another in `data`. */
+interface Records {
+  data: Uint8Array;
+  start: number;
+  ends: ArrayLike<number>;
+}
+
 /** What one send is going to add to one file. */
 export class AppendPlan {
   readonly file: OpenFile;
@@ -16,7 +23,7 @@ export class AppendPlan {
   count = 0;
   readonly #frame: Frame;
   readonly #gzip: boolean;
-  readonly #messages: Pick<Outgoing, "data" | "start" | "end">[] = [];
+  readonly #records: Records[] = [];
   /** The file's first bytes, as they are or as they will be. */
   #beginning: Uint8Array = NOTHING;
   #lead: Uint8Array = NOTHING;
@@ -53,9 +60,15 @@ export class AppendPlan {
       this.#fit = this.#frame.fit?.(this.#beginning, head);
       this.#head = head;
     }
-    const data = this.#fit?.(message.data.subarray(message.start, message.end));
-    this.#messages.push(data ? { data, start: 0, end: data.length } : message);
-    this.count++;
+    const { data, start, end, ends = [end] } = message;
+    const fit = this.#fit;
+    if (fit || this.#frame.between.length > 0) {
+      const records = Array.from(ends, (end, at) => data.subarray(at === 0 ? start : ends[at - 1], end));
+      for (const data of fit ? records.map(fit) : records) this.#records.push({ data, start: 0, ends: [data.length] });
+    } else {
+      this.#records.push({ data, start, ends });
+    }
+    this.count += ends.length;
   }
 
   /** The bytes to append, and the note by which to recognise them. */
@@ -67,33 +80,20 @@ export class AppendPlan {
     const parts: Uint8Array[] = [];
     const addWhole = (bytes: Uint8Array) => {
       parts.push(bytes);
-      if (traced) trace.add(viewOf(bytes), 0, bytes.length);
+      if (traced) trace.add(viewOf(bytes), 0, [bytes.length]);
     };
     const lead = this.#lead.length > 0;
     if (lead) addWhole(this.#lead);
-    // Neighbours in one buffer are written as one part.
-    for (let at = 0; at < this.#messages.length;) {
+    this.#records.forEach(({ data, start, ends }, at) => {
       if (paired) addWhole(at === 0 && this.note.start === 0 ? NOTHING : between);
-      const { data, start } = this.#messages[at];
-      const view = viewOf(data);
-      let end = start;
-      do {
-        const from = end;
-        end = this.#messages[at++].end;
-        if (traced) trace.add(view, from, end);
-      } while (
-        !paired &&
-        at < this.#messages.length &&
-        this.#messages[at].data === data &&
-        this.#messages[at].start === end
-      );
-      parts.push(data.subarray(start, end));
-    }
+      if (traced) trace.add(viewOf(data), start, ends);
+      parts.push(data.subarray(start, ends[ends.length - 1]));
+    });
     const note = { ...this.note, count: this.count };
     if (traced) return { parts, note: { ...note, trace: String(trace), lead, paired } };
     // A gzip file may be any number of members, one after another.
     const member = gzipSync(Buffer.concat(parts));
-    trace.add(viewOf(member), 0, member.length);
+    trace.add(viewOf(member), 0, [member.length]);
     return { parts: [member], note: { ...note, trace: String(trace), lead: false, whole: true } };
   }
 }

@@ -65,7 +65,7 @@ export class Appender {
           const place = plans.indexOf(file.plan!);
           for (; count < end; count++) {
             file.plan!.add(messages[count]);
-            if (targets.size > 1) order.push(place);
+            if (targets.size > 1) order.push(...Array<number>(messages[count].ends?.length ?? 1).fill(place));
           }
         }
       } catch (error) {

@@ -21,6 +21,7 @@ export async function openDestination(
     options.per === "batch" ? batches : options.per === "message" || !context.appends ? documents : appending;
   return {
     batchSize: chosen.batchSize,
+    takesRuns: chosen !== documents,
     send: (messages, intend) => chosen.send(messages, intend),
     // What a crash left may be of another kind, if the options have changed since.
     recover: (note, count) => (Array.isArray(note) ? documents.recover(note) : appender.recover(note, count)),

@@ -21,9 +21,12 @@ export class Trace {
     return Buffer.from(this.#words.buffer, this.#words.byteOffset, this.count * 8).toString("base64");
   }
 
-  add(view: DataView, start: number, end: number): void {
-    this.#words.setUint32(this.count * 8, end - start, true);
-    this.#words.setInt32(this.count++ * 8 + 4, checksum(view, start, end), true);
+  /** Adds pieces that lie one after another. */
+  add(view: DataView, start: number, ends: ArrayLike<number>): void {
+    for (let at = 0; at < ends.length; start = ends[at++]) {
+      this.#words.setUint32(this.count * 8, ends[at] - start, true);
+      this.#words.setInt32(this.count++ * 8 + 4, checksum(view, start, ends[at]), true);
+    }
   }
 
   length(piece: number): number {
