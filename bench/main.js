@@ -26,7 +26,7 @@ const USAGE = `usage: npm run bench -- [job...] [--scale 1] [--runs 3]
   --scale  multiplies the number of messages, as 0.01 for a quick look; at most 10
   --runs   how many runs each median is of
 
-It needs Linux. CROSSDOCK_CLI names another build's cli.js to measure.`;
+It needs Linux. CROSSDOCK_CLI names another build's cli.cjs to measure.`;
 
 function usage(status) {
   console.error(USAGE);

@@ -8,29 +8,33 @@ import { readJson, root } from "./shared.js";
 
 const outdir = process.argv[2] ? resolve(process.argv[2]) : join(root, "dist");
 rmSync(outdir, { recursive: true, force: true });
-const { metafile } = await build({
+const common = {
   absWorkingDir: root,
+  outdir,
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  // What is only a dev dependency is bundled, because one file loads faster than its many.
+  external: Object.keys(readJson("package.json").dependencies),
+};
+await build({ ...common, entryPoints: ["src/index.ts"], format: "esm" });
+// CommonJS, one file for each thread: Node's loader for ES modules takes longer to start than all of these to run.
+const { metafile } = await build({
+  ...common,
   entryPoints: {
     cli: "src/cli/main.ts",
-    index: "src/index.ts",
     "store-worker": "src/store/sqlite/worker.ts",
     "compute-worker": "src/engine/worker.ts",
   },
-  outdir,
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
+  outExtension: { ".js": ".cjs" },
   metafile: true,
-  // What is only a dev dependency is bundled, because one file loads faster than its many.
-  external: Object.keys(readJson("package.json").dependencies),
-  // Bundled CommonJS libraries require Node's own modules.
-  banner: {
-    js: 'import { createRequire as __requireOf } from "node:module"; const require = __requireOf(import.meta.url);',
-  },
+  supported: { "dynamic-import": false },
+  minifyWhitespace: true,
+  lineLimit: 200,
+  define: { "import.meta.url": "__url" },
+  banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
 });
-chmodSync(join(outdir, "cli.js"), 0o755);
+chmodSync(join(outdir, "cli.cjs"), 0o755);
 cpSync(join(root, "templates"), join(outdir, "templates"), { recursive: true });
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(Object.keys(metafile.inputs)));
 

@@ -4,4 +4,4 @@ import { join } from "node:path";
 import { install, root } from "./shared.js";
 
 // An install builds too, unless npm is set to run no scripts.
-if (!install(root) || !existsSync(join(root, "dist/cli.js"))) await import("./build.js");
+if (!install(root) || !existsSync(join(root, "dist/cli.cjs"))) await import("./build.js");

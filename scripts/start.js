@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { root } from "./shared.js";
 
-const cli = join(root, "dist/cli.js");
+const cli = join(root, "dist/cli.cjs");
 const folder = mkdtempSync(join(tmpdir(), "crossdock-example-"));
 const crossdock = (command) => execFileSync(process.execPath, [cli, command], { cwd: folder, encoding: "utf8" });
 const section = (title, text) => console.log(`${title}\n${text.trimEnd().replace(/^/gm, "  ")}\n`);
@@ -16,7 +16,7 @@ try {
   showFile("in/orders.csv");
   section("crossdock run", crossdock("run"));
   showFile("out/invoices.ndjson");
-  console.log("That was templates/orders/crossdock.yaml. For a copy of your own: node dist/cli.js init my-hub");
+  console.log("That was templates/orders/crossdock.yaml. For a copy of your own: node dist/cli.cjs init my-hub");
 } finally {
   rmSync(folder, { recursive: true, force: true });
 }

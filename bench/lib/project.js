@@ -5,7 +5,7 @@ import { basename, join, resolve } from "node:path";
 import { freePorts, Process } from "./processes.js";
 import { BENCH } from "./tools.js";
 
-const CLI = resolve(process.env.CROSSDOCK_CLI ?? join(BENCH, "../dist/cli.js"));
+const CLI = resolve(process.env.CROSSDOCK_CLI ?? join(BENCH, "../dist/cli.cjs"));
 
 /** One of bench/projects, with an empty store, driven through the built command. */
 export class Project {

@@ -51,7 +51,7 @@ export class Inspector {
     return (await this.#runsOf(flow, segments)).flatMap((run) =>
       Array.from({ length: run.part.count }, (_, offset) => {
         if (!program || run.part.rejected) return null;
-        const message = run.message(offset);
+        const message = run.open().message(offset);
         try {
           program.admit(message, run.spelling);
         } catch {

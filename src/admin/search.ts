@@ -15,7 +15,7 @@ export async function searchBatch(inspector: Inspector, batch: Batch, text: stri
     if (!all && plain?.test(Buffer.from(data.buffer, data.byteOffset, data.length).toString("latin1")) === false)
       continue;
     for (let offset = 0; offset < part.count; offset++) {
-      if (all || holds(run.message(offset).body, needle)) found.add(position + offset - batch.first);
+      if (all || holds(run.open().message(offset).body, needle)) found.add(position + offset - batch.first);
     }
   }
   return found;

@@ -183,5 +183,4 @@ process.on("uncaughtException", (error) => {
   fail(error);
   exit();
 });
-await program.parseAsync().catch(fail);
-exit();
+void program.parseAsync().catch(fail).then(exit);

@@ -11,7 +11,8 @@ import type { Clock } from "../world/clock.ts";
 import type { Disk } from "../world/disk.ts";
 import type { Network } from "../world/network.ts";
 import { shortHash } from "./ids.ts";
-import type { Compute, Processor } from "./processor.ts";
+import type { Compute } from "./job.ts";
+import type { Processor } from "./processor.ts";
 import type { Redactor } from "../message/redactor.ts";
 import type { DestinationPlan, EndpointPlan, Release } from "./release.ts";
 

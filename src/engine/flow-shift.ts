@@ -11,7 +11,7 @@ import { Holds } from "./holds.ts";
 import { keyIn, NO_KEYS, ONE_KEY, type Key } from "./keys.ts";
 import type { Outlet } from "./outlet.ts";
 import { addParcel, hasStory, rerunJob, suspension, withHappening, type Standing } from "./parcels.ts";
-import { bytesOf, type JobResult } from "./processor.ts";
+import { bytesOf, type JobResult } from "./job.ts";
 import type { FlowPlan } from "./release.ts";
 import { excerpt, toPayload } from "./rendered.ts";
 import type { Pause, Shift } from "./stage.ts";

@@ -139,7 +139,7 @@ export class FlowIntake implements Intake {
     let next = 0;
     const open = () =>
       records?.length === 1 ? { line, next: () => records[next++] } : codec.reader(chunk, this.#expectation);
-    const run = new Run({ token: "", first: 0 }, 0, part, data, open);
+    const run = new Run({ token: "", first: 0 }, 0, part, data, open).open();
     const program = this.#hub.processor.program.flows[this.#flow.name];
     for (let offset = 0; offset < part.count; offset++) {
       const message = run.message(offset);

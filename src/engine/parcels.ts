@@ -2,7 +2,7 @@ import type { Problem } from "../message/errors.ts";
 import { membership, membersOf } from "../store/members.ts";
 import type { Batch, Change, Happening, NewParcel, Parcel, ParcelDetail, Store } from "../store/store.ts";
 import { keyIn } from "./keys.ts";
-import type { Job, Rerun } from "./processor.ts";
+import type { Job, Rerun } from "./job.ts";
 
 /** What a parcel says of its messages, apart from which they are. */
 export type Standing = Omit<NewParcel, "flow" | "stage" | "batch" | "first" | "count" | "members" | "at">;

@@ -1,7 +1,8 @@
 import { availableParallelism } from "node:os";
 import { memoryOf } from "../world/memory.ts";
 import { Thread } from "../world/thread.ts";
-import { bytesOf, type Compute, type Job, type JobResult, type Processor } from "./processor.ts";
+import { bytesOf, type Compute, type Job, type JobResult } from "./job.ts";
+import type { Processor } from "./processor.ts";
 
 // A smaller job is over before it could have reached another thread.
 const THREAD_BYTES = 256 * 1024;

@@ -40,7 +40,10 @@ export class Renderer {
   readonly #sink: Sink;
   readonly #rendered: Rendered;
   #slot = 0;
-  #address?: Address;
+  /** Each slot at which the address changes, and to what. */
+  readonly #changes: [slot: number, values: string[], head: string, receipt?: number][] = [];
+  #head?: string;
+  #receipt?: number;
   #values = NO_VALUES;
 
   constructor(plan: DestinationPlan, program: DestinationProgram, writer: Writer, fingerprint: string, room: Room) {
@@ -73,7 +76,11 @@ export class Renderer {
       } else {
         this.#writer.write(body, sink);
       }
-      this.#setAddress(values, this.#gathers ? run.position - (run.part.ordinal ?? 0) : undefined);
+      const receipt = this.#gathers ? run.position - (run.part.ordinal ?? 0) : undefined;
+      const { head } = this.#writer;
+      if (head !== this.#head || receipt !== this.#receipt || !same(values, this.#values)) {
+        this.#changes.push([this.#slot, (this.#values = values), (this.#head = head), (this.#receipt = receipt)]);
+      }
     } catch (error) {
       sink.length = start;
       return this.fail(index, problemOf(error, "format.failed"));
@@ -90,25 +97,20 @@ export class Renderer {
   finish(): Rendered {
     const { indexes, ends } = this.#rendered;
     const slots = { indexes: indexes.slice(0, this.#slot), ends: ends.slice(0, this.#slot) };
-    return { ...this.#rendered, ...slots, data: this.#sink.written() };
+    const addresses = this.#changes.map(([slot, texts, head, receipt]): [number, Address] => {
+      const values = Object.fromEntries(this.plan.expressions.map((expression, at) => [expression, texts[at]]));
+      return [slot, { values, head, receipt }];
+    });
+    return { ...this.#rendered, ...slots, addresses, data: this.#sink.written() };
   }
 
   #endSlot(index: number): void {
     this.#rendered.indexes[this.#slot] = index;
     this.#rendered.ends[this.#slot++] = this.#sink.length;
   }
+}
 
-  #setAddress(values: string[], receipt: number | undefined): void {
-    const { head } = this.#writer;
-    const last = this.#address;
-    const sameValues = values === this.#values || values.every((value, at) => value === this.#values[at]);
-    if (last !== undefined && last.head === head && last.receipt === receipt && sameValues) return;
-    this.#values = values;
-    this.#address = {
-      values: Object.fromEntries(this.plan.expressions.map((text, at) => [text, values[at]])),
-      head,
-      receipt,
-    };
-    this.#rendered.addresses.push([this.#slot, this.#address]);
-  }
+function same(a: string[], b: string[]): boolean {
+  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
+  return true;
 }

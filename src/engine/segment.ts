@@ -94,9 +94,14 @@ export class Run {
   readonly place: number;
   /** Of its first message, in the log. */
   readonly position: number;
-  readonly #open?: () => Reader;
+  // Copied from the part, whose shape varies, so that the code for each message meets only one.
+  readonly rejected: Problem | undefined;
+  /** Known once it is open. */
+  spelling: Spelling | undefined;
+  readonly #open: () => Reader;
   #reader?: Reader;
-  #read = 0;
+  /** The offset that the reader is at. */
+  #next: number;
 
   constructor(
     segment: Pick<Segment, "token" | "first">,
@@ -105,27 +110,30 @@ export class Run {
     data: Uint8Array,
     open?: () => Reader,
   ) {
+    const { pieces, line = 1, skip = 0 } = part;
     this.part = part;
     this.data = data;
     this.token = segment.token;
     this.place = place;
     this.position = segment.first + place;
-    this.#open = open;
+    this.rejected = part.rejected;
+    this.#open = open ?? (() => ({ line, next: () => (pieces ? new StoredBytes(pieces.length) : null) }));
+    this.#next = 0 - skip;
   }
 
-  /** Known once a message has been read. */
-  get spelling(): Spelling | undefined {
-    return this.part.spelling ?? this.#reader?.spelling;
+  /** Comes before `message`. Opening is slow enough to skip for a part that no message is wanted of. */
+  open(): this {
+    this.#reader ??= this.#open();
+    this.spelling = this.part.spelling ?? this.#reader.spelling;
+    return this;
   }
 
   /** Offsets must rise from call to call. */
   message(offset: number): Arrival {
-    const { pieces, line = 1, skip = 0 } = this.part;
-    if (!this.#open) return new Arrival(this, offset, pieces ? new StoredBytes(pieces.length) : null, line);
-    const reader = (this.#reader ??= this.#open());
-    for (; this.#read < offset + skip; this.#read++) reader.next();
-    this.#read++;
-    const body = reader.next();
+    const reader = this.#reader!;
+    let body;
+    do body = reader.next();
+    while (this.#next++ < offset);
     return new Arrival(this, offset, body, reader.line);
   }
 }
@@ -154,6 +162,6 @@ export function* pick(runs: Run[], positions: Iterable<number>): Generator<[Run,
   let at = 0;
   for (const position of positions) {
     while (position >= runs[at].position + runs[at].part.count) at++;
-    yield [runs[at], runs[at].message(position - runs[at].position)];
+    yield [runs[at], runs[at].open().message(position - runs[at].position)];
   }
 }

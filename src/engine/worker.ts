@@ -2,7 +2,8 @@ import { parentPort, workerData } from "node:worker_threads";
 import { containProjectCode } from "../runtime/contain.ts";
 import { free } from "../world/memory.ts";
 import { answer, failure, type Request } from "../world/thread.ts";
-import { Processor, type Job } from "./processor.ts";
+import type { Job } from "./job.ts";
+import { Processor } from "./processor.ts";
 import type { Release } from "./release.ts";
 
 containProjectCode((workerData as Release).secrets);

@@ -3,6 +3,7 @@ import { mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { HubError } from "../message/errors.ts";
 import type { Span } from "../steps/compiler/code.ts";
 import { sortFaults, type Fault } from "./faults.ts";
@@ -108,8 +109,7 @@ const { resolve: locate } = createRequire(import.meta.url);
 
 /** The types of `import "crossdock"`: the source's in a checkout's tests, or else the build's. */
 function apiTypes(): string {
-  const packageRoot = dirname(locate("crossdock/package.json"));
-  return join(packageRoot, import.meta.url.endsWith(".ts") ? "src/index.ts" : "dist/types/index.d.ts");
+  return fileURLToPath(new URL(import.meta.url.endsWith(".ts") ? "../index.ts" : "types/index.d.ts", import.meta.url));
 }
 
 async function runCompiler(folder: string, files: string[]): Promise<PlacedDiagnostic[]> {

@@ -16,7 +16,7 @@ export class Thread<T> {
 
   /** `entry` is the name of a bundle beside this one. */
   constructor(entry: string, workerData: unknown, resourceLimits?: ResourceLimits) {
-    this.#worker = new Worker(new URL(`./${entry}.js`, import.meta.url), { workerData, resourceLimits });
+    this.#worker = new Worker(new URL(`./${entry}.cjs`, import.meta.url), { workerData, resourceLimits });
     this.#worker.on("message", (answers: Answer[]) => answers.forEach((answer) => this.#settle(answer)));
     this.#worker.on("error", (error) => (this.dead ??= error));
     this.#worker.on("exit", () => {

@@ -63,7 +63,7 @@ test.concurrent.for(ways)("works when installed from $from", { timeout: 720_000 
 
 test("the tarball holds the build and its licences, and no sources", async ({ expect }) => {
   const files = (await sh(`tar -tzf "${tarball}"`, scratch)).split("\n").map((name) => name.replace("package/", ""));
-  expect(files).toEqual(expect.arrayContaining(["LICENSE", "dist/cli.js", "dist/types/index.d.ts"]));
+  expect(files).toEqual(expect.arrayContaining(["LICENSE", "dist/cli.cjs", "dist/types/index.d.ts"]));
   expect(files.filter((name) => /^(src|test|bench|scripts)\//.test(name))).toEqual([]);
   const notices = await sh(`tar -xOzf "${tarball}" package/dist/THIRD-PARTY-NOTICES.txt`, scratch);
   for (const name of ["commander", "yaml", "zod"]) expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"));

@@ -16,7 +16,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
 /** The built command. `npm test` builds it first. */
-export const CLI = process.env.CROSSDOCK_CLI ?? fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+export const CLI = process.env.CROSSDOCK_CLI ?? fileURLToPath(new URL("../../dist/cli.cjs", import.meta.url));
 
 export interface Ended {
   code: number | null;

@@ -1,0 +1,171 @@
+import type { Expectation } from "../formats/format.ts";
+import { parseJson } from "../formats/json/parse.ts";
+import { HubError, problemOf, type Problem } from "../message/errors.ts";
+import { copyBody, type Draft } from "../message/message.ts";
+import type { JobResult, Rerun } from "./job.ts";
+import { hashKeys, packKeys, type Key } from "./keys.ts";
+import type { FlowPlan, FlowProgram, Program, Release } from "./release.ts";
+import { FILTERED } from "./rendered.ts";
+import { expectationOf, type Renderer } from "./renderer.ts";
+import type { Arrival, Run } from "./segment.ts";
+
+const NO_ROUTE = new HubError("route.none", "no route: the message matches the where of no destination", {
+  remedy: "Add a destination with otherwise: true, or a filter step for messages that nobody wants.",
+});
+
+/** Takes one job's messages through a flow. It makes a promise only where the project's code does. Closures are kept out of the methods that every message passes, where each would cost an allocation. */
+export class Pass {
+  readonly #program: FlowProgram;
+  readonly #renderers: Renderer[];
+  readonly #checkers: Program["checkers"];
+  readonly #expectation: Expectation;
+  readonly #routed: boolean;
+  readonly #always: boolean;
+  readonly #keys: Key[];
+  readonly #filtered: number[] = [];
+  readonly #failed: JobResult["failed"] = [];
+  #taken = 0;
+  #output?: string;
+
+  /** `routed`: there is one renderer, and whatever becomes of a message is told through it. */
+  constructor(
+    release: Release,
+    { flows, checkers }: Program,
+    plan: FlowPlan,
+    renderers: Renderer[],
+    routed: boolean,
+    count: number,
+  ) {
+    this.#keys = Array<Key>(count).fill(null);
+    this.#program = flows[plan.name];
+    this.#expectation = expectationOf(release, plan.source);
+    this.#checkers = checkers;
+    this.#renderers = renderers;
+    this.#routed = routed;
+    this.#always = routed || renderers.every(({ plan, program }) => !program.where && !plan.otherwise);
+  }
+
+  take(index: number, message: Arrival, run: Run, rerun: Rerun | undefined): Promise<void> | void {
+    if (run.rejected) {
+      this.#keys[this.#taken++] = null;
+      return void this.#failed.push({ index, problem: run.rejected, rejected: message.headers });
+    }
+    try {
+      if (rerun) message.key = rerun.key ?? undefined;
+      if (rerun?.repair !== undefined) message.body = parseJson(rerun.repair, this.#expectation);
+      try {
+        this.#program.admit(message, run.spelling);
+      } finally {
+        this.#keys[this.#taken++] = message.key ?? null;
+      }
+      this.#output = rerun?.output;
+      const passed = this.#program.steps(message);
+      if (typeof passed === "boolean") return this.#route(index, message, run, passed);
+      return this.#routeLater(index, message, run, passed);
+    } catch (error) {
+      this.#fail(index, error, message, run);
+    }
+  }
+
+  finish(): JobResult {
+    return {
+      keys: packKeys(this.#keys),
+      hashes: hashKeys(this.#keys),
+      filtered: this.#filtered,
+      failed: this.#failed,
+      outputs: this.#renderers.map((renderer) => renderer.finish()),
+    };
+  }
+
+  #fail(index: number, error: unknown, message: Arrival, run: Run): void {
+    const problem = placed(problemOf(error, "step.failed"), message, run);
+    if (this.#routed) this.#renderers[0].fail(index, problem);
+    else this.#failed.push({ index, problem });
+  }
+
+  #route(index: number, message: Arrival, run: Run, passed: boolean): Promise<void> | void {
+    if (this.#output !== undefined) {
+      message.body = parseJson(this.#output, { ...this.#expectation, object: message.object });
+      if (message.object !== undefined) this.#checkers[message.object](message.body);
+    }
+    if (passed) return this.#render(index, message, run, this.#always ? this.#renderers : this.#choose(message), 0);
+    if (this.#routed) this.#renderers[0].fail(index, { code: FILTERED, error: "" });
+    else this.#filtered.push(index);
+  }
+
+  async #routeLater(index: number, message: Arrival, run: Run, passed: Promise<boolean>): Promise<void> {
+    try {
+      await this.#route(index, message, run, await passed);
+    } catch (error) {
+      this.#fail(index, error, message, run);
+    }
+  }
+
+  #choose(message: Draft): Renderer[] {
+    const chosen: Renderer[] = [];
+    let matched = false;
+    let conditional = false;
+    for (const renderer of this.#renderers) {
+      const { where } = renderer.program;
+      if (renderer.plan.otherwise) continue;
+      conditional ||= where !== undefined;
+      if (where && !where(message)) continue;
+      matched ||= where !== undefined;
+      chosen.push(renderer);
+    }
+    // A destination without a where takes a copy of everything, and does not count as a match for `otherwise`.
+    if (!matched && (conditional || chosen.length === 0)) {
+      for (const renderer of this.#renderers) {
+        if (renderer.plan.otherwise && (renderer.program.where?.(message) ?? true)) chosen.push(renderer);
+      }
+    }
+    if (chosen.length === 0) throw NO_ROUTE;
+    return chosen;
+  }
+
+  #render(index: number, message: Arrival, run: Run, chosen: Renderer[], from: number): Promise<void> | void {
+    const { body } = message;
+    for (let at = from; at < chosen.length; at++) {
+      const renderer = chosen[at];
+      const { map } = renderer.program;
+      if (!map) {
+        renderer.add(index, message, body, run);
+        continue;
+      }
+      try {
+        // A map that sorts a list in place must not change what the next destination gets.
+        if (at < chosen.length - 1) message.body = copyBody(body);
+        const mapped = map(message);
+        if (mapped instanceof Promise) return this.#renderLater(index, message, run, chosen, at, mapped);
+        renderer.add(index, message, mapped, run);
+      } catch (error) {
+        renderer.fail(index, placed(problemOf(error, "map.failed"), message, run));
+      } finally {
+        message.body = body;
+      }
+    }
+  }
+
+  async #renderLater(
+    index: number,
+    message: Arrival,
+    run: Run,
+    chosen: Renderer[],
+    at: number,
+    mapped: Promise<unknown>,
+  ): Promise<void> {
+    try {
+      chosen[at].add(index, message, await mapped, run);
+    } catch (error) {
+      chosen[at].fail(index, placed(problemOf(error, "map.failed"), message, run));
+    }
+    await this.#render(index, message, run, chosen, at + 1);
+  }
+}
+
+/** Says where in its file the message is. */
+function placed(problem: Problem, message: Arrival, { part }: Run): Problem {
+  const { file, line = message.line } = part.headers ?? {};
+  if (typeof file !== "string" || typeof line !== "number" || !(part.lines || part.headers?.line)) return problem;
+  return { ...problem, error: `${file}, line ${line}: ${problem.error}` };
+}
