@@ -4,6 +4,8 @@ import type { HubContext } from "./context.ts";
 import { joinParts, type PartWithData } from "./copy.ts";
 import { messageId, newToken } from "./ids.ts";
 
+const EARLY_MIN = 16;
+
 export interface Append {
   /** A small input's one part, which shares a segment with its neighbours. */
   inline?: PartWithData;
@@ -22,6 +24,11 @@ export class Appender {
   readonly #log: string;
   #waiting: Waiting[] = [];
   #busy = false;
+  /**
+   * About how many senders are at work. A commit begins once half of them wait, so that the rest are read while the
+   * disk works. Were all in one commit, the processor and the disk would take turns.
+   */
+  #crowd = 0;
 
   constructor(hub: HubContext, log: string) {
     this.#hub = hub;
@@ -31,14 +38,16 @@ export class Appender {
   append({ inline, changes }: Append): Promise<string | null> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ inline, changes, resolve, reject });
-      if (!this.#busy) this.#hub.clock.soon(() => void this.#commit());
-      this.#busy = true;
+      if (this.#waiting.length === 1) this.#hub.clock.soon(() => void this.#commit());
+      else if (this.#waiting.length >= Math.max(EARLY_MIN, this.#crowd / 2)) void this.#commit();
     });
   }
 
   async #commit(): Promise<void> {
     const group = this.#waiting;
+    if (this.#busy || group.length === 0) return;
     this.#waiting = [];
+    this.#busy = true;
     try {
       const { changes, ids } = this.#pack(group);
       await this.#hub.store.commit(changes);
@@ -46,8 +55,9 @@ export class Appender {
     } catch (error) {
       for (const waiting of group) waiting.reject(error);
     }
-    if (this.#waiting.length > 0) void this.#commit();
-    else this.#busy = false;
+    this.#busy = false;
+    this.#crowd = Math.max(group.length + this.#waiting.length, this.#crowd * 0.9);
+    void this.#commit();
   }
 
   #pack(group: Waiting[]): { changes: Change[]; ids: (string | null)[] } {

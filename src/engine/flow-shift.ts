@@ -1,4 +1,3 @@
-import type { Receipt } from "../adapters/adapter.ts";
 import { CHUNK_BYTES, CHUNK_RECORDS } from "../formats/format.ts";
 import { problemOf, type Problem } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
@@ -8,6 +7,7 @@ import { FLOW_STAGE, type Batch, type Change, type Parcel } from "../store/store
 import { batchOf } from "./batch.ts";
 import type { HubContext } from "./context.ts";
 import { Holds } from "./holds.ts";
+import type { Inlet } from "./inlet.ts";
 import { keyIn, NO_KEYS, ONE_KEY, type Key } from "./keys.ts";
 import type { Outlet } from "./outlet.ts";
 import { addParcel, hasStory, rerunJob, suspension, withHappening, type Standing } from "./parcels.ts";
@@ -17,17 +17,14 @@ import { excerpt, toPayload } from "./rendered.ts";
 import type { Pause, Shift } from "./stage.ts";
 
 // Under steady traffic, a short wait makes batches large and leaves the disk to intake.
-const LINGER_MS = 25;
-
-/** Reads a rejected input again. `also` is committed with its acceptance. */
-export type Retake = (headers: Headers, also: (receipt: Receipt) => Change[]) => Promise<void>;
+const LINGER_MS = 40;
 
 /** Takes a flow's messages from its log, through its checks and steps, into line at its destinations. */
 export class FlowShift implements Shift {
   readonly #hub: HubContext;
   readonly #plan: FlowPlan;
   readonly #outlets: Outlet[];
-  readonly #retake: Retake;
+  readonly #inlet: Inlet;
   readonly #holds: Holds;
   /** Jobs under way, oldest first. They finish in any order, but are committed in this one. */
   readonly #jobs: { batch: Batch; result: Promise<JobResult> }[] = [];
@@ -36,11 +33,11 @@ export class FlowShift implements Shift {
   #due = true;
   #lingerUntil = 0;
 
-  constructor(hub: HubContext, plan: FlowPlan, outlets: Outlet[], retake: Retake) {
+  constructor(hub: HubContext, plan: FlowPlan, outlets: Outlet[], inlet: Inlet) {
     this.#hub = hub;
     this.#plan = plan;
     this.#outlets = outlets;
-    this.#retake = retake;
+    this.#inlet = inlet;
     this.#holds = new Holds(hub.store, plan.name, FLOW_STAGE);
   }
 
@@ -127,7 +124,7 @@ export class FlowShift implements Shift {
 
   async #readAgain(parcel: Parcel, headers: Headers): Promise<Problem | undefined> {
     try {
-      await this.#retake(headers, ({ id, count }) => {
+      await this.#inlet.retake(headers, ({ id, count }) => {
         const at = this.#hub.clock.now();
         const error = `read again as ${count} message${count === 1 ? "" : "s"}${id ? `, from ${id}` : ""}`;
         const detail = { error, history: withHappening(parcel.detail, { at, event: "terminated", error }) };

@@ -106,11 +106,7 @@ export class Hub {
           new Outlet(context, plan, destination, (outlet, wake) => new DestinationShift(context, outlet, wake)),
       );
       const inlet = new Inlet(context, plan, () => stage.notice());
-      const stage: Stage = new Stage(
-        context,
-        { flow: plan.name },
-        () => new FlowShift(context, plan, outlets, inlet.retake.bind(inlet)),
-      );
+      const stage: Stage = new Stage(context, { flow: plan.name }, () => new FlowShift(context, plan, outlets, inlet));
       const counts = { received: 0, delivered: 0, filtered: 0, suspended: 0 };
       this.flows.set(plan.name, {
         plan,

@@ -50,6 +50,7 @@ export class Inlet {
     return source.listen?.(address);
   }
 
+  /** Reads a rejected input again. `also` is committed with its acceptance. */
   async retake(headers: Headers, also: (receipt: Receipt) => Change[]): Promise<void> {
     const source = await this.#open();
     if (!source.retake) throw new HubError("input.gone", "the flow's source has changed, and cannot read this input");

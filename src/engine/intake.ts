@@ -18,6 +18,12 @@ import { Upload } from "./upload.ts";
 const SPACE_CHECK_MS = 100;
 const NO_BYTES = new Uint8Array();
 
+/** How an input that describes itself so is read. */
+interface Reading extends Pick<Input, "name" | "contentType" | "encoding"> {
+  format: FormatChoice;
+  codec: Codec<unknown>;
+}
+
 /** Stores what one flow's source takes in. */
 export class FlowIntake implements Intake {
   /** The big input that is being read, for showing progress. */
@@ -29,6 +35,7 @@ export class FlowIntake implements Intake {
   readonly #expectation: Expectation;
   readonly #accepted: () => void;
   #spaceUntil = -Infinity;
+  #last?: Reading;
 
   constructor(hub: HubContext, flow: FlowPlan, state: ScopedState, accepted: () => void) {
     this.#hub = hub;
@@ -42,8 +49,7 @@ export class FlowIntake implements Intake {
   /** `also` gives changes to commit with the input's acceptance. */
   async stage(input: Input, also?: (receipt: Receipt) => Change[]): Promise<Staged> {
     this.#needSpace();
-    const format = this.#formatOf(input);
-    const codec = await loadCodec(format.type);
+    const { format, codec } = this.#knownFormat(input) ?? (await this.#loadFormat(input));
     const scanner = codec.scanner(format, this.#expectation);
     const { content } = input;
     const whole = Buffer.isBuffer(content) && !input.gzip ? [...scanner.push(content), ...scanner.end()] : undefined;
@@ -116,9 +122,18 @@ export class FlowIntake implements Intake {
     return { count, accept, discard: () => upload?.drop() };
   }
 
-  #formatOf(input: Input): FormatChoice {
-    const format = this.#flow.source.format ?? formatFor(input);
-    return input.encoding === undefined ? format : { encoding: input.encoding, ...format };
+  /** Nearly every request describes itself as the one before did. */
+  #knownFormat({ name, contentType, encoding }: Input): Reading | undefined {
+    const last = this.#last;
+    return last && last.name === name && last.contentType === contentType && last.encoding === encoding
+      ? last
+      : undefined;
+  }
+
+  async #loadFormat({ name, contentType, encoding }: Input): Promise<Reading> {
+    const chosen = this.#flow.source.format ?? formatFor({ name, contentType });
+    const format = encoding === undefined ? chosen : { encoding, ...chosen };
+    return (this.#last = { name, contentType, encoding, format, codec: await loadCodec(format.type) });
   }
 
   /** The chunk as a part, once its records have passed the object's rules, if all of them must. */

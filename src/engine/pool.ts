@@ -5,16 +5,16 @@ import { bytesOf, type Compute, type Job, type JobResult } from "./job.ts";
 import type { Processor } from "./processor.ts";
 
 // A smaller job is over before it could have reached another thread.
-const THREAD_BYTES = 256 * 1024;
+const THREAD_BYTES = 32 * 1024;
 // About the work that is done in the time that a thread takes to start.
-const THREAD_WORTH_BYTES = 4 * 2 ** 20;
+const THREAD_WORTH_BYTES = 2 * 2 ** 20;
 // Past this the store's one writer is the limit, and each thread costs memory.
 const THREADS_MAX = 4;
 
 /** Shares big jobs among the cores. Threads start only when there is work for them. */
 export class Pool implements Compute {
   readonly #size = Math.min(availableParallelism(), THREADS_MAX);
-  readonly width = this.#size * 2;
+  readonly width = this.#size * 2 + 1;
   readonly #local: Processor;
   #threads: Thread<Job>[] = [];
   #localBytes = 0;
@@ -33,7 +33,8 @@ export class Pool implements Compute {
     const bytes = bytesOf(job.segments);
     if (bytes < THREAD_BYTES || (this.#localBytes += bytes) < THREAD_WORTH_BYTES) return this.#local.run(job);
     this.#threads = this.#threads.filter((thread) => !thread.dead);
-    if (this.#threads.every((thread) => thread.busy)) this.#grow();
+    // Each thread compiles the hot code anew, so one is added only when the others have fallen behind.
+    if (this.#threads.every((thread) => thread.busy > 1 && thread.started)) this.#grow();
     const thread = this.#threads.reduce((best, thread) => (thread.busy < best.busy ? thread : best));
     return (await thread.call(job, memoryOf(job.segments.map(({ data }) => data)))) as JobResult;
   }

@@ -1,3 +1,4 @@
+import { getPriority, setPriority } from "node:os";
 import { parentPort, workerData } from "node:worker_threads";
 import { containProjectCode } from "../runtime/contain.ts";
 import { free } from "../world/memory.ts";
@@ -7,6 +8,8 @@ import { Processor } from "./processor.ts";
 import type { Release } from "./release.ts";
 
 containProjectCode((workerData as Release).secrets);
+// Senders wait for intake, and nobody for this. Only on Linux does a priority belong to the thread.
+if (process.platform === "linux") setPriority(Math.min(getPriority() + 10, 19));
 const processor = new Processor(workerData as Release);
 let turn = Promise.resolve();
 

@@ -81,7 +81,7 @@ export class Utf8Stream {
     if (!this.valid) throw this.invalid();
     if (!this.decode) {
       const start = this.start.length ? Buffer.concat([this.start, bytes]) : bytes;
-      const [name, bom] = BOMS.find(([, mark]) => mark.every((byte, at) => (start[at] ?? byte) === byte)) ?? [];
+      const [name, bom] = (!(start[0] < 0xef) && markAt(start)) || [];
       const whole = bom !== undefined && start.length >= bom.length;
       if (bom && !whole && !last) {
         this.start = start;
@@ -93,7 +93,7 @@ export class Utf8Stream {
     }
     const [text, valid] = this.decode(bytes, last);
     this.valid = valid;
-    if (!this.line) this.lines += countLines(text);
+    if (!this.line && text.length > 0) this.lines += countLines(text);
     return text;
   }
 
@@ -107,14 +107,19 @@ export class Utf8Stream {
   }
 }
 
+/** The byte order mark that these bytes start with, or may turn out to. */
+function markAt(start: Buffer) {
+  return BOMS.find(([, mark]) => mark.every((byte, at) => (start[at] ?? byte) === byte));
+}
+
 function validator(): Decode {
   let held: Buffer = NONE;
   return (input, last) => {
     const bytes = held.length ? Buffer.concat([held, input]) : input;
     const end = last ? bytes.length : wholeLength(bytes, bytes.length);
-    held = bytes.subarray(end);
-    const text = bytes.subarray(0, end);
-    return isUtf8(text) ? [text, true] : [validStart(text), false];
+    held = end === bytes.length ? NONE : bytes.subarray(end);
+    const text = end === bytes.length ? bytes : bytes.subarray(0, end);
+    return end === 0 || isUtf8(text) ? [text, true] : [validStart(text), false];
   };
 }
 

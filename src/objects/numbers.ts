@@ -1,4 +1,5 @@
 import { dec, Decimal } from "../message/decimal.ts";
+import { numberText } from "../message/digits.ts";
 import { quote } from "../message/errors.ts";
 import { Breach, wrongType } from "./breach.ts";
 import type { Spelling } from "./object.ts";
@@ -55,7 +56,8 @@ function plainDigits(text: string, mark: Mark): string | undefined {
 /** The value as JSON spells it; null for blank text. */
 function digitsOf(value: unknown, mark: Mark, expected: string): string | null {
   if (typeof value !== "string") {
-    if (value instanceof Decimal || typeof value === "bigint" || Number.isFinite(value)) return String(value);
+    if (Number.isFinite(value)) return numberText(value as number);
+    if (value instanceof Decimal || typeof value === "bigint") return String(value);
     throw wrongType(value, expected);
   }
   return plainDigits(value, mark) ?? spelledDigits(value, mark, expected);

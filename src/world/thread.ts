@@ -11,6 +11,8 @@ export class Thread<T> {
   #outbox: Request<T>[] = [];
   #moved: ArrayBuffer[] = [];
   #next = 0;
+  /** Whether it has answered anything yet. */
+  started = false;
   /** Why the thread is gone, if it is. */
   dead?: Error;
 
@@ -35,21 +37,23 @@ export class Thread<T> {
     if (this.dead) return Promise.reject(this.dead);
     const id = this.#next++;
     this.#moved.push(...moved);
-    if (this.#outbox.push({ id, request }) === 1) process.nextTick(() => this.#send());
+    if (this.#outbox.push({ id, request }) === 1) process.nextTick(() => this.flush());
     return new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
+  }
+
+  /** Sends what is waiting now, rather than at the end of the turn. */
+  flush(): void {
+    if (this.#outbox.length > 0) this.#worker.postMessage(this.#outbox, this.#moved);
+    this.#outbox = [];
+    this.#moved = [];
   }
 
   async stop(): Promise<void> {
     await this.#worker.terminate();
   }
 
-  #send(): void {
-    this.#worker.postMessage(this.#outbox, this.#moved);
-    this.#outbox = [];
-    this.#moved = [];
-  }
-
   #settle({ id, value, error }: Answer): void {
+    this.started = true;
     const waiter = this.#waiting.get(id)!;
     this.#waiting.delete(id);
     if (!error) waiter.resolve(value);

@@ -84,7 +84,7 @@ class Route {
       !headers["transfer-encoding"] &&
       (method === "GET" || method === "DELETE") &&
       (format ?? "json") === "json";
-    const described = bare
+    const { contentType, encoding, gzip }: ReturnType<typeof describe> = bare
       ? { contentType: "application/json" }
       : this.#describe(headers["content-type"], headers["content-encoding"]);
     if (headers.expect) response.writeContinue();
@@ -93,7 +93,8 @@ class Route {
     const hash = key === undefined ? undefined : createHash("sha256").update(JSON.stringify([own.params, own.query]));
     const body = new Body(request, limits, hash, signature);
     const whole = body.small ? await body.whole() : undefined;
-    const input = { ...described, content: bare ? NO_FIELDS : (whole ?? body.stream()), headers: own, strict: true };
+    const content = bare ? NO_FIELDS : (whole ?? body.stream());
+    const input = { contentType, encoding, gzip, content, headers: own, strict: true };
     const stage = async () => {
       const staged = whole ? await intake.stage(input) : await body.verified(intake.stage(input));
       if (staged.count > 0 || body.size > 0) return staged;

@@ -1,4 +1,5 @@
 import { Decimal } from "../../message/decimal.ts";
+import { numberText } from "../../message/digits.ts";
 import { defaultLimits, type Limits } from "../../message/limits.ts";
 import { codeAt } from "../../message/chars.ts";
 import { isFields } from "../../message/message.ts";
@@ -162,7 +163,7 @@ function writeNumber(value: number, sink: Sink): void {
   let rest = value | 0;
   if (rest !== value || rest < 0) {
     if (!Number.isFinite(value)) throw notFinite(value);
-    return sink.ascii(String(value));
+    return sink.ascii(numberText(value));
   }
   sink.reserve(10);
   const { bytes } = sink;

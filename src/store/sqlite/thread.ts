@@ -12,7 +12,10 @@ export function openStoreThread(path: string): Store {
     const changes = method === "commit" ? (args[0] as Change[]) : [];
     const movable = changes.flatMap((change) => (change.op === "stage" && change.movable ? change.segment.data : []));
     try {
-      return await thread.call([method, args], memoryOf(movable));
+      const answer = thread.call([method, args], memoryOf(movable));
+      // The disk can then work while this thread answers those whom the last commit served.
+      if (method === "commit") thread.flush();
+      return await answer;
     } catch (error) {
       throw storeError(error);
     } finally {
