@@ -53,7 +53,8 @@ export class Appender {
       await this.#hub.store.commit(changes);
       group.forEach((waiting, at) => waiting.resolve(ids[at]));
     } catch (error) {
-      for (const waiting of group) waiting.reject(error);
+      // Those behind them too, or they would be accepted out of turn.
+      for (const waiting of [...group, ...this.#waiting.splice(0)]) waiting.reject(error);
     }
     this.#busy = false;
     this.#crowd = Math.max(group.length + this.#waiting.length, this.#crowd * 0.9);

@@ -11,12 +11,13 @@ import type { Inlet } from "./inlet.ts";
 import { keyIn, NO_KEYS, ONE_KEY, type Key } from "./keys.ts";
 import type { Outlet } from "./outlet.ts";
 import { addParcel, hasStory, rerunJob, suspension, withHappening, type Standing } from "./parcels.ts";
-import { bytesOf, type JobResult } from "./job.ts";
+import type { JobResult } from "./job.ts";
 import type { FlowPlan } from "./release.ts";
 import { excerpt, toPayload } from "./rendered.ts";
 import type { Pause, Shift } from "./stage.ts";
 
-// Under steady traffic, a short wait makes batches large and leaves the disk to intake.
+// Under steady traffic, a short wait makes batches large and leaves the disk to intake. It is a millisecond
+// for each message of the last batch, up to this.
 const LINGER_MS = 40;
 
 /** Takes a flow's messages from its log, through its checks and steps, into line at its destinations. */
@@ -78,13 +79,13 @@ export class FlowShift implements Shift {
     const from = (this.#position ??= (await store.log(flow)).cursor);
     const [{ head }, segments] = await Promise.all([
       store.log(flow),
-      store.segments(flow, from, from + CHUNK_RECORDS, CHUNK_BYTES),
+      store.segments(flow, from, from + CHUNK_RECORDS, 2 * CHUNK_BYTES),
     ]);
     if (segments.length === 0) return;
     const batch = batchOf(flow, segments, NO_KEYS, clock.now());
     this.#position = batch.first + batch.count;
     if (this.#position < head) this.#unread = true;
-    else if (bytesOf(segments) < CHUNK_BYTES / 4) this.#lingerUntil = clock.now() + LINGER_MS;
+    else this.#lingerUntil = clock.now() + Math.min(batch.count, LINGER_MS);
     const result = compute.run({ flow, segments });
     // The failure is seen when the job's turn comes.
     result.catch(() => {});

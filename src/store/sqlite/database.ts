@@ -36,7 +36,16 @@ export function serveCalls(db: Database): Call {
   const transaction = db.transaction((changes: Change[]) => apply(sql, changes));
   const methods: { [M in Method]: (...args: Parameters<Store[M]>) => Awaited<ReturnType<Store[M]>> } = {
     ...reads(sql),
-    commit: (changes) => transaction.immediate(changes),
+    commit(changes) {
+      try {
+        transaction.immediate(changes);
+      } catch (error) {
+        if (codeOf(error) !== "SQLITE_FULL") throw error;
+        // The log may hold much that a checkpoint frees.
+        db.pragma("wal_checkpoint(restart)");
+        transaction.immediate(changes);
+      }
+    },
     close: () => void db.close(),
   };
   return (method, args) => {

@@ -98,7 +98,7 @@ export function prepare(db: Database): void {
   // On macOS a plain fsync leaves data in the drive's cache.
   db.pragma("fullfsync = on");
   db.pragma("cache_size = -8192");
-  db.pragma("wal_autocheckpoint = 1024");
+  db.pragma("wal_autocheckpoint = 2048");
   db.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
   if (version === FORMAT_VERSION) return;
   db.transaction(() => {
