@@ -51,18 +51,15 @@ const writev = promisify(fs.writev);
 // Below this size a read or write of the page cache is over before the thread pool would have begun it.
 const SMALL_BYTES = 64 * 1024;
 
-function toStat(stat: fs.BigIntStats): FileStat {
-  return {
-    identity: String(stat.ino),
-    size: Number(stat.size),
-    modifiedMs: Number(stat.mtimeNs / 1000n) / 1000,
-    isFile: stat.isFile(),
-  };
+/** Asks again, for the slower answer in bigints, only where a double cannot hold the inode's number. */
+function toStat(stat: fs.Stats, exact: () => fs.BigIntStats): FileStat {
+  const identity = String(Number.isSafeInteger(stat.ino) ? stat.ino : exact().ino);
+  return { identity, size: stat.size, modifiedMs: stat.mtimeMs, isFile: stat.isFile() };
 }
 
 function openFile(fd: number): OpenFile {
   return {
-    stat: () => toStat(fs.fstatSync(fd, { bigint: true })),
+    stat: () => toStat(fs.fstatSync(fd), () => fs.fstatSync(fd, { bigint: true })),
     async read(position, length) {
       const buffer = Buffer.allocUnsafe(length);
       let filled = 0;
@@ -89,8 +86,8 @@ export const realDisk: Disk = {
   open: (path, mode) => openFile(fs.openSync(path, { read: "r", append: "a+", create: "ax" }[mode])),
   stat(path) {
     try {
-      const stat = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
-      return stat && toStat(stat);
+      const stat = fs.statSync(path, { throwIfNoEntry: false });
+      return stat && toStat(stat, () => fs.statSync(path, { bigint: true }));
     } catch (error) {
       if (codeOf(error) === "ENOTDIR") return undefined;
       throw error;
