@@ -2,7 +2,6 @@ import { copyOut, joinParts, partOfBody, type PartWithData } from "../engine/cop
 import { messageId, newToken } from "../engine/ids.ts";
 import { addParcel, keepOnly, withHappening } from "../engine/parcels.ts";
 import { pick } from "../engine/segment.ts";
-import { readPieces } from "../engine/work.ts";
 import { HubError } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
@@ -179,9 +178,7 @@ const terminate: Act = async (inspector, found, { filter, dryRun }, at, running)
 };
 
 const resubmit: Act = async (inspector, found, { body, dryRun }, at) => {
-  const { store } = inspector;
   const { batch } = found[0];
-  const changes: Change[] = [];
   const parts: PartWithData[] = [];
   const parents: string[] = [];
   const runs = await inspector.runs(batch);
@@ -193,22 +190,17 @@ const resubmit: Act = async (inspector, found, { body, dryRun }, at) => {
     parents.push(message.id);
     if (dryRun) continue;
     const { part, data } = body === undefined ? copyOut(run, message) : partOfBody(body, { headers: message.headers });
-    if (part.pieces) {
-      // A copy, because retention removes each message's pieces with it.
-      const upload = newToken(at);
-      for await (const piece of readPieces(store, part.pieces.upload))
-        await store.commit([{ op: "stagePiece", upload, data: piece }]);
-      changes.push({ op: "publish", upload, log: batch.flow, at });
-      part.pieces = { ...part.pieces, upload };
-    }
     parts.push({ part: { ...part, ordinal: parts.length, parent: message.id }, data });
   }
-  if (parts.length === 0) return { ids: parents, changes };
-  const segment = { token: newToken(at), ...joinParts(parts) };
-  return {
-    ids: parts.map((_, place) => messageId(segment.token, place)),
-    changes: [...changes, { op: "append", log: batch.flow, at, segment }],
-  };
+  const ids: string[] = [];
+  // A message whose body is an upload needs a segment to itself, to keep that.
+  const groups = parts.some(({ part }) => part.pieces) ? parts.map((part) => [part]) : [parts];
+  const changes = (parts.length === 0 ? [] : groups).map((group): Change => {
+    const segment = { token: newToken(at), ...joinParts(group) };
+    ids.push(...group.map((_, place) => messageId(segment.token, place)));
+    return { op: "append", log: batch.flow, at, segment, upload: group[0].part.pieces?.upload };
+  });
+  return { ids: dryRun ? parents : ids, changes };
 };
 
 const ACTIONS: Record<Action, Act> = { resume, terminate, resubmit };

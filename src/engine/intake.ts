@@ -60,6 +60,8 @@ export class FlowIntake implements Intake {
     const chunks = whole ?? scan(input.gzip ? gunzip(bytes, this.#expectation.limits) : bytes, scanner);
     const upload = new Upload(this.#hub);
     let count = 0;
+    // The first chunk is held back: if it is all there is, it needs no upload.
+    let only: PartWithData | undefined;
     try {
       let skip = input.skip ?? 0;
       let pieces = 0;
@@ -74,7 +76,13 @@ export class FlowIntake implements Intake {
           await upload.add({ part, data: NO_BYTES });
           count = 1;
         } else if (chunk.count > skip) {
-          await upload.add(this.#checked(input, format, codec, chunk, count, skip), chunk.movable);
+          const part = this.#checked(input, format, codec, chunk, count, skip);
+          if (count === 0) only = part;
+          else {
+            if (only) await upload.add(only);
+            only = undefined;
+            await upload.add(part, chunk.movable);
+          }
           count += chunk.count - skip;
         }
         skip = Math.max(0, skip - chunk.count);
@@ -86,7 +94,7 @@ export class FlowIntake implements Intake {
     } finally {
       this.reading = undefined;
     }
-    return this.#staged(count, also, upload);
+    return this.#staged(count, also, only ?? upload);
   }
 
   async reject(headers: Headers, problem: Problem, state?: StateChange[]): Promise<void> {

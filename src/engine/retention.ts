@@ -4,7 +4,7 @@ import type { HubContext } from "./context.ts";
 import { copyOut, joinParts, type PartWithData } from "./copy.ts";
 import { keyIn, packKeys } from "./keys.ts";
 import { expectationOf } from "./renderer.ts";
-import { partsOf, pick, runsOf } from "./segment.ts";
+import { pick, runsOf } from "./segment.ts";
 
 const BATCHES_AT_ONCE = 32;
 
@@ -35,30 +35,22 @@ async function trim(hub: HubContext, batch: Batch, parcels: Parcel[], cutoff: nu
     else if (left.length < parcel.count)
       changes.push({ op: "shrinkParcel", id: parcel.id, ...membership(left), forget: true });
   }
-  const segments = changes.length === 0 ? [] : await hub.store.segments(flow, first, first + count, Infinity);
-  for (const segment of segments) {
-    const [part] = segment.count === 1 ? partsOf(segment) : [];
-    if (part?.pieces && !kept.has(segment.first - first))
-      changes.push({ op: "dropUpload", upload: part.pieces.upload });
-    if (kept.size > 0) changes.push(await keepOnly(hub, flow, segment, (position) => kept.has(position - first)));
-  }
   if (kept.size === 0) return [...changes, { op: "dropBatch", flow, first, count }];
+  for (const segment of changes.length === 0 ? [] : await hub.store.segments(flow, first, first + count, Infinity)) {
+    const positions = Array.from({ length: segment.count }, (_, place) => segment.first + place);
+    const left = positions.filter((position) => kept.has(position - first));
+    if (left.length < segment.count) changes.push(await keepOnly(hub, flow, segment, left));
+  }
   const keys = packKeys(Array.from({ length: count }, (_, index) => (kept.has(index) ? keyIn(batch, index) : null)));
   const touched = live.reduce((time, { state, at }) => (isOpen(state) ? time : Math.min(time, at)), hub.clock.now());
   return [...changes, { op: "trimBatch", flow, first, keys, touched }];
 }
 
 /** Copies the kept messages out of the records that came with them. Their positions, and so their ids, stay. */
-async function keepOnly(
-  hub: HubContext,
-  flow: string,
-  segment: Segment,
-  keeps: (position: number) => boolean,
-): Promise<Change> {
+async function keepOnly(hub: HubContext, flow: string, segment: Segment, positions: number[]): Promise<Change> {
   const { release } = hub;
   const source = release.flows.find(({ name }) => name === flow)?.source ?? {};
   const runs = await runsOf([segment], expectationOf(release, source));
-  const positions = Array.from({ length: segment.count }, (_, place) => segment.first + place).filter(keeps);
   const parts: PartWithData[] = [];
   let next = segment.first;
   const gapUntil = (position: number) => {

@@ -1,6 +1,6 @@
-import type { Change } from "../store/store.ts";
+import type { Staging } from "../store/store.ts";
 import type { HubContext } from "./context.ts";
-import { joinParts, type PartWithData } from "./copy.ts";
+import type { PartWithData } from "./copy.ts";
 import { messageId, newToken } from "./ids.ts";
 
 // Enough to keep the store busy while the next chunks are cut, and no more.
@@ -14,23 +14,25 @@ export class Upload {
   readonly #hub: HubContext;
   readonly #commits: { done: Promise<unknown>; bytes: number }[] = [];
   #bytes = 0;
-  #offset = 0;
+  #messages = 0;
+  #length = 0;
 
   constructor(hub: HubContext) {
     this.#hub = hub;
     this.name = newToken(hub.clock.now());
   }
 
-  add(part: PartWithData, movable?: boolean): Promise<void> {
-    const segment = { token: newToken(this.#hub.clock.now()), ...joinParts([part]) };
-    const change: Change = { op: "stage", upload: this.name, offset: this.#offset, segment, movable };
-    this.id ??= messageId(segment.token, 0);
-    this.#offset += segment.count;
-    return this.#commit(change, part.data.length);
+  add({ part, data }: PartWithData, movable?: boolean): Promise<void> {
+    const token = newToken(this.#hub.clock.now());
+    const segment = { token, first: this.#messages, count: part.count, parts: JSON.stringify([part]) };
+    this.id ??= messageId(token, 0);
+    this.#messages += part.count;
+    return this.#stage({ data, movable, segment });
   }
 
+  /** Adds bytes that are no segment's data. */
   addPiece(data: Uint8Array): Promise<void> {
-    return this.#commit({ op: "stagePiece", upload: this.name, data }, data.length);
+    return this.#stage({ data });
   }
 
   /** Waits until at most `bytes` are not yet on disk. */
@@ -47,8 +49,10 @@ export class Upload {
     this.#hub.store.commit([{ op: "dropUpload", upload: this.name }]).catch(() => {});
   }
 
-  #commit(change: Change, bytes: number): Promise<void> {
-    const done = this.#hub.store.commit([change]);
+  #stage(staging: Omit<Staging, "start">): Promise<void> {
+    const bytes = staging.data.length;
+    const done = this.#hub.store.commit([{ op: "stage", upload: this.name, start: this.#length, ...staging }]);
+    this.#length += bytes;
     // `drain` sees the failure.
     done.catch(() => {});
     this.#commits.push({ done, bytes });

@@ -8,6 +8,9 @@ import { idIn } from "./ids.ts";
 import { keyIn, ONE_KEY, type Key } from "./keys.ts";
 import { addParcel, hasStory, keepOnly, type Standing } from "./parcels.ts";
 import { excerpt, toPayload, type Rendered } from "./rendered.ts";
+import type { Pieces } from "./segment.ts";
+
+const PIECE_BYTES = 2 ** 20;
 
 /** What the works of one destination share. */
 export interface WorkContext {
@@ -70,7 +73,7 @@ export class Entry implements Outgoing {
 
   get stream(): Outgoing["stream"] {
     const pieces = this.work.streaming ? this.work.rendered.streams[this.slot] : undefined;
-    return pieces && { length: pieces.length, read: () => readPieces(this.work.context.store, pieces.upload) };
+    return pieces && { length: pieces.length, read: () => readPieces(this.work.context.store, pieces) };
   }
 }
 
@@ -86,8 +89,10 @@ export function indexesOf(entries: Entry[]): Int32Array {
   return indexes;
 }
 
-export async function* readPieces(store: Store, upload: string): AsyncGenerator<Uint8Array> {
-  for (let piece = await store.piece(upload, 0); piece; piece = await store.piece(upload, piece.id)) yield piece.data;
+async function* readPieces(store: Store, { upload, length }: Pieces): AsyncGenerator<Uint8Array> {
+  for (let start = 0; start < length; start += PIECE_BYTES) {
+    yield await store.uploaded(upload, start, Math.min(PIECE_BYTES, length - start));
+  }
 }
 
 /** An open parcel, in memory with what is to be sent. */

@@ -93,12 +93,21 @@ export interface Payload {
   data: Uint8Array;
 }
 
+/** The next bytes of an upload. */
+export interface Staging {
+  start: number;
+  data: Uint8Array;
+  /** The store may take the memory under `data` for itself. */
+  movable?: boolean;
+  /** The segment whose data they are, if any. `first` counts from the upload's first message. */
+  segment?: Omit<Segment, "data" | "at">;
+}
+
 export type Change =
-  | { op: "append"; log: string; at: number; segment: NewSegment }
+  // `upload` is one that the segment's message needs kept, because its body is there.
+  | { op: "append"; log: string; at: number; segment: NewSegment; upload?: string }
   // An upload is invisible until it is published, and is dropped if the hub dies first.
-  // `movable`: the store may take the memory under the segment's data for itself.
-  | { op: "stage"; upload: string; offset: number; segment: NewSegment; movable?: boolean }
-  | { op: "stagePiece"; upload: string; data: Uint8Array }
+  | ({ op: "stage"; upload: string } & Staging)
   | { op: "publish"; upload: string; log: string; at: number }
   | { op: "dropUpload"; upload: string }
   | { op: "dropUnpublished" }
@@ -162,8 +171,7 @@ export interface Store {
   /** From the segment that holds position `from`: as many as fit before `to` and in `bytes`, but at least one. */
   segments(log: string, from: number, to: number, bytes: number): Promise<Segment[]>;
   locate(token: string): Promise<(SegmentHead & { log: string }) | undefined>;
-  /** An upload's next piece. */
-  piece(upload: string, after: number): Promise<{ id: number; data: Uint8Array } | undefined>;
+  uploaded(upload: string, start: number, length: number): Promise<Uint8Array>;
 
   /** The batch that holds this position. */
   batch(flow: string, position: number): Promise<Batch | undefined>;

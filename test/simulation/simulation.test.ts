@@ -19,6 +19,7 @@ describe("the simulation fails without", () => {
     /^(lost|doubled|reordered|stuck|a file ends in a torn|SyntaxError|Error: (unexpected end of file|invalid|incorrect))/;
   test.for([
     ["the store's fsync", "src/store/sqlite/schema.ts", "synchronous = full", "synchronous = normal", /./],
+    ["the fsync of a big input", "src/store/sqlite/database.ts", "log.sync();", "", /./],
     ["the fsync of an append", `${FILE}/appender.ts`, "await file.sync();", ""],
     ["the fsync of a document", `${FILE}/documents.ts`, "await file.sync();", ""],
     ["the fsync of a folder", `${FILE}/paths.ts`, "this.#disk.syncFolder(folder)", "Promise.resolve()"],

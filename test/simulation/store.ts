@@ -1,6 +1,7 @@
 import Database from "better-sqlite3";
 import { HubError } from "../../src/message/errors.ts";
 import { serveCalls, storeOf, type Call } from "../../src/store/sqlite/database.ts";
+import { MemorySpool } from "../../src/store/sqlite/spool.ts";
 import type { Change, Store } from "../../src/store/store.ts";
 import type { Life } from "./time.ts";
 
@@ -15,6 +16,19 @@ function kindOf(changes: Change[]): string {
   return COMMITS.find(has) ?? "state";
 }
 
+class SimulatedSpool extends MemorySpool {
+  readonly #synced = new Map<string, Buffer>();
+
+  override sync(upload: string): void {
+    this.#synced.set(upload, this.files.get(upload)!);
+  }
+
+  /** Files that were removed come back, too. */
+  cutPower(): void {
+    this.files = new Map(this.#synced);
+  }
+}
+
 /**
  * The real store, on SQLite's memory. SQLite is trusted to do what its settings say: a commit outlasts a power cut
  * if, and only if, `synchronous` is at least FULL.
@@ -22,15 +36,17 @@ function kindOf(changes: Change[]): string {
 export class SimulatedStore {
   /** Commits fail. */
   full = false;
+  readonly #spool = new SimulatedSpool();
   #db = new Database(":memory:");
-  #call: Call = serveCalls(this.#db);
+  #call: Call = serveCalls(this.#db, this.#spool);
   readonly #lastSynced =
     (this.#db.pragma("synchronous", { simple: true }) as number) < 2 ? this.#db.serialize() : undefined;
 
   cutPower(): void {
+    this.#spool.cutPower();
     if (!this.#lastSynced) return;
     this.#db = new Database(this.#lastSynced);
-    this.#call = serveCalls(this.#db);
+    this.#call = serveCalls(this.#db, this.#spool);
   }
 
   /** With no delay and no faults. */

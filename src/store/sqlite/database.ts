@@ -1,8 +1,11 @@
+import { dirname, join } from "node:path";
 import type { Database } from "better-sqlite3";
 import { codeOf, HubError, messageOf } from "../../message/errors.ts";
 import type { Change, Store } from "../store.ts";
+import { LogWrites } from "./log-writes.ts";
 import { reads } from "./reads.ts";
 import { prepare } from "./schema.ts";
+import { diskSpool, MemorySpool, type Spool } from "./spool.ts";
 import { Sql } from "./sql.ts";
 import { apply } from "./writes.ts";
 
@@ -25,7 +28,10 @@ export function storeError(error: unknown): HubError {
 }
 
 /** The store's methods, run at once on this thread. */
-export function serveCalls(db: Database): Call {
+export function serveCalls(
+  db: Database,
+  spool: Spool = db.memory ? new MemorySpool() : diskSpool(join(dirname(db.name), "uploads")),
+): Call {
   try {
     prepare(db);
   } catch (error) {
@@ -33,17 +39,22 @@ export function serveCalls(db: Database): Call {
     throw storeError(error);
   }
   const sql = new Sql(db);
-  const transaction = db.transaction((changes: Change[]) => apply(sql, changes));
+  const transaction = db.transaction((changes: Change[]) => {
+    const log = new LogWrites(sql, spool);
+    apply(sql, log, changes);
+    log.sync();
+    return log;
+  });
   const methods: { [M in Method]: (...args: Parameters<Store[M]>) => Awaited<ReturnType<Store[M]>> } = {
-    ...reads(sql),
+    ...reads(sql, spool),
     commit(changes) {
       try {
-        transaction.immediate(changes);
+        transaction.immediate(changes).tidy();
       } catch (error) {
         if (codeOf(error) !== "SQLITE_FULL") throw error;
         // The log may hold much that a checkpoint frees.
         db.pragma("wal_checkpoint(restart)");
-        transaction.immediate(changes);
+        transaction.immediate(changes).tidy();
       }
     },
     close: () => void db.close(),

@@ -1,10 +1,11 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type Database from "better-sqlite3";
 import { codeOf } from "../../message/errors.ts";
 import type { Store } from "../store.ts";
 import { serveCalls, storeError, storeOf } from "./database.ts";
+import { syncFolder } from "./spool.ts";
 
 export function dataFolderOf(root: string): string {
   return join(root, ".crossdock");
@@ -30,11 +31,7 @@ export function createStore(folder: string): void {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     closeSync(openSync(storePath(folder), "a", 0o600));
-    for (const path of process.platform === "win32" ? [] : [folder, dirname(folder)]) {
-      const fd = openSync(path, "r");
-      fsyncSync(fd);
-      closeSync(fd);
-    }
+    [folder, dirname(folder)].forEach(syncFolder);
   } catch (error) {
     throw storeError(error);
   }

@@ -12,6 +12,7 @@ import type {
   StageLoad,
 } from "../store.ts";
 import { OPEN } from "./schema.ts";
+import type { Spool } from "./spool.ts";
 import type { Sql } from "./sql.ts";
 
 type ParcelRow = Record<keyof Parcel, unknown>;
@@ -43,7 +44,7 @@ export function logState(sql: Sql, log: string): LogState {
 }
 
 /** The reading half of `Store`. */
-export function reads(sql: Sql) {
+export function reads(sql: Sql, spool: Spool) {
   function logs(): LogState[] {
     const states: LogState[] = [];
     for (let log: string | undefined = ""; (log = sql.value("select min(log) from segments where log > ?", log));) {
@@ -58,22 +59,23 @@ export function reads(sql: Sql) {
 
     segments(log: string, from: number, to: number, bytes: number): Segment[] {
       const segments: Segment[] = [];
-      const rows = sql.each<Omit<Segment, "data"> & { id: number; size: number }>(
-        `select s.id, first, count, token, at, parts, coalesce(length(s.data), length(c.data)) as size
-         from segments s left join chunks c on c.id = s.chunk
+      const rows = sql.each<
+        Omit<Segment, "data"> & { id: number; upload: string; start: number | null; length: number }
+      >(
+        `select id, first, count, token, at, parts, upload, start, length from segments
          where log = @log and first < @to and first + count > @from
            and first >= coalesce((select max(first) from segments where log = @log and first <= @from), 0)
          order by first`,
         { log, from, to },
       );
-      for (const { id, size, ...head } of rows) {
-        bytes -= size + head.parts.length;
+      for (const { id, upload, start, length, ...head } of rows) {
+        bytes -= length + head.parts.length;
         if (segments.length > 0 && (bytes < 0 || head.first + head.count > to)) break;
-        const data = sql.value<Buffer>("select data from segments where id = ?", id);
-        segments.push({
-          ...head,
-          data: data ?? sql.value("select data from chunks where id = (select chunk from segments where id = ?)", id)!,
-        });
+        const data =
+          start === null
+            ? sql.value<Buffer>("select data from segments where id = ?", id)!
+            : spool.read(upload, start, length);
+        segments.push({ ...head, data });
       }
       return segments;
     },
@@ -84,12 +86,7 @@ export function reads(sql: Sql) {
         token,
       ),
 
-    piece: (upload: string, after: number) =>
-      sql.row<{ id: number; data: Uint8Array }>(
-        "select id, data from chunks where upload = ? and id > ? order by id limit 1",
-        upload,
-        after,
-      ),
+    uploaded: (upload: string, start: number, length: number) => spool.read(upload, start, length),
 
     batch(flow: string, position: number): Batch | undefined {
       const row = sql.row<Omit<Batch, "segments"> & { segments: string }>(

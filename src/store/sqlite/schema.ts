@@ -14,17 +14,15 @@ const MIGRATIONS = [
     count integer not null,
     token text not null,
     at integer not null,
-    upload text,          -- set while staged
-    chunk integer,        -- staged data lies in chunks, so that publishing rewrites only small rows
+    upload text,          -- a file of the spool that it needs
+    start integer,        -- where in that file its data is, if it is not here
+    length integer not null,
     parts text not null,
     data blob
   );
   create unique index segments_by_position on segments (log, first);
   create unique index segments_by_token on segments (token);
-
-  create table chunks (id integer primary key, upload text, data blob not null);
-  create index pieces_by_upload on chunks (upload) where upload is not null;
-  create table uploads (upload text primary key) without rowid;
+  create index segments_by_upload on segments (upload) where upload is not null;
 
   create table cursors (log text primary key, position integer not null) without rowid;
 

@@ -10,7 +10,7 @@ export function openStoreThread(path: string): Store {
   const thread = new Thread<StoreRequest>("store-worker", path, { maxYoungGenerationSizeMb: 6 });
   return storeOf(async (method, args) => {
     const changes = method === "commit" ? (args[0] as Change[]) : [];
-    const movable = changes.flatMap((change) => (change.op === "stage" && change.movable ? change.segment.data : []));
+    const movable = changes.flatMap((change) => (change.op === "stage" && change.movable ? change.data : []));
     try {
       const answer = thread.call([method, args], memoryOf(movable));
       // The disk can then work while this thread answers those whom the last commit served.

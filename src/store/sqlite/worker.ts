@@ -42,7 +42,7 @@ parentPort!.on("message", (requests: Request<StoreRequest>[]) => {
   if (commits.length > 0) {
     const changes = commits.flatMap(({ request }) => request[1][0] as Change[]);
     answer(commitTogether(commits, changes));
-    free(changes.flatMap((change) => (change.op === "stage" && change.movable ? change.segment.data : [])));
+    free(changes.flatMap((change) => (change.op === "stage" && change.movable ? change.data : [])));
   }
   if (closes.length > 0) answer(closes.map(attempt));
 });

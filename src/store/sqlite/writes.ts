@@ -1,18 +1,20 @@
 import { isOpen, type Change, type NewParcel, type Payload } from "../store.ts";
-import { logState } from "./reads.ts";
+import { isLogChange, type LogChange, type LogWrites } from "./log-writes.ts";
 import type { Sql } from "./sql.ts";
 
 type Hold = Pick<NewParcel, "flow" | "stage"> & { key?: string | null; payload?: unknown };
 
 /** Makes one commit's changes, inside a transaction that the caller owns. */
-export function apply(sql: Sql, changes: Change[]): void {
+export function apply(sql: Sql, log: LogWrites, changes: Change[]): void {
   const touched: Hold[] = [];
   const setPayload = (id: number, payload: number | null) => {
     touched.push(...sql.rows<Hold>("select flow, stage, payload from parcels where id = ?", id));
     sql.run("update parcels set payload = ? where id = ?", payload, id);
   };
   for (const change of changes) {
-    if (change.op === "addParcel") {
+    if (isLogChange(change)) {
+      log.apply(change);
+    } else if (change.op === "addParcel") {
       addParcel(sql, change.parcel);
       if (change.parcel.state === "held") touched.push(change.parcel);
     } else if (change.op === "dropParcel") {
@@ -28,6 +30,7 @@ export function apply(sql: Sql, changes: Change[]): void {
       sql.run("update parcels set first = ?, count = ?, members = ? where id = ?", first, count, members, id);
       if (forget) setPayload(id, null);
     } else {
+      if (change.op === "dropBatch") log.drop(change.flow, change.first, change.count);
       applyOther(sql, change);
     }
   }
@@ -65,53 +68,10 @@ function addParcel(sql: Sql, parcel: NewParcel): void {
   );
 }
 
-function dropUpload(sql: Sql, upload: string): void {
-  sql.run("delete from chunks where id in (select chunk from segments where log is null and upload = ?)", upload);
-  sql.run("delete from segments where log is null and upload = ?", upload);
-  sql.run("delete from chunks where upload = ?", upload);
-  sql.run("delete from uploads where upload = ?", upload);
-}
+type Other = Exclude<Change, LogChange | { op: `${string}Parcel` | "setPayload" }>;
 
-function applyOther(
-  sql: Sql,
-  change: Exclude<Change, { op: "addParcel" | "dropParcel" | "shrinkParcel" | "holdParcel" | "setPayload" }>,
-): unknown {
+function applyOther(sql: Sql, change: Other): unknown {
   switch (change.op) {
-    case "append": {
-      const { count, token, parts, data } = change.segment;
-      return sql.run(
-        "insert into segments (log, first, count, token, at, parts, data) values (?, ?, ?, ?, ?, ?, ?)",
-        ...[change.log, logState(sql, change.log).head, count, token, change.at, parts, data],
-      );
-    }
-    case "stage": {
-      const { count, token, parts, data } = change.segment;
-      sql.run("insert or ignore into uploads values (?)", change.upload);
-      const chunk = sql.run("insert into chunks (data) values (?)", data);
-      return sql.run(
-        "insert into segments (first, count, token, at, upload, chunk, parts) values (?, ?, ?, 0, ?, ?, ?)",
-        ...[change.offset, count, token, change.upload, chunk, parts],
-      );
-    }
-    case "stagePiece":
-      sql.run("insert or ignore into uploads values (?)", change.upload);
-      return sql.run("insert into chunks (upload, data) values (?, ?)", change.upload, change.data);
-    case "publish":
-      sql.run(
-        "update segments set log = ?, first = first + ?, at = ?, upload = null where log is null and upload = ?",
-        ...[change.log, logState(sql, change.log).head, change.at, change.upload],
-      );
-      return sql.run("delete from uploads where upload = ?", change.upload);
-    case "dropUpload":
-      return dropUpload(sql, change.upload);
-    case "dropUnpublished":
-      return sql.values<string>("select upload from uploads").forEach((upload) => dropUpload(sql, upload));
-    case "rewriteSegment":
-      sql.run("delete from chunks where id = (select chunk from segments where token = ?)", change.token);
-      return sql.run(
-        "update segments set chunk = null, parts = ?, data = ? where token = ?",
-        ...[change.parts, change.data, change.token],
-      );
     case "addBatch": {
       const { flow, first, count, at, segments, keys } = change.batch;
       const id = sql.run(
@@ -127,10 +87,6 @@ function applyOther(
         ...[change.keys, change.touched, change.flow, change.first],
       );
     case "dropBatch": {
-      const range = [change.flow, change.first, change.first + change.count];
-      const segments = "from segments where log = ? and first >= ? and first < ?";
-      sql.run(`delete from chunks where id in (select chunk ${segments})`, ...range);
-      sql.run(`delete ${segments}`, ...range);
       const id = sql.value("delete from batches where flow = ? and first = ? returning id", change.flow, change.first);
       return sql.run("delete from key_hashes where batch = ?", id);
     }

@@ -1,0 +1,101 @@
+import type { Change } from "../store.ts";
+import { logState } from "./reads.ts";
+import type { Spool } from "./spool.ts";
+import type { Sql } from "./sql.ts";
+
+const OPS = ["append", "stage", "publish", "dropUpload", "dropUnpublished", "rewriteSegment"] as const;
+export type LogChange = Extract<Change, { op: (typeof OPS)[number] }>;
+
+export function isLogChange(change: Change): change is LogChange {
+  return (OPS as readonly string[]).includes(change.op);
+}
+
+/** One transaction's changes to segments, and to the files of the spool that they name. */
+export class LogWrites {
+  readonly #sql: Sql;
+  readonly #spool: Spool;
+  readonly #written = new Set<string>();
+  readonly #released = new Set<string>();
+
+  constructor(sql: Sql, spool: Spool) {
+    this.#sql = sql;
+    this.#spool = spool;
+  }
+
+  apply(change: LogChange): unknown {
+    const sql = this.#sql;
+    switch (change.op) {
+      case "append": {
+        const { count, token, parts, data } = change.segment;
+        return sql.run(
+          "insert into segments (log, first, count, token, at, upload, length, parts, data) values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+          ...[
+            change.log,
+            logState(sql, change.log).head,
+            count,
+            token,
+            change.at,
+            change.upload,
+            data.length,
+            parts,
+            data,
+          ],
+        );
+      }
+      case "stage": {
+        const { upload, start, data, segment } = change;
+        this.#spool.write(upload, start, data);
+        this.#written.add(upload);
+        if (!segment) return undefined;
+        return sql.run(
+          "insert into segments (first, count, token, at, upload, start, length, parts) values (?, ?, ?, 0, ?, ?, ?, ?)",
+          ...[segment.first, segment.count, segment.token, upload, start, data.length, segment.parts],
+        );
+      }
+      case "publish":
+        return sql.run(
+          "update segments set log = ?, first = first + ?, at = ? where log is null and upload = ?",
+          ...[change.log, logState(sql, change.log).head, change.at, change.upload],
+        );
+      case "dropUpload":
+        this.#released.add(change.upload);
+        return sql.run("delete from segments where log is null and upload = ?", change.upload);
+      case "dropUnpublished":
+        for (const upload of this.#spool.uploads()) this.#released.add(upload);
+        return sql.run("delete from segments where log is null");
+      case "rewriteSegment": {
+        const { token, parts, data } = change;
+        this.#release(sql.values("select upload from segments where token = ?", token));
+        return sql.run(
+          "update segments set upload = null, start = null, length = ?, parts = ?, data = ? where token = ?",
+          ...[data.length, parts, data, token],
+        );
+      }
+    }
+  }
+
+  drop(log: string, first: number, count: number): void {
+    const drop = "delete from segments where log = ? and first >= ? and first < ? returning upload";
+    this.#release(this.#sql.values(drop, log, first, first + count));
+  }
+
+  /** Comes before the commit. */
+  sync(): void {
+    for (const upload of this.#written) this.#spool.sync(upload);
+  }
+
+  /** Comes after the commit. */
+  tidy(): void {
+    for (const upload of this.#released) {
+      try {
+        if (!this.#sql.value("select 1 from segments where upload = ? limit 1", upload)) this.#spool.remove(upload);
+      } catch {
+        // The commit stands, and the next start tries again.
+      }
+    }
+  }
+
+  #release(uploads: (string | null)[]): void {
+    for (const upload of uploads) if (upload !== null) this.#released.add(upload);
+  }
+}
