@@ -189,7 +189,10 @@ const resubmit: Act = async (inspector, found, { body, dryRun }, at) => {
     if (run.part.rejected) continue;
     parents.push(message.id);
     if (dryRun) continue;
-    const { part, data } = body === undefined ? copyOut(run, message) : partOfBody(body, { headers: message.headers });
+    const { part, data } =
+      body === undefined
+        ? copyOut(run, message)
+        : partOfBody(body, { headers: message.headers, spelling: run.spelling });
     parts.push({ part: { ...part, ordinal: parts.length, parent: message.id }, data });
   }
   const ids: string[] = [];

@@ -1,5 +1,6 @@
 import { HubError } from "../message/errors.ts";
-import { FLOW_STAGE, type LogState, type StageLoad } from "../store/store.ts";
+import { FLOW_STAGE, type LogState, type StageLoad, type Store } from "../store/store.ts";
+import { ONE_KEY } from "./keys.ts";
 import type { Release } from "./release.ts";
 
 /** Refuses a release that has no place for messages that are still unfinished. */
@@ -21,5 +22,22 @@ export function checkFit(release: Release, logs: LogState[], load: StageLoad[]):
       : new HubError("release.strands", `the project no longer has the flow ${flow}, which has ${messages}`, {
           remedy: `Put the flow back until they are finished. To give them up: crossdock messages terminate --flow ${flow}`,
         });
+  }
+}
+
+/** Messages are held either by their own keys or all as one. A change between the two would let others overtake them. */
+export async function checkOrder(release: Release, store: Store, load: StageLoad[]): Promise<void> {
+  for (const { flow, stage, state } of load) {
+    const plan = release.flows.find(({ name }) => name === flow)!;
+    const { ordered } = plan.destinations.find(({ name }) => name === stage) ?? plan;
+    const [key] = state === "ready" ? [] : await store.heldKeys(flow, stage, 1);
+    if (key === undefined || (key === ONE_KEY) === ordered) continue;
+    throw new HubError(
+      "release.reorders",
+      `flow ${flow} has failed messages that hold others back, so ordered cannot be ${ordered ? "set" : "taken off"} now`,
+      {
+        remedy: `Put it back until they are resumed or terminated. See: crossdock messages summary --flow ${flow}`,
+      },
+    );
   }
 }

@@ -3,7 +3,7 @@ import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { Bell } from "../world/clock.ts";
 import { ScopedState, type Counts, type HubContext, type World } from "./context.ts";
 import { DestinationShift } from "./destination-shift.ts";
-import { checkFit } from "./fit.ts";
+import { checkFit, checkOrder } from "./fit.ts";
 import { FlowShift } from "./flow-shift.ts";
 import { Inlet } from "./inlet.ts";
 import { Outlet } from "./outlet.ts";
@@ -59,6 +59,7 @@ export class Hub {
     const state = new ScopedState(store, "hub");
     const [logs, load, [known]] = await Promise.all([store.logs(), store.load(), state.get<string>(["id"])]);
     checkFit(release, logs, load);
+    await checkOrder(release, store, load);
     const storeId = known ?? randomUUID();
     await store.commit([
       { op: "dropUnpublished" },

@@ -140,7 +140,7 @@ export class FlowIntake implements Intake {
 
   async #loadFormat({ name, contentType, encoding }: Input): Promise<Reading> {
     const chosen = this.#flow.source.format ?? formatFor({ name, contentType });
-    const format = encoding === undefined ? chosen : { encoding, ...chosen };
+    const format = encoding === undefined ? chosen : { ...chosen, encoding };
     return (this.#last = { name, contentType, encoding, format, codec: await loadCodec(format.type) });
   }
 
@@ -172,7 +172,8 @@ export class FlowIntake implements Intake {
         const { code, error, remedy } = this.#hub.redactor.problem(problemOf(cause, "check.failed"));
         const field = cause instanceof HubError ? cause.field : undefined;
         const many = input.lines || ordinal + part.count > 1;
-        throw new RuleError(code, error, { remedy, field, line: many ? message.line : undefined });
+        const which = many && !input.lines ? `record ${ordinal + offset + 1}: ` : "";
+        throw new RuleError(code, which + error, { remedy, field, line: many ? message.line : undefined });
       }
     }
     return { part, data };

@@ -1,17 +1,17 @@
 import type { Problem } from "../message/errors.ts";
 import type { Headers } from "../message/message.ts";
 import type { Segment } from "../store/store.ts";
-import type { Key } from "./keys.ts";
 import type { Rendered } from "./rendered.ts";
 
 /** A message that has been through the flow before. */
 export interface Rerun {
   index: number;
-  key: Key;
   /** JSON, in place of the body that arrived. */
   repair?: string;
   /** JSON, in place of the body that the steps give. */
   output?: string;
+  /** An operator has resumed it at this stage. */
+  resumed?: boolean;
 }
 
 /** The computing that one batch needs. It changes nothing, so it can run on any thread, and any number of times. */

@@ -1,7 +1,6 @@
 import type { Problem } from "../message/errors.ts";
 import { membership, membersOf } from "../store/members.ts";
 import type { Batch, Change, Happening, NewParcel, Parcel, ParcelDetail, Store } from "../store/store.ts";
-import { keyIn } from "./keys.ts";
 import type { Job, Rerun } from "./job.ts";
 
 /** What a parcel says of its messages, apart from which they are. */
@@ -55,9 +54,9 @@ export async function rerunJob(store: Store, batch: Batch, parcels: Parcel[], de
   const reruns = parcels.flatMap((parcel) =>
     membersOf(parcel).map((index): Rerun => ({
       index,
-      key: keyIn(batch, index),
       repair: repairs.get(index),
       output: destination === undefined ? undefined : parcel.repair,
+      resumed: parcel.detail?.history !== undefined,
     })),
   );
   return { flow, segments, reruns: reruns.sort((a, b) => a.index - b.index), destination };

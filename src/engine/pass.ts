@@ -2,6 +2,7 @@ import type { Expectation } from "../formats/format.ts";
 import { parseJson } from "../formats/json/parse.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { copyBody, type Draft } from "../message/message.ts";
+import type { Spelling } from "../objects/object.ts";
 import type { JobResult, Rerun } from "./job.ts";
 import { hashKeys, packKeys, type Key } from "./keys.ts";
 import type { FlowPlan, FlowProgram, Program, Release } from "./release.ts";
@@ -13,19 +14,25 @@ const NO_ROUTE = new HubError("route.none", "no route: the message matches the w
   remedy: "Add a destination with otherwise: true, or a filter step for messages that nobody wants.",
 });
 
+const ROUTE_CHANGED = new HubError("route.changed", "the message no longer matches this destination's where", {
+  remedy: "Terminate it here. To have it routed anew, to every destination that it now matches, also resubmit it.",
+});
+
 /** Takes one job's messages through a flow. It makes a promise only where the project's code does. Closures are kept out of the methods that every message passes, where each would cost an allocation. */
 export class Pass {
   readonly #program: FlowProgram;
   readonly #renderers: Renderer[];
   readonly #checkers: Program["checkers"];
   readonly #expectation: Expectation;
+  /** What the source's format says now, which may settle what was ambiguous when a message was accepted. */
+  readonly #stated: Spelling;
   readonly #routed: boolean;
   readonly #always: boolean;
   readonly #keys: Key[];
   readonly #filtered: number[] = [];
   readonly #failed: JobResult["failed"] = [];
   #taken = 0;
-  #output?: string;
+  #rerun?: Rerun;
 
   /** `routed`: there is one renderer, and whatever becomes of a message is told through it. */
   constructor(
@@ -40,6 +47,10 @@ export class Pass {
     this.#program = flows[plan.name];
     this.#expectation = expectationOf(release, plan.source);
     this.#checkers = checkers;
+    const stated = Object.entries(plan.source.format ?? {});
+    this.#stated = Object.fromEntries(
+      stated.filter(([name, value]) => value && (name === "decimal" || name === "dates")),
+    );
     this.#renderers = renderers;
     this.#routed = routed;
     this.#always = routed || renderers.every(({ plan, program }) => !program.where && !plan.otherwise);
@@ -51,14 +62,13 @@ export class Pass {
       return void this.#failed.push({ index, problem: run.rejected, rejected: message.headers });
     }
     try {
-      if (rerun) message.key = rerun.key ?? undefined;
       if (rerun?.repair !== undefined) message.body = parseJson(rerun.repair, this.#expectation);
       try {
-        this.#program.admit(message, run.spelling);
+        this.#program.admit(message, rerun ? { ...run.spelling, ...this.#stated } : run.spelling);
       } finally {
         this.#keys[this.#taken++] = message.key ?? null;
       }
-      this.#output = rerun?.output;
+      this.#rerun = rerun;
       const passed = this.#program.steps(message);
       if (typeof passed === "boolean") return this.#route(index, message, run, passed);
       return this.#routeLater(index, message, run, passed);
@@ -84,13 +94,18 @@ export class Pass {
   }
 
   #route(index: number, message: Arrival, run: Run, passed: boolean): Promise<void> | void {
-    if (this.#output !== undefined) {
-      message.body = parseJson(this.#output, { ...this.#expectation, object: message.object });
-      if (message.object !== undefined) this.#checkers[message.object](message.body);
-    }
+    if (this.#routed && passed) this.#reroute(message, this.#rerun!);
     if (passed) return this.#render(index, message, run, this.#always ? this.#renderers : this.#choose(message), 0);
     if (this.#routed) this.#renderers[0].fail(index, { code: FILTERED, error: "" });
     else this.#filtered.push(index);
+  }
+
+  #reroute(message: Draft, { output, resumed }: Rerun): void {
+    if (output !== undefined) {
+      message.body = parseJson(output, { ...this.#expectation, object: message.object });
+      if (message.object !== undefined) this.#checkers[message.object](message.body);
+    }
+    if (resumed && this.#renderers[0].program.where?.(message) === false) throw ROUTE_CHANGED;
   }
 
   async #routeLater(index: number, message: Arrival, run: Run, passed: Promise<boolean>): Promise<void> {

@@ -16,7 +16,9 @@ export interface Rendered {
   faults: Record<number, Problem>;
   /** The slots whose record is not in `data`. */
   streams: Record<number, Pieces>;
-  /** The format and expressions that it was rendered for. */
+  /** The format that it was written in, as JSON. */
+  format: string;
+  /** What its addresses were made for. */
   shape: string;
   /** The release's. */
   fingerprint: string;

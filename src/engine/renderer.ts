@@ -20,7 +20,7 @@ export function gathers({ kind, options }: DestinationPlan): boolean {
 }
 
 export function shapeOf(plan: DestinationPlan): string {
-  return JSON.stringify([plan.format, plan.expressions, gathers(plan)]);
+  return JSON.stringify([plan.expressions, gathers(plan)]);
 }
 
 const NO_VALUES: string[] = [];
@@ -60,6 +60,7 @@ export class Renderer {
       addresses: [],
       faults: {},
       streams: {},
+      format: JSON.stringify(plan.format),
       shape: shapeOf(plan),
       fingerprint,
     };

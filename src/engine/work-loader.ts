@@ -49,6 +49,8 @@ export class WorkLoader {
     const { store, compute, redactor } = this.#hub;
     const outlet = this.#outlet;
     const found = new Map<Parcel, Rendered>();
+    // Those whose bodies stand, but whose destination now needs other values of them.
+    const bodies = new Map<Parcel, Rendered>();
     let batch: Batch | undefined;
     for (const parcel of parcels) {
       const handed = parcel.state === "ready" ? outlet.take(parcel.batch, parcel.first) : undefined;
@@ -57,7 +59,8 @@ export class WorkLoader {
     }
     const reads = parcels.map(async (parcel) => {
       const stored = parcel.payload === undefined ? undefined : fromPayload(await store.payload(parcel.payload));
-      if (stored && this.#current(parcel, stored)) found.set(parcel, stored);
+      if (!stored || !this.#keepsBody(parcel, stored)) return;
+      (stored.shape === this.#shape ? found : bodies).set(parcel, stored);
     });
     [batch] = await Promise.all([batch ?? store.batch(outlet.flow.name, parcels[0].batch), ...reads]);
 
@@ -65,8 +68,12 @@ export class WorkLoader {
     if (stale.length > 0) {
       const [rendered] = (await compute.run(await rerunJob(store, batch!, stale, outlet.plan.name))).outputs;
       for (const slot in rendered.faults) rendered.faults[slot] = redactor.problem(rendered.faults[slot]);
-      for (const parcel of stale) found.set(parcel, rendered);
-      if (!outlet.recomputes) await this.#store(stale, rendered);
+      for (const parcel of stale) {
+        const kept = bodies.get(parcel);
+        if (!kept && outlet.recomputes) found.set(parcel, rendered);
+        else found.set(parcel, withBodies(shareOf(rendered, parcel), kept && shareOf(kept, parcel)));
+      }
+      if (!outlet.recomputes) await this.#store(stale, found);
     }
     return parcels.map(
       (parcel) => new Work({ ...this.#context, runs }, parcel, batch!, found.get(parcel)!, parcels.length === 1),
@@ -74,25 +81,32 @@ export class WorkLoader {
   }
 
   /** A message that was sent keeps its body. One that was resumed or held gets the current release's. */
-  #current(parcel: Parcel, { shape, fingerprint }: Rendered): boolean {
-    if (shape !== this.#shape) return false;
+  #keepsBody(parcel: Parcel, { format, fingerprint }: Rendered): boolean {
+    if (format !== JSON.stringify(this.#outlet.plan.format)) return false;
     return (
       parcel.state === "ready" || Boolean(parcel.detail?.attempts) || fingerprint === this.#hub.release.fingerprint
     );
   }
 
   /** A body that may leave more than once is stored before it leaves at all. */
-  async #store(parcels: Parcel[], rendered: Rendered): Promise<void> {
-    const slots = new Map(Array.from(rendered.indexes, (index, slot) => [index, slot]));
+  async #store(parcels: Parcel[], found: Map<Parcel, Rendered>): Promise<void> {
+    for (const parcel of parcels) parcel.payload = undefined;
     await this.#hub.store.commit(
-      parcels.map((parcel) => {
-        const own = excerpt(
-          rendered,
-          membersOf(parcel).map((index) => slots.get(index)!),
-        );
-        parcel.payload = undefined;
-        return { op: "setPayload", id: parcel.id, payload: toPayload(own) };
-      }),
+      parcels.map((parcel) => ({ op: "setPayload", id: parcel.id, payload: toPayload(found.get(parcel)!) })),
     );
   }
+}
+
+function shareOf(rendered: Rendered, parcel: Parcel): Rendered {
+  let slot = 0;
+  return excerpt(
+    rendered,
+    membersOf(parcel).map((index) => (slot = rendered.indexes.indexOf(index, slot))),
+  );
+}
+
+function withBodies(fresh: Rendered, kept: Rendered | undefined): Rendered {
+  if (!kept) return fresh;
+  const { data, ends, streams, fingerprint, faults } = kept;
+  return { ...fresh, data, ends, streams, fingerprint, faults: { ...fresh.faults, ...faults } };
 }

@@ -47,6 +47,13 @@ export async function writeModule(
   for (const { text, place } of compiler.expressions) {
     // It would be a subtraction.
     if (/^\d{4}-[1-9]\d-[1-9]\d$/.test(text)) place.badExpression("it is a date");
+    if (/^body(?:\??\.[\w$]+)* ?=(?![=>])/.test(text)) {
+      place.fault(
+        "project.expression",
+        "= assigns, and an expression may not change the body",
+        "To compare, write ===.",
+      );
+    }
   }
   for (const [file, { place }] of compiler.modules) {
     if (!isFile(context.root, file)) place.fault("project.missing_file", `there is no file ${file}`);

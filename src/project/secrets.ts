@@ -1,7 +1,7 @@
 import { isFields } from "../message/message.ts";
 
 const SECRET_NAME =
-  /token|secret|pass|pwd|credential|authoriz|signature|cookie|key(?![a-z])|(?<![a-z])(auth|sig)(?![a-z])/i;
+  /token|secret|pass|pwd|credential|authoriz|signature|cookie|key(?![a-z])|(?<![a-z])(auth|sig)(?![a-z])|^code$/i;
 const URL_PASSWORD = /(:\/\/[^\s/:@]*):([^\s/]*)@/g;
 const QUERY_PARAMETER = /[?&]([^\s=&#]+)=([^\s&#]*)/g;
 // Hiding a shorter value would garble every message that happens to hold it.

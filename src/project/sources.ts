@@ -71,7 +71,9 @@ function writeAdmit(entry: Entry, given: { key?: string; verb?: string }, raw: S
   const parts = [`verbs: ${verbs}`];
   if (object) parts.push(`object: ${JSON.stringify(object.name)}`, `check: ${compiler.checkerOf(object.name)}`);
   if (given.verb !== undefined) {
-    parts.push(`verb: ${compiler.evaluate(raw, given.verb, site("verb"), (value) => js`$verb(${value}, ${verbs})`)}`);
+    // A bare verb is what people write for a constant.
+    const text = VERBS.some((verb) => verb === given.verb) ? JSON.stringify(given.verb) : given.verb;
+    parts.push(`verb: ${compiler.evaluate(raw, text, site("verb"), (value) => js`$verb(${value}, ${verbs})`)}`);
   }
   if (given.key !== undefined) {
     parts.push(`key: ${compiler.evaluate(typed, given.key, site("key"), (value) => js`$key(${value})`)}`);

@@ -22,7 +22,7 @@ interface PlacedDiagnostic extends Diagnostic {
 }
 
 const SOURCE_FILE = "release.ts";
-const IN_SCOPE = ["body", "headers", "key", "verb", "id", "parent", "index", "value", "dec", "list", "lookup"];
+const IN_SCOPE = ["body", "headers", "key", "verb", "messageId", "parent", "index", "value", "dec", "list", "lookup"];
 /** What follows from an operand that was refused already. */
 const OPERATOR_ERRORS = [2362, 2363, 2365, 2367, 2531, 2532, 2533];
 

@@ -158,7 +158,7 @@ describe("requests", () => {
     expect(call("hmac").headers["x-signature"]).toBe(
       `sha256=${createHmac("sha256", "shared").update(call("hmac").bytes).digest("hex")}`,
     );
-    expect(call("hook")).toMatchObject({ method: "DELETE", url: "/hook/" });
+    expect(call("hook")).toMatchObject({ method: "DELETE", url: "/hook" });
   });
 
   test("values in the URL and in headers stay values", async () => {

@@ -202,7 +202,7 @@ ${flow('{ http: "POST https://a.example/{{ key }}", auth: { bearer: abcd }, map:
   };
 
   test.each([
-    ["a.example/{{ key }}", "b.example/{{ id }}/{{ verb }}"],
+    ["a.example/{{ key }}", "b.example/{{ messageId }}/{{ verb }}"],
     ["abcd }", "efgh }, retry: { attempts: 2 }"],
     ["objects:", "# Note\n\nobjects:"],
     ["Doubles", "Twice"],

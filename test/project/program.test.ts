@@ -62,7 +62,7 @@ describe("a map", () => {
   });
 
   test.each([
-    ["[id, key, verb, headers.file].join()", "m1,007,,"],
+    ["[messageId, key, verb, headers.file].join()", "m1,007,,"],
     ["`${body.id}: ${body.price}`", "007: 19.90"],
     ['"Total: " + body.price.times(body.qty) + " " + (1 + 2)', "Total: 59.70 3"],
     ['body.price + " EUR"', "19.90 EUR"],

@@ -31,7 +31,7 @@ flows:
       - filter: body.mark !== "drop"
     to:
       - { name: shards, file: "out/shards/{{ body.n % 2 }}.csv" }
-      - { name: documents, file: "out/documents/{{ id }}.json", map: choosy }
+      - { name: documents, file: "out/documents/{{ messageId }}.json", map: choosy }
       - { name: batches, file: "out/batches/{{ headers.stem }}.json", per: batch }
       - { name: many, http: POST http://many/in, map: stamped, concurrency: 3, timeout: 1s, retry: { attempts: 3 } }
       - { name: once, http: POST http://once/in, once: true, concurrency: 2, timeout: 1s, retry: { attempts: 3 } }

@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { codeOf, HubError, messageOf, problemOf } from "../../message/errors.ts";
 import type { Failure } from "../adapter.ts";
 
-export function nameTaken(root: string, path: string, unique = "{{ key }} or {{ id }}"): Failure {
+export function nameTaken(root: string, path: string, unique = "{{ key }} or {{ messageId }}"): Failure {
   return {
     outcome: "refused",
     code: "file.name_taken",

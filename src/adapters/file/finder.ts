@@ -22,7 +22,11 @@ export class Finder {
 
   constructor(disk: Disk, root: string, pattern: string) {
     // Brackets and the like are common in folder names, so only `*`, `?` and `{` begin the pattern proper.
-    const names = pattern.replaceAll("\\", "/").replace(/\/$/, "/*").split("/");
+    const isFolder = !/[*?{]/.test(pattern) && disk.stat(resolve(root, pattern))?.isFile === false;
+    const names = pattern
+      .replaceAll("\\", "/")
+      .replace(isFolder ? /\/?$/ : /\/$/, "/*")
+      .split("/");
     const wild = names.findIndex((name) => /[*?{]/.test(name));
     const fixed = wild < 0 ? names.length - 1 : wild;
     const glob = names.slice(fixed).join("/");

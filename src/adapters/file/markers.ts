@@ -13,7 +13,8 @@ export class Markers {
 
   constructor(ready: string) {
     const suffix = /^\*?(\.[^{]+)$/.exec(ready)?.[1];
-    this.#templates = suffix ? [`{{ file }}${suffix}`, `{{ stem }}${suffix}`] : [ready];
+    const suffixes = new Set(suffix && [suffix, suffix.toLowerCase(), suffix.toUpperCase()]);
+    this.#templates = suffix ? [...suffixes].flatMap((end) => [`{{ file }}${end}`, `{{ stem }}${end}`]) : [ready];
     this.shared = !suffix && !ready.includes("{{");
   }
 
@@ -26,6 +27,8 @@ export class Markers {
 
   is(path: string): boolean {
     const name = basename(path);
-    return this.shared ? name === this.#templates[0] : name.endsWith(this.#templates[0].replace(/^.*\}\}/s, "") || "/");
+    return this.shared
+      ? name === this.#templates[0]
+      : this.#templates.some((template) => name.endsWith(template.replace(/^.*\}\}/s, "") || "/"));
   }
 }

@@ -38,6 +38,11 @@ export async function continues(disk: Disk, path: string, before: Snapshot): Pro
   const now = disk.stat(path);
   if (unchanged(before, now)) return true;
   if (now?.identity !== before.identity || now.size < before.size) return false;
+  return startsAs(disk, path, before);
+}
+
+/** Whether the file begins with the bytes that were read. */
+export async function startsAs(disk: Disk, path: string, before: Snapshot): Promise<boolean> {
   const file = disk.open(path, "read");
   const again = { ...before, crc: 0 };
   try {

@@ -5,7 +5,7 @@ import type { FileSourceOptions } from "./declaration.ts";
 import { DONE, FAILED } from "./finder.ts";
 import type { Markers } from "./markers.ts";
 import { Folders, freeName, nameHash } from "./paths.ts";
-import { continues, type Snapshot } from "./reading.ts";
+import { continues, startsAs, unchanged, type Snapshot } from "./reading.ts";
 import type { Watch } from "./watch.ts";
 
 /** A file that is in the store, and still in the way. It is committed with its messages. */
@@ -15,9 +15,12 @@ export interface Taken extends Snapshot {
   /** How many records were accepted. Absent if it was broken. */
   count?: number;
   deleted?: boolean;
+  goneSince?: number;
 }
 
 const TAKEN = "taken:";
+// A kept file that is missing may be on a share that is not mounted just now.
+const GONE_MS = 30 * 24 * 3600_000;
 
 /** Knows which files have been taken, and moves them out of the way. */
 export class Shelf {
@@ -76,7 +79,12 @@ export class Shelf {
     for (const path of paths) {
       const taken = this.taken.get(path)!;
       let to = taken.to && resolve(root, taken.to);
-      if (to === undefined && disk.stat(path)) continue;
+      const kept = to === undefined ? await this.#keep(path, taken) : undefined;
+      if (kept) {
+        if (kept !== taken) changes.push(this.change(path, kept));
+        this.taken.set(path, kept);
+        continue;
+      }
       if (to !== undefined && to !== path && (await continues(disk, path, taken))) {
         try {
           to = await this.#move(path, to, taken);
@@ -112,6 +120,21 @@ export class Shelf {
     await this.#folders.sync([...folders].filter((folder) => this.#stat(folder)?.isFile === false));
     await state.set(changes);
     for (const path of forgotten) this.taken.delete(path);
+  }
+
+  /** What to remember of a file that stays where it is; nothing once it has been gone for long. */
+  async #keep(path: string, taken: Taken): Promise<Taken | undefined> {
+    const { disk, clock } = this.#context;
+    const stat = this.#stat(path);
+    if (!stat) {
+      if (taken.goneSince === undefined) return { ...taken, goneSince: clock.now() };
+      return clock.now() - taken.goneSince < GONE_MS ? taken : undefined;
+    }
+    const back = taken.goneSince === undefined ? taken : { ...taken, goneSince: undefined };
+    // A file that was touched, copied or restored has not changed.
+    const touched =
+      !unchanged(taken, stat) && stat.size === taken.size && (await startsAs(disk, path, taken).catch(() => false));
+    return touched ? { ...back, identity: stat.identity, modifiedMs: stat.modifiedMs } : back;
   }
 
   async #move(path: string, to: string, taken: Taken): Promise<string> {

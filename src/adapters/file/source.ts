@@ -1,4 +1,4 @@
-import { basename, dirname, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { crc32 } from "node:zlib";
 import { CHUNK_BYTES } from "../../formats/format.ts";
 import { isGzip } from "../../formats/registry.ts";
@@ -50,6 +50,10 @@ export class FileSource implements Source {
       const began = clock.now();
       await this.#watch.check();
       await this.#shelf.tidy([...this.#shelf.taken.keys()]);
+      // One that vouches for no file must go too, or it would vouch for the next.
+      const seen = this.#markers?.shared
+        ? this.#markers.of(join(this.#finder.base, "any")).filter((path) => disk.stat(path))
+        : [];
       const { ready, unsettledMs } = this.#look();
       // Looking at a very full folder must not become all that the hub does.
       this.pollMs = Math.max(this.#options.poll, Math.min(10 * (clock.now() - began), 10_000));
@@ -67,7 +71,8 @@ export class FileSource implements Source {
       }
       if (again) return { unsettledMs: this.#options.poll };
       if (this.#markers?.shared && this.#options.done !== "keep" && !signal.aborted) {
-        for (const marker of new Set(ready.flatMap(({ path }) => this.#markers!.of(path)))) disk.remove(marker);
+        for (const marker of new Set([...seen, ...ready.flatMap(({ path }) => this.#markers!.of(path))]))
+          disk.remove(marker);
       }
       return { unsettledMs };
     });
@@ -95,6 +100,16 @@ export class FileSource implements Source {
         });
       }
       if (read.broken) throw explain(read.broken, file, kept);
+      if (skip && read.staged.count === 0) {
+        read.staged.discard();
+        throw new HubError(
+          "file.grew",
+          `${file} has no more records than before: record ${skip} may have been taken cut short`,
+          {
+            remedy: `Compare that record in ${kept} with what was delivered, correct it, and terminate this message.`,
+          },
+        );
+      }
       const folder = dirname(path);
       const home = [DONE, FAILED].includes(basename(folder)) ? dirname(folder) : folder;
       const taken = this.#shelf.plan(path, home, read.snapshot, read.staged.count + (skip ?? 0));

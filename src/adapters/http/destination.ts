@@ -50,12 +50,12 @@ class HttpDestination implements Destination {
     this.#context = context;
     this.#method = method;
     this.#origin = base.origin;
-    this.#path = base.pathname.replace(/\/$/, "") + (path.startsWith("/") ? path : `/${path}`) + query;
+    this.#path = (path === "/" ? base.pathname : base.pathname.replace(/\/$/, "") + path.replace(/^\/?/, "/")) + query;
     this.#auth = auth === "none" ? {} : (auth ?? (login ? { basic: login } : {}));
     const { basic, bearer } = this.#auth;
     const authorization = basic
       ? `Basic ${Buffer.from(`${basic.user}:${basic.password}`).toString("base64")}`
-      : bearer && `Bearer ${String(bearer)}`;
+      : bearer && `Bearer ${String(bearer).trim()}`;
     const headers = [
       { "user-agent": "crossdock" },
       method === "GET" ? {} : { "content-type": context.frame.contentType },

@@ -1,22 +1,32 @@
+import { isUtf8 } from "node:buffer";
 import { formatFor, formats } from "../../formats/registry.ts";
 import { HubError, quote } from "../../message/errors.ts";
 import { setField, type Headers } from "../../message/message.ts";
 import type { Input, SourceContext } from "../adapter.ts";
 import type { Exchange } from "./server.ts";
 
-const CREDENTIAL_HEADER = /^cookie$|authorization|api-?key|token|secret|password|signature|^x-auth/;
-const CREDENTIAL_PARAMETER = /^(access_token|api[-_]?key|client_secret|password|token)$/i;
+const CREDENTIAL_HEADER =
+  /^cookie$|authorization|(api|access|auth|functions|subscription|private)-?key|token|secret|password|signature|(^|-)auth(-|$)/;
+const CREDENTIAL_PARAMETER = /^((access|api)[-_]?(key|token)|(client_)?secret|password|token|auth|sig|signature)$/i;
 
 /** The message's headers: the request's own, less its credentials. */
 export function headersOf({ request, params, query }: Exchange, signatureHeader: string | undefined): Headers {
   const headers: Headers = {};
   for (const name in request.headers) {
-    if (!CREDENTIAL_HEADER.test(name) && name !== signatureHeader) setField(headers, name, request.headers[name]);
+    if (!CREDENTIAL_HEADER.test(name) && name !== signatureHeader)
+      setField(headers, name, textOf(request.headers[name]));
   }
   for (const name in query) if (CREDENTIAL_PARAMETER.test(name)) delete query[name];
   headers.params = params;
   headers.query = query;
   return headers;
+}
+
+/** Node gives a header's bytes as Latin-1, but senders of today write UTF-8. */
+function textOf(value: unknown): unknown {
+  if (typeof value !== "string" || !/[\x80-\xff]/.test(value)) return value;
+  const bytes = Buffer.from(value, "latin1");
+  return isUtf8(bytes) ? bytes.toString() : value;
 }
 
 type Described = Pick<Input, "contentType" | "encoding" | "gzip">;
@@ -34,6 +44,9 @@ export function describe(
       remedy: "Send gzip, or none.",
     });
   }
+  if (format !== "bytes" && /^multipart\//i.test(contentType ?? "")) {
+    throw unsupported("a form with attachments is not supported: the content itself must be the body");
+  }
   let stated: string | undefined;
   try {
     stated = formatFor({ contentType }).type;
@@ -50,10 +63,6 @@ export function describe(
     ? family(format) && family(stated) && family(format) !== family(stated)
     : object && !family(stated);
   if (contradicts) throw unsupported(`this route does not take ${quote(contentType!)}`);
-  const charset = /;\s*charset="?([\w.:-]+)/i.exec(contentType ?? "")?.[1];
-  return {
-    contentType,
-    encoding: /^utf-?8$/i.test(charset ?? "utf-8") ? undefined : charset,
-    gzip: /gzip/i.test(coding),
-  };
+  const encoding = /;\s*charset="?([\w.:-]+)/i.exec(contentType ?? "")?.[1];
+  return { contentType, encoding, gzip: /gzip/i.test(coding) };
 }

@@ -97,9 +97,14 @@ class Route {
     const input = { contentType, encoding, gzip, content, headers: own, strict: true };
     const stage = async () => {
       const staged = whole ? await intake.stage(input) : await body.verified(intake.stage(input));
-      if (staged.count > 0 || body.size > 0) return staged;
+      // curl's -d sends this type, and joins a table's lines into what reads as a header alone.
+      const joined = contentType === "application/x-www-form-urlencoded";
+      if (staged.count > 0 || (body.size > 0 && !joined)) return staged;
       staged.discard();
-      throw new HubError("http.empty", "the body is empty");
+      if (body.size === 0) throw new HubError("http.empty", "the body is empty");
+      throw new HubError("http.empty", "the body has no records", {
+        remedy: "With curl, send a file with --data-binary, not -d.",
+      });
     };
     if (!hash) return (await stage()).accept();
     // A repeat of a small request gets its first answer even if the rules have changed since.

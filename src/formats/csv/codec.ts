@@ -8,7 +8,7 @@ import { CsvWriter } from "./writer.ts";
 export function csvCodec(usualDelimiter: string, mediaType: string): Codec<CsvOptions> {
   return {
     scanner: (options, expectation) => new CsvScanner(options, expectation, usualDelimiter),
-    reader: (chunk) => new CsvReader(chunk),
+    reader: (chunk, expectation) => new CsvReader(chunk, expectation),
     writer: (options, expectation) => new CsvWriter(options, expectation, usualDelimiter),
     frame: (options) => csvFrame(options, usualDelimiter, mediaType),
   };

@@ -24,7 +24,7 @@ export function findLayout(
   options: CsvOptions,
   object: BusinessObject | undefined,
   usualDelimiter: string,
-): { layout: Layout; start: Place } | undefined {
+): { layout: Layout; start: Place; header?: Buffer } | undefined {
   if (sample.bytes.subarray(0, 4).includes(0)) throw notText("has zero bytes, as UTF-16 does");
   if (sample.bytes.toString("latin1", 0, 4) === "PK\x03\x04") throw notText("is a workbook or a zip archive");
 
@@ -41,6 +41,7 @@ export function findLayout(
   const [first] = table.rows;
   if (!first.sound) throw headerQuoteError(sample, table);
   const headed = hasHeader(table, options);
+  refuseRecordsAbove(sample, table, lines);
   const headers =
     options.columns ??
     (headed ? first.cells : (object?.fields.map(columnOf) ?? first.cells.map((_, at) => positionName(at))));
@@ -64,6 +65,10 @@ export function findLayout(
   return {
     layout: { ...table.dialect, trim, names, fewest, spelling: { cells: true, decimal, dates: options.dates } },
     start,
+    header:
+      headed && first.extent > 1
+        ? Buffer.from(sample.bytes.toString("utf8", first.at, first.next.at).trimEnd())
+        : undefined,
   };
 }
 
@@ -99,6 +104,19 @@ function headerQuoteError(sample: Sample, table: Table): HubError {
   const tokens = atFirstRow(sample, table, true);
   tokens.cells();
   return quoteError(tokens);
+}
+
+/** A title is narrower than its table. A row that fills it may be a record, and must not be dropped. */
+function refuseRecordsAbove(sample: Sample, { dialect, rows: [header] }: Table, from: Place): void {
+  const above = sampleRows({ bytes: sample.bytes.subarray(0, header.at), whole: true }, dialect, from, Infinity);
+  const full = above.find(
+    ({ cells, extent }) => extent > 1 && extent === header.extent && cells.slice(0, extent).every(Boolean),
+  );
+  if (!full) return;
+  throw new HubError("csv.above_header", `the row looks like a record, but the header is on line ${header.line}`, {
+    line: full.line,
+    remedy: `If all that is above the header is a title, set skip: ${header.line - 1}.`,
+  });
 }
 
 function hasHeader({ rows: [first], matches }: Table, { header, columns }: CsvOptions): boolean {

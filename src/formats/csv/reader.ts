@@ -1,6 +1,6 @@
-import type { Spelling } from "../../objects/object.ts";
-import type { Chunk, Reader } from "../format.ts";
-import { positionName } from "./columns.ts";
+import type { Field, Spelling } from "../../objects/object.ts";
+import type { Chunk, Expectation, Reader } from "../format.ts";
+import { matchFields, positionName } from "./columns.ts";
 import type { Layout } from "./layout.ts";
 import { Tokenizer } from "./tokenizer.ts";
 
@@ -27,20 +27,28 @@ function builderFor(names: string[]): Build {
   return build;
 }
 
+/** The object may have gained a field or a `column` since the file was accepted. */
+function rematched(names: string[], fields: Field[]): string[] {
+  const missing = fields.filter(({ name }) => !names.includes(name));
+  if (missing.length === 0 || names.length + missing.length === fields.length) return names;
+  const free = names.map((name) => (fields.some((field) => field.name === name) ? "" : name));
+  return matchFields(free, missing).map((field, at) => field?.name ?? names[at]);
+}
+
 export class CsvReader implements Reader {
   line: number;
   readonly spelling: Spelling;
   private readonly tokens: Tokenizer;
   private readonly build: Build;
 
-  constructor({ data, line, context }: Chunk) {
+  constructor({ data, line, context }: Chunk, { objects, object }: Expectation) {
     const layout = context as Layout;
     const { cells, decimal, dates } = layout.spelling;
     this.line = line;
     // One shape, whatever the store left out, keeps the checker's code fast.
     this.spelling = { cells, decimal, dates };
     this.tokens = new Tokenizer(Buffer.from(data.buffer, data.byteOffset, data.length), layout, line);
-    this.build = builderFor(layout.names);
+    this.build = builderFor(object === undefined ? layout.names : rematched(layout.names, objects[object].fields));
   }
 
   next(): Record<string, string> {

@@ -1,7 +1,7 @@
 import { HubError } from "../../message/errors.ts";
 import { limitError, type Limits } from "../../message/limits.ts";
 import type { BusinessObject } from "../../objects/object.ts";
-import { Utf8Stream } from "../encoding.ts";
+import { countLines, Utf8Stream } from "../encoding.ts";
 import { type Chunk, CHUNK_BYTES, CHUNK_RECORDS, type Expectation, type Scanner } from "../format.ts";
 import type { CsvOptions } from "./declaration.ts";
 import { findLayout, type Layout, quoteError } from "./layout.ts";
@@ -18,6 +18,7 @@ export class CsvScanner implements Scanner {
   private readonly limits: Limits;
   private readonly stream: Utf8Stream;
   private layout?: Layout;
+  private header?: Buffer;
   private sampleBytes = SAMPLE_BYTES;
   /** The bytes that are not yet in a chunk. They start on `line`. */
   private held: Buffer[] = [];
@@ -82,6 +83,7 @@ export class CsvScanner implements Scanner {
       const found = findLayout(sample, this.options, this.object, this.usualDelimiter);
       if (found) {
         this.layout = found.layout;
+        this.header = found.header;
         this.line = found.start.line;
         return found.start.at;
       }
@@ -115,8 +117,22 @@ export class CsvScanner implements Scanner {
       }
       if (count > 0) chunks.push({ data: bytes.subarray(start, tokens.at), count, line, context: layout });
     }
+    this.refuseSecondHeader(bytes.subarray(0, tokens.at));
     this.line = tokens.line;
     return tokens.at;
+  }
+
+  /** Files that were joined keep their headers, and each would be delivered as a record. */
+  private refuseSecondHeader(rows: Buffer): void {
+    const { header } = this;
+    for (let at = -1; header && (at = rows.indexOf(header, at + 1)) >= 0;) {
+      const before = rows.toString("utf8", Math.max(0, at - 4), at);
+      if (!/(^|[\r\n])\ufeff?$/.test(before) || ![CR, LF, undefined].includes(rows.at(at + header.length))) continue;
+      throw new HubError("csv.second_header", "the header comes again", {
+        line: this.line + countLines(rows.subarray(0, at)),
+        remedy: "Several files seem to have been joined. Remove the later headers, or send the files one by one.",
+      });
+    }
   }
 
   /** Moves past a row or throws what is wrong with it; false, without moving, if the rest of it is still to come. */

@@ -30,7 +30,7 @@ export function parseJson(text: string, declared?: Declared): unknown {
   const quoted = quoteNumbers(text, `"\\u0000${mark}`, object !== undefined);
   if (quoted === text) return JSON.parse(text);
   const type = object === undefined ? undefined : { object };
-  return revive(JSON.parse(quoted), `\0${mark}`, type, declared?.objects ?? {});
+  return revive(JSON.parse(quoted), `\0${mark}`, type, declared?.objects ?? {}, new Map());
 }
 
 /** Turns the numbers that `JSON.parse` would spoil into strings that start with `opening`. */
@@ -68,16 +68,25 @@ function survives(digits: string): boolean {
   return String(value) === digits || (Number.isFinite(value) && new Decimal(digits).eq(value));
 }
 
-function revive(value: unknown, mark: string, type: FieldType | undefined, objects: Objects): unknown {
+function revive(
+  value: unknown,
+  mark: string,
+  type: FieldType | undefined,
+  objects: Objects,
+  made: Map<string, Decimal>,
+): unknown {
   if (typeof value === "string") {
     if (value.charCodeAt(0) !== 0 || !value.startsWith(mark)) return value;
     const digits = value.slice(mark.length);
     const scalar = type && "scalar" in type ? type.scalar : undefined;
-    return scalar === "decimal" || scalar === "string" || !survives(digits) ? new Decimal(digits) : Number(digits);
+    if (scalar !== "decimal" && scalar !== "string" && survives(digits)) return Number(digits);
+    // One object for the same digits, so that `===` finds two long ids of a message equal, as it does two short ones.
+    if (!made.has(digits)) made.set(digits, new Decimal(digits));
+    return made.get(digits);
   }
   if (Array.isArray(value)) {
     const item = type && "list" in type ? type.list : undefined;
-    for (let at = 0; at < value.length; at++) value[at] = revive(value[at], mark, item, objects);
+    for (let at = 0; at < value.length; at++) value[at] = revive(value[at], mark, item, objects, made);
   } else if (typeof value === "object" && value !== null) {
     const fields = value as Record<string, unknown>;
     const declared = type && "object" in type ? objects[type.object].fields : undefined;
@@ -85,7 +94,7 @@ function revive(value: unknown, mark: string, type: FieldType | undefined, objec
       const field = fields[name];
       if (typeof field === "string" ? field.charCodeAt(0) !== 0 : typeof field !== "object") continue;
       // This is safe for `__proto__` too, which `JSON.parse` has made a field of the object's own.
-      fields[name] = revive(field, mark, declared?.find((each) => each.name === name)?.type, objects);
+      fields[name] = revive(field, mark, declared?.find((each) => each.name === name)?.type, objects, made);
     }
   }
   return value;

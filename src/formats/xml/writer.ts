@@ -1,4 +1,4 @@
-import { Decimal } from "../../message/decimal.ts";
+import { dec, Decimal } from "../../message/decimal.ts";
 import { HubError, quote } from "../../message/errors.ts";
 import type { Limits } from "../../message/limits.ts";
 import { isFields } from "../../message/message.ts";
@@ -175,6 +175,8 @@ function plain(value: unknown): string | null | unknown[] | Fields {
   if (typeof value === "string" || Array.isArray(value) || isFields(value)) return value;
   if (value === null || value === undefined) return null;
   if (typeof value === "number" && !Number.isFinite(value)) throw notFinite(value);
+  // XML Schema's decimal has no exponent.
+  if (typeof value === "number" && String(value).includes("e")) return dec(value).toFixed();
   if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") return String(value);
   return value instanceof Decimal ? value.toString() : plain(simplify(value));
 }

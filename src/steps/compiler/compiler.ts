@@ -26,7 +26,7 @@ export interface CompiledMap {
 }
 
 // A name after a dot is a field, unless the dots are a spread.
-const MESSAGE_PARTS = /(?<![\w$])(?<!(?<!\.\.)\.)(?:headers|key|verb|id)(?![\w$])/g;
+const MESSAGE_PARTS = /(?<![\w$])(?<!(?<!\.\.)\.)(?:headers|key|verb|messageId)(?![\w$])/g;
 const CHANGES_IN_PLACE = /\.(?:sort|reverse|push|pop|shift|unshift|splice|fill|assign)\(|\bdelete\s+\w/;
 
 /** The body of one generated function, while it is written. */
@@ -113,9 +113,9 @@ export class Compiler {
     const result = write(frame);
     const guards = shape.guards ?? [];
     const used = mentioned(frame.expressions);
-    // `headers` and `id` are computed on first use, so they are read only where they are mentioned.
+    // The headers and the id are computed on first use, so they are read only where they are mentioned.
     const parts = [...mentioned([...frame.expressions, ...guards])].map((part): Code => {
-      const declaration = `const ${part} = $m.${part};\n`;
+      const declaration = `const ${part} = $m.${part === "messageId" ? "id" : part};\n`;
       return used.has(part) ? declaration : { types: declaration };
     });
     const narrowing = guards.map((guard) => ({
