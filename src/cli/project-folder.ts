@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { HubError } from "../message/errors.ts";
 import { dataFolderOf } from "../store/sqlite/open.ts";
 
-export function hasProjectFile(root: string): boolean {
+function hasProjectFile(root: string): boolean {
   return existsSync(join(root, "crossdock.yaml")) || existsSync(join(root, "crossdock.yml"));
 }
 

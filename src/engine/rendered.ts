@@ -36,7 +36,7 @@ export function fromPayload({ layout, data }: Payload): Rendered {
   return { ...stored, indexes: new Int32Array(stored.indexes), ends: new Int32Array(stored.ends), data };
 }
 
-export function addressAt({ addresses }: Rendered, slot: number): Address {
+function addressAt({ addresses }: Rendered, slot: number): Address {
   let low = 0;
   for (let high = addresses.length - 1; low < high;) {
     const middle = (low + high + 1) >> 1;

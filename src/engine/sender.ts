@@ -18,7 +18,7 @@ export interface Tally {
   intents: string[];
 }
 
-export function inDoubt(why: string): Problem {
+function inDoubt(why: string): Problem {
   return {
     code: "delivery.in_doubt",
     error: `in doubt: ${why}, so the message may or may not have arrived`,

@@ -88,7 +88,7 @@ function versionOf(db: Database): number {
 export function prepare(db: Database): void {
   const version = versionOf(db);
   if (version === 0) {
-    db.pragma("page_size = 16384");
+    db.pragma("page_size = 8192");
     db.pragma("auto_vacuum = incremental");
   }
   db.pragma("journal_mode = wal");
@@ -96,7 +96,7 @@ export function prepare(db: Database): void {
   // On macOS a plain fsync leaves data in the drive's cache.
   db.pragma("fullfsync = on");
   db.pragma("cache_size = -8192");
-  db.pragma("wal_autocheckpoint = 2048");
+  db.pragma("wal_autocheckpoint = 4096");
   db.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
   if (version === FORMAT_VERSION) return;
   db.transaction(() => {
