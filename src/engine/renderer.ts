@@ -75,6 +75,7 @@ export class Renderer {
       if (body instanceof StoredBytes && this.plan.format.type === "bytes") {
         this.#rendered.streams[this.#slot] = run.part.pieces!;
       } else {
+        sink.verbatim = run.verbatim;
         this.#writer.write(body, sink);
       }
       const receipt = this.#gathers ? run.position - (run.part.ordinal ?? 0) : undefined;

@@ -1,5 +1,6 @@
 import type { Codec, Expectation, Reader } from "../formats/format.ts";
 import { loadCodec } from "../formats/registry.ts";
+import type { Verbatim } from "../formats/verbatim.ts";
 import type { Problem } from "../message/errors.ts";
 import { StoredBytes, type Draft, type Headers, type Verb } from "../message/message.ts";
 import type { Spelling } from "../objects/object.ts";
@@ -98,6 +99,7 @@ export class Run {
   readonly rejected: Problem | undefined;
   /** Known once it is open. */
   spelling: Spelling | undefined;
+  verbatim: Verbatim | undefined;
   readonly #open: () => Reader;
   #reader?: Reader;
   /** The offset that the reader is at. */
@@ -125,6 +127,7 @@ export class Run {
   open(): this {
     this.#reader ??= this.#open();
     this.spelling = this.part.spelling ?? this.#reader.spelling;
+    this.verbatim = this.#reader.verbatim;
     return this;
   }
 

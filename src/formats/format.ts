@@ -2,6 +2,7 @@ import type { Declaration } from "../message/declaration.ts";
 import type { Limits } from "../message/limits.ts";
 import type { Objects, Spelling } from "../objects/object.ts";
 import type { Sink } from "./sink.ts";
+import type { Verbatim } from "./verbatim.ts";
 
 /** Scanners cut chunks of about this size: large enough to store fast, small enough to share among cores. */
 export const CHUNK_BYTES = 512 * 1024;
@@ -51,6 +52,7 @@ export interface Reader {
   /** The line on which the record last returned starts. */
   readonly line: number;
   readonly spelling?: Spelling;
+  readonly verbatim?: Verbatim;
 }
 
 export interface Writer {

@@ -1,10 +1,13 @@
 import { codeAt } from "../message/chars.ts";
+import type { Verbatim } from "./verbatim.ts";
 
 /** A growing buffer that writers put bytes in. Its memory is its own, so it can be moved to another thread. */
 export class Sink {
   bytes: Buffer;
   view: DataView;
   length = 0;
+  /** Of the record from which the one being written was made. */
+  verbatim: Verbatim | undefined = undefined;
 
   constructor(capacity = 1024) {
     this.bytes = Buffer.allocUnsafeSlow(capacity);

@@ -1,10 +1,11 @@
 import type { Field, Spelling } from "../../objects/object.ts";
 import type { Chunk, Expectation, Reader } from "../format.ts";
+import { Verbatim } from "../verbatim.ts";
 import { matchFields, positionName } from "./columns.ts";
 import type { Layout } from "./layout.ts";
 import { Tokenizer } from "./tokenizer.ts";
 
-type Build = (tokens: Tokenizer) => Record<string, string>;
+type Build = (tokens: Tokenizer, verbatim: Verbatim) => Record<string, string>;
 
 const BUILDERS_MAX = 64;
 const builders = new Map<string, Build>();
@@ -16,12 +17,12 @@ function builderFor(names: string[]): Build {
   if (build) return build;
   // A plain "__proto__" in a literal would set the prototype.
   const property = (name: string) => (name === "__proto__" ? '["__proto__"]' : JSON.stringify(name));
-  const reads = names.map((_, at) => `const c${at} = tokens.cell();`);
+  const reads = names.map((_, at) => `const c${at} = tokens.cell(verbatim, ${at});`);
   const named = names.flatMap((name, at) => (name ? `${property(name)}: c${at}` : []));
   const nameless = names.flatMap((name, at) => (name ? [] : `if (c${at}.trim()) row.${positionName(at)} = c${at};`));
   const code = `${reads.join("")} const row = { ${named.join(",")} }; ${nameless.join("")} return row;`;
   // oxlint-disable-next-line typescript/no-implied-eval -- a header is only ever a string literal, quoted as JSON
-  build = new Function("tokens", code) as Build;
+  build = new Function("tokens", "verbatim", code) as Build;
   if (builders.size === BUILDERS_MAX) builders.clear();
   builders.set(key, build);
   return build;
@@ -38,6 +39,7 @@ function rematched(names: string[], fields: Field[]): string[] {
 export class CsvReader implements Reader {
   line: number;
   readonly spelling: Spelling;
+  readonly verbatim: Verbatim;
   private readonly tokens: Tokenizer;
   private readonly build: Build;
 
@@ -48,12 +50,13 @@ export class CsvReader implements Reader {
     // One shape, whatever the store left out, keeps the checker's code fast.
     this.spelling = { cells, decimal, dates };
     this.tokens = new Tokenizer(Buffer.from(data.buffer, data.byteOffset, data.length), layout, line);
+    this.verbatim = new Verbatim(this.tokens.view);
     this.build = builderFor(object === undefined ? layout.names : rematched(layout.names, objects[object].fields));
   }
 
   next(): Record<string, string> {
     this.tokens.nextRow();
     this.line = this.tokens.line;
-    return this.build(this.tokens);
+    return this.build(this.tokens, this.verbatim);
   }
 }

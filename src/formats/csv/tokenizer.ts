@@ -1,3 +1,5 @@
+import type { Verbatim } from "../verbatim.ts";
+
 export const LF = 10;
 export const CR = 13;
 export const ONES = 0x01010101;
@@ -117,7 +119,7 @@ export class Tokenizer {
   }
 
   /** The row's next cell; empty if it has no more. */
-  cell(): string {
+  cell(verbatim?: Verbatim, column = 0): string {
     if (!this.more) return "";
     const { bytes, view } = this;
     // The end of the usual cell, with no line break or quote inside it, is sought four bytes at a time.
@@ -140,7 +142,9 @@ export class Tokenizer {
       if (byte === this.delimiter) this.at = after + 1;
       else if (byte === LF || byte === CR) this.leave(after);
       else break;
-      return (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : this.ascii(start, end);
+      const text = (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : this.ascii(start, end);
+      verbatim?.set(column, text, start, end);
+      return text;
     }
     return this.anyCell();
   }

@@ -4,11 +4,14 @@ import { defaultLimits, type Limits } from "../../message/limits.ts";
 import { codeAt } from "../../message/chars.ts";
 import { isFields } from "../../message/message.ts";
 import { Sink } from "../sink.ts";
+import type { Verbatim } from "../verbatim.ts";
 import { notFinite, simplify, Unwritable } from "./values.ts";
 
 // What the hub writes for itself has passed the project's limit already. This only stops a cycle.
 const OWN_LIMITS: Limits = { ...defaultLimits, nesting: 2000 };
 const NAMES_MAX = 4096;
+// A field that is computed is never in the input, and looking for it costs more than writing it.
+const REST_VALUES = 100;
 // From this length on, calling into the runtime is faster than a loop.
 const LONG_TEXT = 200;
 /** By character, what follows the backslash in a two-character escape. */
@@ -24,6 +27,9 @@ class Name {
   /** `,"name":`, four bytes to a word. */
   readonly words: Int32Array;
   readonly length: number;
+  /** Where in a `Verbatim` its value was last found, and for how many values not to look there or elsewhere. */
+  slot = 0;
+  rest = 0;
   next: Name = this;
   inside: Name = this;
 
@@ -83,7 +89,7 @@ function writeValue(value: unknown, sink: Sink, name: Name, levels: number): voi
 
 function writeFields(fields: Record<string, unknown>, sink: Sink, parent: Name, levels: number): void {
   if (levels < 0) throw Unwritable.tooDeep();
-  const start = sink.length;
+  const { length: start, verbatim } = sink;
   let name = parent;
   try {
     for (const text in fields) {
@@ -96,8 +102,8 @@ function writeFields(fields: Record<string, unknown>, sink: Sink, parent: Name, 
       const { view, length } = sink;
       for (let at = 0; at < words.length; at++) view.setInt32(length + at * 4, words[at], true);
       sink.length = length + name.length;
-      if (typeof value === "string") writeString(value, sink);
-      else writeValue(value, sink, name, levels);
+      if (typeof value !== "string") writeValue(value, sink, name, levels);
+      else if (!(verbatim && copyString(value, name, verbatim, sink))) writeString(value, sink);
     }
   } catch (error) {
     throw Unwritable.within(error, fields, name.text);
@@ -125,6 +131,37 @@ function enclose(sink: Sink, start: number, open: number, close: number): void {
   if (sink.length === start) sink.byte(open);
   else sink.bytes[start] = open;
   sink.byte(close);
+}
+
+/** False if the text is not there, or needs an escape. */
+function copyString(text: string, name: Name, { texts, places, view: from }: Verbatim, sink: Sink): boolean {
+  if (name.rest > 0) {
+    name.rest--;
+    return false;
+  }
+  const { slot } = name;
+  if (texts[slot] !== text) {
+    const found = texts.indexOf(text);
+    if (found < 0) name.rest = REST_VALUES;
+    else name.slot = found;
+    return false;
+  }
+  const start = places[2 * slot];
+  const count = places[2 * slot + 1] - start;
+  sink.reserve(count + 6);
+  const { view, bytes, length } = sink;
+  let special = 0;
+  for (let at = 0; at < count; at += 4) {
+    let word = from.getInt32(start + at, true);
+    // Bytes past the end become letters.
+    if (count - at < 4) word = ((word ^ 0x41414141) & ((1 << (8 * (count - at))) - 1)) ^ 0x41414141;
+    special |= ((word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word;
+    view.setInt32(length + 1 + at, word, true);
+  }
+  if ((special & 0x80808080) !== 0) return false;
+  bytes[length] = bytes[length + count + 1] = 34;
+  sink.length = length + count + 2;
+  return true;
 }
 
 /** Leaves long text, emoji, lone surrogates and rare control characters to `JSON.stringify`. */
