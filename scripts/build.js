@@ -30,6 +30,7 @@ const { metafile } = await build({
   metafile: true,
   supported: { "dynamic-import": false },
   minifyWhitespace: true,
+  minifySyntax: true,
   lineLimit: 200,
   define: { "import.meta.url": "__url" },
   banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },

@@ -1,7 +1,6 @@
 import type { Layout } from "./layout.ts";
-import { byteOf, CR, HIGH_BITS, LF, ONES, type Tokenizer } from "./tokenizer.ts";
-
-const LOW_BITS = 0x7f7f7f7f;
+import { CR, HIGH_BITS, LF, LOW_BITS, ONES } from "./signs.ts";
+import { byteOf, type Tokenizer } from "./tokenizer.ts";
 
 /**
  * Moves the tokenizer past rows that are plainly right, four bytes at a time, and says how many: at most `rowsMax`,

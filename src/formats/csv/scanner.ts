@@ -6,7 +6,8 @@ import { type Chunk, CHUNK_BYTES, CHUNK_RECORDS, type Expectation, type Scanner 
 import type { CsvOptions } from "./declaration.ts";
 import { findLayout, type Layout, quoteError } from "./layout.ts";
 import { passPlainRows } from "./plain-rows.ts";
-import { CR, type Dialect, LF, quoteOf, Tokenizer } from "./tokenizer.ts";
+import { CR, LF } from "./signs.ts";
+import { type Dialect, quoteOf, Tokenizer } from "./tokenizer.ts";
 
 /** The layout is found from this many bytes, however they arrive; from more only if they show no table. */
 const SAMPLE_BYTES = 64 * 1024;

@@ -1,9 +1,6 @@
 import type { Verbatim } from "../verbatim.ts";
+import { CR, HIGH_BITS, LF, ONES } from "./signs.ts";
 
-export const LF = 10;
-export const CR = 13;
-export const ONES = 0x01010101;
-export const HIGH_BITS = 0x80808080 | 0;
 const TAB = 9;
 const SPACE = 32;
 /** DOS programs end a file with it. */
