@@ -41,7 +41,7 @@ export class Renderer {
   readonly #rendered: Rendered;
   #slot = 0;
   /** Each slot at which the address changes, and to what. */
-  readonly #changes: [slot: number, values: string[], head: string, receipt?: number][] = [];
+  readonly #changes = new Map<number, [values: string[], head: string, receipt?: number]>();
   #head?: string;
   #receipt?: number;
   #values = NO_VALUES;
@@ -81,7 +81,7 @@ export class Renderer {
       const receipt = this.#gathers ? run.position - (run.part.ordinal ?? 0) : undefined;
       const { head } = this.#writer;
       if (head !== this.#head || receipt !== this.#receipt || !same(values, this.#values)) {
-        this.#changes.push([this.#slot, (this.#values = values), (this.#head = head), (this.#receipt = receipt)]);
+        this.#changes.set(this.#slot, [(this.#values = values), (this.#head = head), (this.#receipt = receipt)]);
       }
     } catch (error) {
       sink.length = start;
@@ -99,7 +99,7 @@ export class Renderer {
   finish(): Rendered {
     const { indexes, ends } = this.#rendered;
     const slots = { indexes: indexes.slice(0, this.#slot), ends: ends.slice(0, this.#slot) };
-    const addresses = this.#changes.map(([slot, texts, head, receipt]): [number, Address] => {
+    const addresses = Array.from(this.#changes, ([slot, [texts, head, receipt]]): [number, Address] => {
       const values = Object.fromEntries(this.plan.expressions.map((expression, at) => [expression, texts[at]]));
       return [slot, { values, head, receipt }];
     });

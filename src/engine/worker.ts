@@ -1,7 +1,7 @@
 import { getPriority, setPriority } from "node:os";
 import { parentPort, workerData } from "node:worker_threads";
 import { containProjectCode } from "../runtime/contain.ts";
-import { free } from "../world/memory.ts";
+import { expectMoves, free } from "../world/memory.ts";
 import { answer, failure, type Request } from "../world/thread.ts";
 import type { Job } from "./job.ts";
 import { Processor } from "./processor.ts";
@@ -10,6 +10,7 @@ import type { Release } from "./release.ts";
 containProjectCode((workerData as Release).secrets);
 // Senders wait for intake, and nobody for this. Only on Linux does a priority belong to the thread.
 if (process.platform === "linux") setPriority(Math.min(getPriority() + 10, 19));
+expectMoves();
 const processor = new Processor(workerData as Release);
 let turn = Promise.resolve();
 

@@ -17,3 +17,8 @@ export function free(arrays: Uint8Array[]): void {
   if (!nowhere) (nowhere = new MessageChannel().port1).close();
   nowhere.postMessage(null, memory);
 }
+
+/** The first move of memory makes V8 throw away all of a thread's compiled code that touches bytes. So do it first. */
+export function expectMoves(): void {
+  free([new Uint8Array(Buffer.poolSize + 1)]);
+}

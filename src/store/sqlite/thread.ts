@@ -1,4 +1,4 @@
-import { memoryOf } from "../../world/memory.ts";
+import { expectMoves, memoryOf } from "../../world/memory.ts";
 import { Thread } from "../../world/thread.ts";
 import type { Change, Store } from "../store.ts";
 import { storeError, storeOf, type Method } from "./database.ts";
@@ -7,6 +7,7 @@ export type StoreRequest = [method: Method, args: unknown[]];
 
 /** The store on a thread of its own, so that no fsync holds up the event loop. */
 export function openStoreThread(path: string): Store {
+  expectMoves();
   const thread = new Thread<StoreRequest>("store-worker", path, { maxYoungGenerationSizeMb: 6 });
   return storeOf(async (method, args) => {
     const changes = method === "commit" ? (args[0] as Change[]) : [];
