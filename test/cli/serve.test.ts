@@ -14,8 +14,8 @@ test("it listens on loopback, and says where", async () => {
 });
 
 test("beyond loopback, every source must state its auth", async () => {
-  // An address for documentation, which no machine has: a hub that gets as far as to listen there fails to.
-  const host = ["--host", "192.0.2.1"];
+  // The port is taken, so a hub that gets as far as to listen fails to, and nothing is ever opened to the network.
+  const host = ["--host", "0.0.0.0", "--port", String((await Service.start()).port)];
   const project = new Project(
     flow(
       "{ http: POST /a, auth: none }",
@@ -30,7 +30,7 @@ test("beyond loopback, every source must state its auth", async () => {
   project.edit("POST /b", "POST /b, auth: none");
   expect(await serve(project, ...host)).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/serve\.cannot_listen.*--host/s),
+    stderr: expect.stringMatching(/serve\.cannot_listen.*--port/s),
   });
 });
 
