@@ -16,7 +16,7 @@ test(
 describe("the simulation fails without", () => {
   const FILE = "src/adapters/file";
   const BROKEN =
-    /^(lost|doubled|reordered|stuck|a file ends in a torn|SyntaxError|Error: (unexpected end of file|invalid|incorrect))/;
+    /^(lost|doubled|reordered|stuck|only a send with once|a file ends in a torn|SyntaxError|Error: (unexpected end of file|invalid|incorrect))/;
   test.for([
     ["the store's fsync", "src/store/sqlite/schema.ts", "synchronous = full", "synchronous = normal", /./],
     ["the fsync of a big input", "src/store/sqlite/database.ts", "log.sync();", "", /./],
@@ -24,7 +24,7 @@ describe("the simulation fails without", () => {
     ["the fsync of a document", `${FILE}/documents.ts`, "await file.sync();", ""],
     ["the fsync of a folder", `${FILE}/paths.ts`, "this.#disk.syncFolder(folder)", "Promise.resolve()"],
     ["recovery", "src/engine/destination-shift.ts", "await state.list<Intent>(INTENT)", "[]"],
-    ["the cutting of a torn record", `${FILE}/append-recovery.ts`, "file.truncate(note.start + at)", "{}"],
+    ["the cutting of a torn record", `${FILE}/append-recovery.ts`, "file.truncate(note.start + from)", "{}"],
     ["the holding of keys", "src/engine/holds.ts", "known?.size === 0", "true"],
   ] as const)("%s", { timeout: 120_000 }, async ([, file, text, replacement, error = BROKEN]) => {
     const { failure } = await simulate(0, SEEDS, [[file, text, replacement]]);
