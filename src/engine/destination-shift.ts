@@ -153,7 +153,13 @@ export class DestinationShift implements Shift {
     // A parcel that was due may have had others held behind it.
     if (works.some(({ parcel }) => parcel.state !== "ready")) this.#more = true;
     changes.push(...tally.intents.map((key) => state.change([key, undefined])), state.change([HEALTH, circuit.health]));
-    await this.#commitSurely(changes);
+    try {
+      await this.#commitSurely(changes);
+    } catch (error) {
+      // The intents are still in the store, so the adapter must keep what their recovery needs.
+      sender.broken = true;
+      throw error;
+    }
     recorded();
     this.#recordedAt = clock.now();
     this.#rested = false;

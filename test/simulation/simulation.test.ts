@@ -13,6 +13,13 @@ test(
   },
 );
 
+test.for([3258, 5948])(
+  "a stage that stops while the store is full keeps what recovery needs (seed %i)",
+  async (seed) => {
+    expect((await simulate(seed, 1)).failure).toBeUndefined();
+  },
+);
+
 describe("the simulation fails without", () => {
   const FILE = "src/adapters/file";
   const BROKEN =
