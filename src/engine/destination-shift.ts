@@ -39,6 +39,7 @@ export class DestinationShift implements Shift {
   #unsealed = true;
   #trouble?: string;
   #ending = false;
+  #abandoned = false;
 
   constructor(hub: HubContext, outlet: Outlet, wake: () => void) {
     this.#hub = hub;
@@ -91,6 +92,7 @@ export class DestinationShift implements Shift {
     if (!this.#open) return;
     const { destination, sender } = this.#open;
     await sender.stop();
+    if (this.#abandoned) return;
     await this.#record(sender);
     if (!sender.broken) await this.#rest(destination);
   }
@@ -156,8 +158,9 @@ export class DestinationShift implements Shift {
     try {
       await this.#commitSurely(changes);
     } catch (error) {
-      // The intents are still in the store, so the adapter must keep what their recovery needs.
-      sender.broken = true;
+      // The line no longer matches the store, so nothing more may be recorded from it. And the intents are still
+      // open, so the adapter must keep what their recovery needs.
+      this.#abandoned = true;
       throw error;
     }
     recorded();

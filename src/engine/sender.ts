@@ -29,7 +29,7 @@ function inDoubt(why: string): Problem {
 /** Sends what is in a destination's line, and decides what each answer means for the message. */
 export class Sender {
   inFlight = 0;
-  /** An intent is in the store whose outcome is not going to be recorded. Nothing more is sent until that is recovered. */
+  /** A send broke off after it had committed an intent. Nothing more is sent until that is recovered. */
   broken = false;
   #stopped = false;
   #quiet?: () => void;

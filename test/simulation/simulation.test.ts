@@ -13,12 +13,9 @@ test(
   },
 );
 
-test.for([3258, 5948])(
-  "a stage that stops while the store is full keeps what recovery needs (seed %i)",
-  async (seed) => {
-    expect((await simulate(seed, 1)).failure).toBeUndefined();
-  },
-);
+test.for([3258, 3706, 5948])("a stage that stops while the store is full loses nothing (seed %i)", async (seed) => {
+  expect((await simulate(seed, 1)).failure).toBeUndefined();
+});
 
 describe("the simulation fails without", () => {
   const FILE = "src/adapters/file";
