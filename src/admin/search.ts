@@ -1,3 +1,4 @@
+import { bufferOf } from "../message/bytes.ts";
 import { Decimal } from "../message/decimal.ts";
 import { isFields } from "../message/message.ts";
 import type { Batch } from "../store/store.ts";
@@ -12,8 +13,7 @@ export async function searchBatch(inspector: Inspector, batch: Batch, text: stri
   for (const run of await inspector.runs(batch)) {
     const { part, data, position } = run;
     const all = holds(part.headers, needle);
-    if (!all && plain?.test(Buffer.from(data.buffer, data.byteOffset, data.length).toString("latin1")) === false)
-      continue;
+    if (!all && plain?.test(bufferOf(data).toString("latin1")) === false) continue;
     for (let offset = 0; offset < part.count; offset++) {
       if (all || holds(run.open().message(offset).body, needle)) found.add(position + offset - batch.first);
     }

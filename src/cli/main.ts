@@ -4,7 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { codeOf, problemOf } from "../message/errors.ts";
 import { readDuration } from "../message/duration.ts";
 import { STATES, type State } from "../admin/states.ts";
-import { print, printError } from "./output.ts";
+import { inWords, print, printError } from "./output.ts";
 
 const program = new Command("crossdock")
   .description("An integration hub: it stores what systems send, checks and maps it, and delivers it.")
@@ -162,7 +162,7 @@ function fail(thrown: unknown): void {
   const { code, error, remedy } = problemOf(thrown, "hub.failed");
   const faults = (thrown as { faults?: unknown } | undefined)?.faults;
   if (program.opts().json) print(JSON.stringify({ ok: false, code, error, remedy, faults }));
-  printError(faults ? error : `error: ${error} [${code}]${remedy ? `\n  ${remedy}` : ""}`);
+  printError(faults ? error : `error: ${inWords({ code, error, remedy })}`);
   if (process.env.CROSSDOCK_DEBUG) console.error(thrown);
   process.exitCode = 1;
 }

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { LogEntry } from "../engine/context.ts";
+import type { Problem } from "../message/errors.ts";
 
 /** What every command takes. */
 export interface Common {
@@ -51,6 +52,11 @@ export function table(rows: string[][]): string {
     .join("\n");
 }
 
+/** An error with its code, and its remedy on a line below. */
+export function inWords({ code, error, remedy }: Partial<Problem>): string {
+  return `${error}${code ? ` [${code}]` : ""}${remedy ? `\n  ${remedy}` : ""}`;
+}
+
 /** Writes the hub's log to standard error: a line of JSON for each entry, or else words. */
 export function logger(json: boolean | undefined, timed: boolean): (entry: LogEntry) => void {
   return ({ level, flow, to, message, code, error, remedy }) => {
@@ -60,7 +66,7 @@ export function logger(json: boolean | undefined, timed: boolean): (entry: LogEn
     const subject = [flow && `flow ${flow}`, to && `to ${to}`].filter(Boolean).join(", ");
     const what = [subject, message, error].filter(Boolean).join(": ");
     printError(
-      `${timed ? `${time} ` : ""}${level === "info" ? "" : `${level}: `}${what}${code ? ` [${code}]` : ""}${remedy ? `\n  ${remedy}` : ""}`,
+      `${timed ? `${time} ` : ""}${level === "info" ? "" : `${level}: `}${inWords({ code, error: what, remedy })}`,
     );
   };
 }

@@ -3,7 +3,7 @@ import { formatFor, formats } from "../formats/registry.ts";
 import { HubError } from "../message/errors.ts";
 import { defaultLimits } from "../message/limits.ts";
 import { isFields } from "../message/message.ts";
-import { printError, type Common } from "./output.ts";
+import { inWords, printError, type Common } from "./output.ts";
 import { read, type ReadOptions } from "./read.ts";
 
 interface Options extends Common {
@@ -19,9 +19,7 @@ export async function readCommand(file: string, options: Options): Promise<void>
   const format = await formatOf(file, options);
   const known = options.object === undefined ? {} : await objectOf(options.project, options.object);
   const all = { objects: {}, limits: defaultLimits, format, infer: options.infer, ...known };
-  const bad = await read(file, all, process.stdout, ({ code, error, remedy }) =>
-    printError(`${file}, ${error} [${code}]${remedy ? `\n  ${remedy}` : ""}`),
-  );
+  const bad = await read(file, all, process.stdout, (problem) => printError(`${file}, ${inWords(problem)}`));
   if (bad > 0) process.exitCode = 2;
 }
 

@@ -1,3 +1,4 @@
+import { shortHash } from "../message/hash.ts";
 import type {
   Destination,
   DestinationContext,
@@ -10,7 +11,6 @@ import type { Change, Store } from "../store/store.ts";
 import type { Clock } from "../world/clock.ts";
 import type { Disk } from "../world/disk.ts";
 import type { Network } from "../world/network.ts";
-import { shortHash } from "./ids.ts";
 import type { Compute } from "./job.ts";
 import type { Processor } from "./processor.ts";
 import type { Redactor } from "../message/redactor.ts";

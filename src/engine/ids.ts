@@ -1,4 +1,4 @@
-import { createHash, randomFillSync } from "node:crypto";
+import { randomFillSync } from "node:crypto";
 import type { Batch, SegmentHead } from "../store/store.ts";
 
 const random = Buffer.alloc(6 * 512);
@@ -38,8 +38,4 @@ export function segmentOf(batch: Batch, index: number): SegmentHead {
 export function idIn(batch: Batch, index: number): string {
   const { token, first } = segmentOf(batch, index);
   return messageId(token, batch.first + index - first);
-}
-
-export function shortHash(text: string, length = 8): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, length);
 }

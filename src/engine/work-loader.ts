@@ -1,8 +1,8 @@
+import { shortHash } from "../message/hash.ts";
 import { membersOf } from "../store/members.ts";
 import type { Batch, Parcel } from "../store/store.ts";
 import { groupBy } from "../message/group.ts";
 import type { HubContext } from "./context.ts";
-import { shortHash } from "./ids.ts";
 import type { Outlet } from "./outlet.ts";
 import { rerunJob } from "./parcels.ts";
 import { excerpt, fromPayload, toPayload, type Rendered } from "./rendered.ts";
@@ -25,7 +25,7 @@ export class WorkLoader {
       store: hub.store,
       ordered: plan.ordered,
       keepsPayloads: !recomputes,
-      idSuffix: `-${shortHash(plan.name)}`,
+      idSuffix: `-${shortHash(plan.name, 8)}`,
     };
   }
 

@@ -1,3 +1,4 @@
+import { bufferOf } from "../message/bytes.ts";
 import { CHUNK_BYTES, CHUNK_RECORDS, type Chunk } from "./format.ts";
 import { Sink } from "./sink.ts";
 
@@ -58,7 +59,7 @@ export class Unpacker {
   private at = 0;
 
   constructor({ data, line }: Chunk) {
-    this.bytes = Buffer.isBuffer(data) ? data : Buffer.from(data.buffer, data.byteOffset, data.length);
+    this.bytes = bufferOf(data);
     this.line = line;
   }
 

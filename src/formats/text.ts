@@ -1,3 +1,4 @@
+import { bufferOf } from "../message/bytes.ts";
 import { Decimal } from "../message/decimal.ts";
 import { HubError } from "../message/errors.ts";
 import { limitError } from "../message/limits.ts";
@@ -31,7 +32,7 @@ const codec: Codec<TextOptions> = {
       },
     };
   },
-  reader: ({ data, line }) => ({ line, next: () => Buffer.from(data.buffer, data.byteOffset, data.length).toString() }),
+  reader: ({ data, line }) => ({ line, next: () => bufferOf(data).toString() }),
   writer: ({ encoding }) => ({
     head: "",
     write(body, sink) {

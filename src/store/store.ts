@@ -128,6 +128,11 @@ export type Change =
   | { op: "expireState"; now: number }
   | { op: "reclaim" };
 
+/** The bytes in these changes whose memory the store may take for itself. */
+export function movableIn(changes: Change[]): Uint8Array[] {
+  return changes.flatMap((change) => (change.op === "stage" && change.movable ? change.data : []));
+}
+
 export interface LogState {
   log: string;
   /** The position after its last message. */

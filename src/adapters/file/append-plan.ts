@@ -1,9 +1,10 @@
 import { constants, gunzipSync, gzipSync } from "node:zlib";
+import { viewOf } from "../../message/bytes.ts";
 import type { Frame } from "../../formats/format.ts";
 import type { OpenFile } from "../../world/disk.ts";
 import type { Outgoing } from "../adapter.ts";
 import type { AppendNote } from "./append-recovery.ts";
-import { Trace, viewOf } from "./trace.ts";
+import { Trace } from "./trace.ts";
 
 // More than any header takes.
 const START_BYTES = 256 * 1024;

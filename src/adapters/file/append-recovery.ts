@@ -1,5 +1,6 @@
+import { viewOf } from "../../message/bytes.ts";
 import type { Disk } from "../../world/disk.ts";
-import { Trace, viewOf } from "./trace.ts";
+import { Trace } from "./trace.ts";
 
 /** One file's share of an append that is about to begin. */
 export interface AppendNote {

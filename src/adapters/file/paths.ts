@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { basename, dirname, join, parse, resolve } from "node:path";
+import { shortHash } from "../../message/hash.ts";
 import { codeOf, HubError, quote } from "../../message/errors.ts";
 import type { Disk } from "../../world/disk.ts";
 import { fill } from "../template.ts";
@@ -43,7 +43,7 @@ export function freeName(disk: Disk, path: string, now: number): string {
 }
 
 export function nameHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+  return shortHash(text, 16);
 }
 
 /** Makes folders, and sees to it that they outlast a power cut. */

@@ -1,3 +1,5 @@
+import { viewOf } from "../../message/bytes.ts";
+
 /**
  * The length and checksum of each piece of an append. With it, recovery can tell which of a file's last bytes the hub
  * wrote, although it does not have the bytes themselves.
@@ -42,10 +44,6 @@ export class Trace {
   firstByte(piece: number): number {
     return this.#words.getUint8(piece * 8 + 4);
   }
-}
-
-export function viewOf(bytes: Uint8Array): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 /** Its low byte is the piece's first byte. It is stored, so it must never change. */

@@ -1,3 +1,4 @@
+import { bufferOf } from "../../message/bytes.ts";
 import { HubError, quote } from "../../message/errors.ts";
 import { byteOrderMark, encode, encodingName, Utf8Stream } from "../encoding.ts";
 import type { Frame } from "../format.ts";
@@ -12,8 +13,7 @@ export function csvFrame(options: CsvOptions, usualDelimiter: string, mediaType:
   const { encoding } = options;
   const writer = new CellWriter(options, usualDelimiter);
   const dialect = { delimiter: writer.delimiter, quote: quoteOf(options), trim: false, comment: options.comment };
-  const decode = (bytes: Uint8Array) =>
-    new Utf8Stream(encoding, () => 1).push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+  const decode = (bytes: Uint8Array) => new Utf8Stream(encoding, () => 1).push(bufferOf(bytes));
   const firstRow = (text: Buffer) => {
     const tokens = new Tokenizer(text, dialect);
     return tokens.nextRow() ? tokens.cells() : [];

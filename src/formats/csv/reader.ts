@@ -1,3 +1,4 @@
+import { bufferOf } from "../../message/bytes.ts";
 import type { Field, Spelling } from "../../objects/object.ts";
 import type { Chunk, Expectation, Reader } from "../format.ts";
 import { Verbatim } from "../verbatim.ts";
@@ -49,7 +50,7 @@ export class CsvReader implements Reader {
     this.line = line;
     // One shape, whatever the store left out, keeps the checker's code fast.
     this.spelling = { cells, decimal, dates };
-    this.tokens = new Tokenizer(Buffer.from(data.buffer, data.byteOffset, data.length), layout, line);
+    this.tokens = new Tokenizer(bufferOf(data), layout, line);
     this.verbatim = new Verbatim(this.tokens.view);
     this.build = builderFor(object === undefined ? layout.names : rematched(layout.names, objects[object].fields));
   }

@@ -1,3 +1,4 @@
+import { viewOf } from "../../message/bytes.ts";
 import type { Verbatim } from "../verbatim.ts";
 import { CR, HIGH_BITS, LF, ONES } from "./signs.ts";
 
@@ -69,7 +70,7 @@ export class Tokenizer {
     this.quote = byteOf(dialect.quote);
     this.comment = byteOf(dialect.comment);
     this.trim = dialect.trim;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.view = viewOf(bytes);
     this.delimiters = Math.imul(this.delimiter, ONES);
     this.quotes = dialect.quote ? Math.imul(this.quote, ONES) : 0;
     this.lastWord = dialect.trim ? -1 : bytes.length - 5;

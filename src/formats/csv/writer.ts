@@ -1,3 +1,4 @@
+import { bufferOf } from "../../message/bytes.ts";
 import { Decimal } from "../../message/decimal.ts";
 import { HubError, quote } from "../../message/errors.ts";
 import { isFields } from "../../message/message.ts";
@@ -157,7 +158,7 @@ function textOf(value: unknown, { name, dates, decimalComma }: Column): string {
     return decimalComma ? value.toString().replace(".", ",") : value.toString();
   }
   if (typeof value === "boolean" || typeof value === "bigint") return String(value);
-  if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.length).toString("base64");
+  if (value instanceof Uint8Array) return bufferOf(value).toString("base64");
   if (value instanceof Date && !Number.isNaN(value.getTime())) return value.toISOString();
   throw new HubError("csv.unwritable", `${name} is ${describeValue(value)}, which does not fit in a cell`, {
     field: name,

@@ -1,3 +1,4 @@
+import { bufferOf } from "../../message/bytes.ts";
 import { HubError } from "../../message/errors.ts";
 import { limitError, type Limits } from "../../message/limits.ts";
 import { StoredBytes } from "../../message/message.ts";
@@ -55,7 +56,7 @@ export function notFinite(value: number): Unwritable {
 
 /** Text, fields or a list that stand for a value which is none of JSON's own and no `Decimal`. */
 export function simplify(value: unknown): unknown {
-  if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.length).toString("base64");
+  if (value instanceof Uint8Array) return bufferOf(value).toString("base64");
   if (value instanceof Date) {
     if (!Number.isNaN(value.getTime())) return value.toISOString();
     throw new Unwritable("value.date", "is an invalid date", "Check the text that the Date was made from.");

@@ -1,6 +1,6 @@
 import { expectMoves, memoryOf } from "../../world/memory.ts";
 import { Thread } from "../../world/thread.ts";
-import type { Change, Store } from "../store.ts";
+import { movableIn, type Change, type Store } from "../store.ts";
 import { storeError, storeOf, type Method } from "./database.ts";
 
 export type StoreRequest = [method: Method, args: unknown[]];
@@ -10,8 +10,7 @@ export function openStoreThread(path: string): Store {
   expectMoves();
   const thread = new Thread<StoreRequest>("store-worker", path, { maxYoungGenerationSizeMb: 6 });
   return storeOf(async (method, args) => {
-    const changes = method === "commit" ? (args[0] as Change[]) : [];
-    const movable = changes.flatMap((change) => (change.op === "stage" && change.movable ? change.data : []));
+    const movable = method === "commit" ? movableIn(args[0] as Change[]) : [];
     try {
       const answer = thread.call([method, args], memoryOf(movable));
       // The disk can then work while this thread answers those whom the last commit served.
