@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
+import { buildConsole } from "./build-console.js";
 import { noticesFor } from "./notices.js";
 import { readJson, root } from "./shared.js";
 
@@ -44,7 +45,8 @@ const { metafile } = await build({
 });
 chmodSync(join(outdir, "cli.cjs"), 0o755);
 cpSync(join(root, "templates"), join(outdir, "templates"), { recursive: true });
-writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(Object.keys(metafile.inputs)));
+const inputs = [...Object.keys(metafile.inputs), ...(await buildConsole(join(outdir, "console")))];
+writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(inputs));
 
 const tsc = ["node_modules/typescript/bin/tsc", "-p", "scripts/tsconfig.types.json", "--outDir", join(outdir, "types")];
 execFileSync(process.execPath, tsc, { cwd: root, stdio: "inherit" });

@@ -7,9 +7,10 @@ export function noticesFor(inputs) {
   const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
   const notices = [...folders].map((path) => {
     const folder = resolve(root, path);
-    const { name, version, license } = readJson(join(folder, "package.json"));
+    const { name, version, license, author } = readJson(join(folder, "package.json"));
     const file = readdirSync(folder).find((candidate) => /^licen[cs]e/i.test(candidate));
-    if (!file) throw new Error(`${name} is bundled, but has no licence file to pass on`);
+    // Some packages name their licence, and their author, only in their manifest.
+    if (!file) return `${name} ${version} (${license}), by ${author?.name ?? author}\n`;
     return `${name} ${version} (${license})\n\n${readFileSync(join(folder, file), "utf8").trim()}\n`;
   });
   const sorted = notices.sort((a, b) => a.localeCompare(b));

@@ -8,13 +8,16 @@ import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { flowOf } from "../store/names.ts";
 import type { Store } from "../store/store.ts";
 import { Bell, type Clock } from "../world/clock.ts";
+import { audited, type Actor } from "./access/audit.ts";
 import { control, type Control } from "./control.ts";
+import type { Host } from "./host.ts";
 import { Inspector } from "./inspector.ts";
 import { operate, type Order, type Outcome, type Place, type Running } from "./operate.ts";
 
 // Orders reach a running hub through its store, so whoever can open that needs no port and no login.
 interface Slip {
   order: Order | Control;
+  by: Actor;
   /** It must not be begun after this, because its sender has given up. */
   until: number;
   begun?: boolean;
@@ -31,8 +34,33 @@ function slipsOf(store: Store): ScopedState {
   return new ScopedState(store, "orders");
 }
 
-function carryOut(inspector: Inspector, order: Order | Control, now: number, running?: Running): Promise<Outcome> {
-  return "filter" in order ? operate(inspector, order, now, running) : control(inspector, order, now, running);
+async function carryOut(
+  inspector: Inspector,
+  order: Order | Control,
+  by: Actor | undefined,
+  now: number,
+  running?: Running,
+): Promise<Outcome> {
+  const { store } = inspector;
+  const outcome = await ("filter" in order
+    ? operate(inspector, order, now, running)
+    : control(inspector, order, now, running));
+  if (!by || order.dryRun) return outcome;
+  const { count } = outcome;
+  const deed =
+    "filter" in order
+      ? {
+          action: `messages.${order.body === undefined ? order.action : "repair"}`,
+          subject: order.filter.flow,
+          detail: { ...order.filter, count },
+        }
+      : {
+          action: `flows.${order.action === "unpause" ? "resume" : order.action}`,
+          subject: order.flow,
+          detail: { count },
+        };
+  await store.commit([audited(store, now, { by, ...deed })]);
+  return outcome;
 }
 
 function cutOff({ context }: Hub, outlet: Outlet): void {
@@ -41,7 +69,7 @@ function cutOff({ context }: Hub, outlet: Outlet): void {
 }
 
 /** Carries out an order on a running hub. */
-export async function operateOn(hub: Hub, order: Order | Control): Promise<Outcome> {
+export async function operateOn(hub: Hub, order: Order | Control, by?: Actor): Promise<Outcome> {
   const { store, clock, processor } = hub.context;
   const halted = new Map<Stage, string>();
   const stageAt = ({ flow, stage }: Place) => hub.flows.get(flowOf(flow))?.stageAt(flow, stage);
@@ -62,7 +90,7 @@ export async function operateOn(hub: Hub, order: Order | Control): Promise<Outco
     flow: (name) => hub.flows.get(name),
   };
   try {
-    return await carryOut(new Inspector(store, async () => processor), order, clock.now(), running);
+    return await carryOut(new Inspector(store, async () => processor), order, by, clock.now(), running);
   } finally {
     for (const [stage, flow] of halted) {
       stage.start();
@@ -72,8 +100,8 @@ export async function operateOn(hub: Hub, order: Order | Control): Promise<Outco
 }
 
 /** Takes orders from the store, one at a time, until the function that it returns is called. */
-export function openDesk(hub: Hub): () => Promise<void> {
-  const { store, clock } = hub.context;
+export function openDesk(host: Host): () => Promise<void> {
+  const { store, clock } = host.hub.context;
   const slips = slipsOf(store);
   const bell = new Bell(clock);
   const write = (key: string, slip: Slip) => store.commit([slips.change([key, slip], clock.now() + KEPT_MS)]);
@@ -82,10 +110,12 @@ export function openDesk(hub: Hub): () => Promise<void> {
     for (const [key, slip] of await slips.list<Slip>("")) {
       if (slip.begun || clock.now() > slip.until) continue;
       await write(key, { ...slip, begun: true });
-      const answer = await operateOn(hub, slip.order).then(
-        (outcome) => ({ outcome }),
-        (error) => ({ problem: problemOf(error, "hub.failed") }),
-      );
+      const answer = await host
+        .inTurn(() => operateOn(host.hub, slip.order, slip.by))
+        .then(
+          (outcome) => ({ outcome }),
+          (error) => ({ problem: problemOf(error, "hub.failed") }),
+        );
       await write(key, { ...slip, begun: true, ...answer });
     }
   }
@@ -107,10 +137,12 @@ export function openDesk(hub: Hub): () => Promise<void> {
 export async function giveOrder(
   inspector: Inspector,
   order: Order | Control,
+  { name, kind }: Actor,
   clock: Clock,
   lock: () => (() => void) | undefined,
 ): Promise<Outcome> {
-  if (order.dryRun) return carryOut(inspector, order, clock.now());
+  const by = { name, kind };
+  if (order.dryRun) return carryOut(inspector, order, by, clock.now());
   const slips = slipsOf(inspector.store);
   const key = randomUUID();
   const until = clock.now() + PATIENCE_MS;
@@ -123,7 +155,7 @@ export async function giveOrder(
         if (slip?.problem) throw new HubError(slip.problem.code, slip.problem.error, slip.problem);
         if (unlock && !slip?.begun) {
           await slips.set([[key, undefined]]);
-          return await carryOut(inspector, order, clock.now());
+          return await carryOut(inspector, order, by, clock.now());
         }
         if (unlock || (!slip?.begun && clock.now() > until + 1000)) {
           throw new HubError(
@@ -138,7 +170,7 @@ export async function giveOrder(
         unlock?.();
       }
       if (!posted)
-        await inspector.store.commit([slips.change([key, { order, until } satisfies Slip], until + KEPT_MS)]);
+        await inspector.store.commit([slips.change([key, { order, by, until } satisfies Slip], until + KEPT_MS)]);
       await new Bell(clock).wait(POLL_MS / 4);
     }
   } finally {

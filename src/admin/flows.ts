@@ -7,29 +7,15 @@ import { Triggers } from "../engine/runs/triggers.ts";
 import { Timetable } from "../engine/timetable.ts";
 import type { Problem } from "../message/errors.ts";
 import type { Store } from "../store/store.ts";
-import type { Clock } from "../world/clock.ts";
 import { isOwnFlow } from "./control.ts";
 import { isoTime } from "./list.ts";
-import { recentRuns, type RunRow } from "./runs.ts";
+import type { Office } from "./office.ts";
+import { recentRuns } from "./runs.ts";
+import type { FlowRow } from "./shapes/flows.ts";
 
-export interface FlowRow {
-  flow: string;
-  state: "active" | "paused";
-  /** Its kind, or null if it has no `from`. */
-  source: string | null;
-  schedule: string | null;
-  /** These two count its `onComplete` too. */
-  waiting: number;
-  suspended: number;
-  /** Triggers. */
-  pending: number;
-  /** As last seen by a hub. `to` is null for the source. */
-  trouble: (Problem & { to: string | null })[];
-  lastRun: RunRow | null;
-  nextRun: string | null;
-}
-
-export function listFlows(store: Store, flows: FlowPlan[], clock: Clock): Promise<FlowRow[]> {
+export async function listFlows(office: Office): Promise<FlowRow[]> {
+  const { store, clock } = office;
+  const { flows } = await office.release();
   return Promise.all(
     flows.filter(isOwnFlow).map(async (plan): Promise<FlowRow> => {
       const { name, source } = plan;

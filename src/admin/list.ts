@@ -2,19 +2,9 @@ import { keyIn } from "../engine/keys.ts";
 import { flowOf } from "../store/names.ts";
 import type { Inspector } from "./inspector.ts";
 import { receivedAt, select, type Filter, type Found } from "./select.ts";
-import type { State } from "./states.ts";
+import type { Group, Row } from "./shapes/messages.ts";
 
-export interface Row {
-  id: string;
-  flow: string;
-  state: State;
-  key: string | null;
-  code: string | null;
-  error: string | null;
-  /** The destination or step at which it is suspended, waiting or terminated. */
-  to: string | null;
-  received: string;
-}
+export type { Group, Row };
 
 export function rowOf({ id, batch, index, standings }: Found, code?: string): Row {
   const [{ state }] = standings;
@@ -47,19 +37,6 @@ export async function* list(inspector: Inspector, filter: Filter, limit = Infini
     yield found.slice(0, limit).map((message) => rowOf(message, filter.code));
     if ((limit -= found.length) <= 0) return;
   }
-}
-
-export interface Group {
-  state: State;
-  flow: string;
-  to: string | null;
-  code: string | null;
-  count: number;
-  /** These four are the oldest message's. */
-  example: string;
-  oldest: string;
-  error: string | null;
-  remedy: string | null;
 }
 
 /** Groups by cause, largest first. Unless the filter names a state, only what is unfinished counts. */

@@ -1,12 +1,12 @@
 import type { Registry } from "prom-client";
-import type { Hub } from "../engine/hub.ts";
 import { flowOf } from "../store/names.ts";
+import type { Host } from "./host.ts";
 
-export async function metricsOf(hub: Hub): Promise<Registry> {
+export async function metricsOf(host: Host): Promise<Registry> {
   const { Counter, Gauge, Registry } = await import("prom-client");
   const registry = new Registry();
   const registers = [registry];
-  const { store } = hub.context;
+  const { store } = host.hub.context;
   new Counter({
     name: "crossdock_messages_total",
     help: "Messages received, delivered (once for each destination), filtered and suspended since the hub started.",
@@ -14,7 +14,7 @@ export async function metricsOf(hub: Hub): Promise<Registry> {
     registers,
     collect() {
       this.reset();
-      for (const [flow, { counts }] of hub.flows) {
+      for (const [flow, { counts }] of host.hub.flows) {
         for (const [event, count] of Object.entries(counts)) this.inc({ flow, event }, count as number);
       }
     },
@@ -28,7 +28,7 @@ export async function metricsOf(hub: Hub): Promise<Registry> {
       const [load, logs] = await Promise.all([store.load(), store.logs()]);
       this.reset();
       // A series that appeared only with its first message could not be alerted on.
-      for (const [flow, { outlets }] of hub.flows) {
+      for (const [flow, { outlets }] of host.hub.flows) {
         for (const to of ["", ...outlets.map(({ plan }) => plan.name)])
           for (const state of ["waiting", "suspended"]) this.set({ flow, to, state }, 0);
       }
@@ -44,7 +44,7 @@ export async function metricsOf(hub: Hub): Promise<Registry> {
     labelNames: ["flow", "to"],
     registers,
     collect() {
-      for (const [flow, { outlets }] of hub.flows) {
+      for (const [flow, { outlets }] of host.hub.flows) {
         for (const { plan, circuit } of outlets) this.set({ flow, to: plan.name }, circuit.health.trouble ? 0 : 1);
       }
     },
@@ -55,7 +55,7 @@ export async function metricsOf(hub: Hub): Promise<Registry> {
     labelNames: ["flow"],
     registers,
     collect() {
-      for (const [flow, { inlet }] of hub.flows) if (inlet.poller) this.set({ flow }, inlet.trouble ? 0 : 1);
+      for (const [flow, { inlet }] of host.hub.flows) if (inlet.poller) this.set({ flow }, inlet.trouble ? 0 : 1);
     },
   });
   new Gauge({
@@ -64,7 +64,7 @@ export async function metricsOf(hub: Hub): Promise<Registry> {
     labelNames: ["flow"],
     registers,
     collect() {
-      for (const flow of hub.flows.keys()) this.set({ flow }, hub.context.paused.has(flow) ? 1 : 0);
+      for (const flow of host.hub.flows.keys()) this.set({ flow }, host.hub.context.paused.has(flow) ? 1 : 0);
     },
   });
   return registry;

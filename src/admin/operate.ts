@@ -9,6 +9,7 @@ import { isOpen, type Change, type Parcel } from "../store/store.ts";
 import type { Inspector } from "./inspector.ts";
 import { copies } from "./resubmit.ts";
 import { select, type Filter, type Found, type Standing } from "./select.ts";
+import type { Outcome } from "./shapes/common.ts";
 import { parkUnread, sending } from "./unsettled.ts";
 import { UNREAD } from "./view.ts";
 
@@ -22,13 +23,7 @@ export interface Order {
   dryRun?: boolean;
 }
 
-export interface Outcome {
-  count: number;
-  /** The first of them. For `resubmit`, the new messages. */
-  ids: string[];
-  /** Messages that matched, but to which the action does not apply. */
-  skipped: number;
-}
+export type { Outcome };
 
 export type Place = Pick<Parcel, "flow" | "stage">;
 
@@ -43,6 +38,14 @@ export interface Running {
 
 const IDS_MAX = 1000;
 const CHANGES_MAX = 4000;
+
+/** So that a filter which was forgotten does not mean all messages. */
+export function needSpecific({ action, filter }: Order): void {
+  if (Object.values(filter).some((value) => value !== undefined)) return;
+  throw new HubError("order.unspecific", `say which messages to ${action}`, {
+    remedy: "Give ids, a filter such as --state suspended, or --all.",
+  });
+}
 
 /** Carries out an order. Only whoever holds the store's lock may, unless it is a dry run. `only` narrows its filter. */
 export async function operate(

@@ -4,25 +4,10 @@ import { cancelledAmong, inputsOf, recordsOf, type RunRecord } from "../engine/r
 import { Triggers } from "../engine/runs/triggers.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import type { Store } from "../store/store.ts";
+import { planOf } from "./control.ts";
 import { isoTime } from "./list.ts";
-
-export interface RunRow {
-  run: string;
-  state: "pending" | "running" | "complete" | "suspended" | "failed" | "cancelled";
-  by: RunRecord["by"];
-  params: unknown;
-  file: string | null;
-  started: string | null;
-  finished: string | null;
-  received: number;
-  delivered: number;
-  filtered: number;
-  suspended: number;
-  waiting: number;
-  terminated: number;
-  code: string | null;
-  error: string | null;
-}
+import type { Office } from "./office.ts";
+import type { RunRow } from "./shapes/flows.ts";
 
 function rowOf(record: RunRecord, { at, ...counts } = newTally(), cancelled = record.cancelled): RunRow {
   const { run, by, params = "{}", file = null, started, received, problem } = record;
@@ -56,11 +41,17 @@ export async function recentRuns(store: Store, plan: FlowPlan, limit: number): P
 }
 
 /** The triggers whose reading is not over. */
-export async function pendingRuns(store: Store, flow: string): Promise<RunRow[]> {
+async function pendingRuns(store: Store, flow: string): Promise<RunRow[]> {
   return (await new Triggers(store, flow).all()).map(({ run, params, at }) => ({
     ...rowOf({ run, by: "trigger", params, started: at, received: 0 }),
     state: "pending",
     started: null,
     finished: null,
   }));
+}
+
+/** A flow's last runs, and then those that are pending. */
+export async function runsOf(office: Office, flow: string, limit: number): Promise<RunRow[]> {
+  const plan = planOf((await office.release()).flows, flow);
+  return [...(await recentRuns(office.store, plan, limit)), ...(await pendingRuns(office.store, flow))];
 }

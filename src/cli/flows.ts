@@ -1,53 +1,25 @@
-import { planOf, type Control } from "../admin/control.ts";
-import { giveOrder } from "../admin/desk.ts";
+import type { Control } from "../admin/control.ts";
 import { listFlows } from "../admin/flows.ts";
-import { Inspector } from "../admin/inspector.ts";
-import { pendingRuns, recentRuns } from "../admin/runs.ts";
-import { Processor } from "../engine/processor.ts";
-import type { Release } from "../engine/release.ts";
+import { runsOf } from "../admin/runs.ts";
 import { pausesOf } from "../engine/runs/records.ts";
 import { stringifyJson } from "../formats/json/write.ts";
-import { loadProject } from "../project/load.ts";
-import { createStore, dataFolderOf, lockStore, openStore } from "../store/sqlite/open.ts";
-import type { Store } from "../store/store.ts";
-import { realClock } from "../world/clock.ts";
+import { withOffice, type LocalOffice } from "./office.ts";
 import { inWords, number, plural, print, printError, table, type Common } from "./output.ts";
-import { projectFolder } from "./project-folder.ts";
-
-async function load(root: string): Promise<Release> {
-  return (await loadProject(root, { standIns: true })).release;
-}
-
-async function withStore<T>({ project }: Common, work: (store: Store, root: string) => Promise<T>): Promise<T> {
-  const root = projectFolder(project);
-  const store = openStore(dataFolderOf(root));
-  return work(store, root).finally(() => store.close());
-}
 
 /** `stopped`: no hub was running. A project with faults can still be paused and cancelled. */
 function give(order: Control, options: Common) {
-  if (!order.dryRun) createStore(dataFolderOf(projectFolder(options.project)));
-  return withStore(options, async (store, root) => {
-    const inspector = new Inspector(store, () =>
-      load(root).then(
-        (release) => new Processor(release),
-        (error) => (order.action === "trigger" ? Promise.reject(error) : undefined),
-      ),
-    );
-    let stopped = false;
-    const lock = () => {
-      const unlock = lockStore(dataFolderOf(root), 0);
-      stopped = unlock !== undefined;
-      return unlock;
-    };
-    const outcome = await giveOrder(inspector, order, realClock, lock);
-    return { ...outcome, stopped, paused: (await pausesOf(store).get([order.flow]))[0] !== undefined };
-  });
+  async function work(office: LocalOffice) {
+    if (order.action === "trigger") await office.release();
+    const outcome = await office.give(order);
+    const [pause] = await pausesOf(office.store).get([order.flow]);
+    return { ...outcome, stopped: office.stopped, paused: pause !== undefined };
+  }
+  return withOffice(options, work, { create: !order.dryRun });
 }
 
 export function list(options: Common): Promise<void> {
-  return withStore(options, async (store, root) => {
-    const rows = await listFlows(store, (await load(root)).flows, realClock);
+  return withOffice(options, async (office) => {
+    const rows = await listFlows(office);
     if (options.json) return print(stringifyJson(rows));
     const cells = rows.map(({ flow, state, source, waiting, suspended, pending, lastRun, nextRun }) => [
       flow,
@@ -67,9 +39,8 @@ export function list(options: Common): Promise<void> {
 }
 
 export function runs(flow: string, options: Common & { limit: number }): Promise<void> {
-  return withStore(options, async (store, root) => {
-    const plan = planOf((await load(root)).flows, flow);
-    const rows = [...(await recentRuns(store, plan, options.limit)), ...(await pendingRuns(store, flow))];
+  return withOffice(options, async (office) => {
+    const rows = await runsOf(office, flow, options.limit);
     if (options.json) return print(stringifyJson(rows));
     if (rows.length === 0) return print(`Flow ${flow} has had no run within the retention.`);
     const cells = rows.map((row) => {

@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, problemOf } from "../message/errors.ts";
 import { readDuration } from "../message/duration.ts";
+import { readSince } from "../admin/since.ts";
 import { STATES, type State } from "../admin/states.ts";
 import { inWords, print, printError } from "./output.ts";
 import { act } from "./syntax/act.ts";
@@ -40,8 +41,8 @@ function whole(min: number, max: number) {
 }
 
 function since(text: string): number {
-  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Date.now() - (readDuration(text) ?? NaN);
-  if (Number.isNaN(time))
+  const time = readSince(text);
+  if (time === undefined)
     throw new InvalidArgumentError("Give an age such as 15m or 2d, or a time such as 2027-01-31T08:00Z.");
   return time;
 }

@@ -1,40 +1,26 @@
-import { existsSync } from "node:fs";
-import { Inspector } from "../admin/inspector.ts";
+import type { Inspector } from "../admin/inspector.ts";
 import { list, summary, type Row } from "../admin/list.ts";
 import type { Action } from "../admin/operate.ts";
 import type { Filter } from "../admin/select.ts";
 import type { State } from "../admin/states.ts";
 import { HubError, messageOf } from "../message/errors.ts";
-import { dataFolderOf, lockStore, openStore, storePath } from "../store/sqlite/open.ts";
-import { realClock } from "../world/clock.ts";
+import { withOffice, type LocalOffice } from "./office.ts";
 import { number, plural, print, table, write, type Common } from "./output.ts";
-import { projectFolder } from "./project-folder.ts";
 
 export type FilterOptions = Common & Omit<Filter, "states" | "ids"> & { state?: State[] };
 
 // What a person can take in. Programs, with --json, get all.
 const ROWS_SHOWN = 100;
 
-async function inspect(
+function inspect(
   options: Common & { flow?: string },
-  work: (inspector: Inspector, dataFolder: string) => Promise<void>,
+  work: (inspector: Inspector, office: LocalOffice) => Promise<void>,
 ): Promise<void> {
-  const root = projectFolder(options.project);
-  const store = openStore(dataFolderOf(root));
-  const loadCode = async () => {
-    const [{ loadProject }, { Processor }] = await Promise.all([
-      import("../project/load.ts"),
-      import("../engine/processor.ts"),
-    ]);
-    return new Processor((await loadProject(root, { standIns: true })).release);
-  };
-  try {
-    const inspector = new Inspector(store, () => loadCode().catch(() => undefined));
+  return withOffice(options, async (office) => {
+    const inspector = office.inspector();
     if (options.flow !== undefined) await inspector.needFlow(options.flow);
-    await work(inspector, dataFolderOf(root));
-  } finally {
-    await store.close();
-  }
+    await work(inspector, office);
+  });
 }
 
 function filterOf({ state, flow, key, code, to, since, search }: FilterOptions, ids: string[] = []): Filter {
@@ -96,22 +82,11 @@ export function changeMessages(
   options: FilterOptions & { all?: boolean; dryRun?: boolean; body?: string },
 ): Promise<void> {
   const filter = filterOf(options, ids);
-  if (!options.all && Object.values(filter).every((value) => value === undefined)) {
-    throw new HubError("order.unspecific", `say which messages to ${action}`, {
-      remedy: "Give ids, a filter such as --state suspended, or --all.",
-    });
-  }
-  return inspect(options, async (inspector, dataFolder) => {
-    const { giveOrder } = await import("../admin/desk.ts");
+  return inspect(options, async (_, office) => {
+    if (!options.all) (await import("../admin/operate.ts")).needSpecific({ action, filter });
     const { dryRun = false } = options;
     const body = options.body === undefined ? undefined : await readBody(options.body);
-    let stopped = false;
-    const lock = () => {
-      const unlock = existsSync(storePath(dataFolder)) ? lockStore(dataFolder, 0) : () => {};
-      stopped = unlock !== undefined;
-      return unlock;
-    };
-    const outcome = await giveOrder(inspector, { action, filter, body, dryRun }, realClock, lock);
+    const outcome = await office.give({ action, filter, body, dryRun });
     const { count, skipped } = outcome;
     if (count === 0 && ids.length > 0) {
       throw new HubError(
@@ -129,7 +104,7 @@ export function changeMessages(
       `${plural(count, "message")} ${dryRun ? "would be " : ""}${DONE[action]}${action === "resubmit" && !dryRun ? ", as" : ""}${examples}`,
     );
     if (skipped > 0 && ids.length > 0) print(`${plural(skipped, "message")} left alone: ${NOT_APPLICABLE[action]}.`);
-    if (stopped && count > 0 && action !== "terminate") print("No hub is running. To go on: crossdock run");
+    if (office.stopped && count > 0 && action !== "terminate") print("No hub is running. To go on: crossdock run");
   });
 }
 

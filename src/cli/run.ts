@@ -14,7 +14,7 @@ export async function run(names: string[], options: Common & { wait: number; par
   await withHub(
     options.project,
     { flows, log },
-    async (hub, interrupted) => {
+    async ({ hub }, interrupted) => {
       const { isPolled } = await import("../engine/runs/triggers.ts");
       if (flows) await checkParams(hub, options.param);
       if (![...hub.flows.values()].some(({ plan }) => isPolled(plan.source)))

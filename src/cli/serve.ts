@@ -29,16 +29,15 @@ async function tlsOf({ tlsCert: cert, tlsKey: key, tlsCa: ca }: ServeOptions, lo
 }
 
 export async function serve(options: ServeOptions): Promise<void> {
-  const { project, json, port, host, adminPort, adminHost } = options;
+  const { project, json, port, adminPort, adminHost } = options;
   const log = logger(json, true);
   const tls = await tlsOf(options, log);
   let closeAdmin = async () => {};
-  await withHub(project, { log }, async (hub, interrupted) => {
-    const admin = await serveAdmin(hub, { host: adminHost, port: adminPort, tls });
+  await withHub(project, { log }, async (host, interrupted) => {
+    const admin = await serveAdmin(host, { host: adminHost, port: adminPort, tls });
     closeAdmin = admin.close;
-    const routes = await hub.serve({ host, port, tls });
-    admin.routesUrl = /https?:\/\/[^/\s]+/.exec(routes.join(" "))?.[0];
-    admin.ready = true;
+    await host.serve({ host: options.host, port, tls });
+    const { hub, places: routes } = host;
     const flows = hub.context.release.flows.filter(isOwnFlow).map(({ name }) => name);
     const triggered = flows.filter((name) => hub.flows.get(name)!.inlet.triggeredOnly);
     const calls = hub.context.release.flows

@@ -1,6 +1,6 @@
 import { openDesk } from "../admin/desk.ts";
+import { Host } from "../admin/host.ts";
 import type { LogEntry } from "../engine/context.ts";
-import { Hub } from "../engine/hub.ts";
 import { Pool } from "../engine/pool.ts";
 import { loadProject } from "../project/load.ts";
 import { containProjectCode } from "../runtime/contain.ts";
@@ -20,6 +20,6 @@ export async function startHub(
   containProjectCode(release.secrets);
   keepHeapsSmall();
   const world = { store, clock: realClock, disk: realDisk, network: realNetwork, dataFolder: dataFolderOf(root), log };
-  const hub = await Hub.start(release, world, { flows, compute: (local) => new Pool(local) });
-  return { hub, closeDesk: openDesk(hub) };
+  const host = await Host.start(release, world, { flows, compute: (local) => new Pool(local) });
+  return { host, closeDesk: openDesk(host) };
 }

@@ -1,5 +1,5 @@
 import { isCallable } from "../admin/callable.ts";
-import { createToken, hasExpired, listTokens, revokeToken, type Token } from "../admin/tokens.ts";
+import { createToken, hasExpired, listTokens, revokeToken, type Token } from "../admin/access/tokens.ts";
 import { HubError } from "../message/errors.ts";
 import { createStore, dataFolderOf, openStore } from "../store/sqlite/open.ts";
 import type { Store } from "../store/store.ts";

@@ -1,3 +1,4 @@
+import type { Host } from "../admin/host.ts";
 import type { LogEntry } from "../engine/context.ts";
 import type { Hub } from "../engine/hub.ts";
 import { HubError } from "../message/errors.ts";
@@ -16,7 +17,7 @@ const DRAIN_MS = 10_000;
 export async function withHub(
   folder: string,
   options: { flows?: string[]; log: (entry: LogEntry) => void },
-  work: (hub: Hub, interrupted: Promise<void>) => Promise<void>,
+  work: (host: Host, interrupted: Promise<void>) => Promise<void>,
   finish?: (hub: Hub) => Promise<void>,
 ): Promise<void> {
   const root = projectFolder(folder);
@@ -38,14 +39,14 @@ export async function withHub(
   const store = openStoreThread(storePath(dataFolder));
   try {
     const { startHub } = await import("./start-hub.ts");
-    const { hub, closeDesk } = await startHub(root, store, options);
+    const { host, closeDesk } = await startHub(root, store, options);
     try {
-      await work(hub, interrupted);
+      await work(host, interrupted);
     } finally {
       await closeDesk();
-      await hub.stop(signalled ? DRAIN_MS : 0);
+      await host.inTurn(() => host.hub.stop(signalled ? DRAIN_MS : 0));
     }
-    await finish?.(hub);
+    await finish?.(host.hub);
   } finally {
     await store.close().catch(() => {});
     unlock();

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Asking, Input, Reply } from "../adapters/adapter.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { flowOf } from "../store/names.ts";
+import type { Change } from "../store/store.ts";
 import { Bell } from "../world/clock.ts";
 import type { ListenAddress } from "../world/listen.ts";
 import { ScopedState, type HubContext, type LogEntry, type World } from "./context.ts";
@@ -45,7 +46,7 @@ export class Hub {
   #logged = { since: 0, count: 0 };
 
   /** Recovers from any crash, and begins to work off what the store holds. */
-  static async start(release: Release, world: World, options: HubOptions = {}): Promise<Hub> {
+  static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Hub> {
     const { store, clock } = world;
     const names = release.flows.map(({ name }) => name);
     const unknown = options.flows?.find((name) => !names.includes(name));
@@ -75,6 +76,7 @@ export class Hub {
       { op: "dropUnpublished" },
       ...wiring,
       ...cutOff,
+      ...also,
       ...(known ? [] : [state.change(["id", storeId])]),
       // Whoever starts the hub has most likely mended something, so no retry waits out its delay.
       ...load.flatMap(({ flow, stage, state }) =>

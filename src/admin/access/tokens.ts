@@ -1,14 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
-import { ScopedState } from "../engine/context.ts";
-import { HubError, quote } from "../message/errors.ts";
-import type { Store } from "../store/store.ts";
-import { Bell, type Clock } from "../world/clock.ts";
-
-/** What a login may do, one key for each kind of act. A right that is absent is not held. */
-export interface Rights {
-  /** The flows that it may call. */
-  call?: "all" | string[];
-}
+import { ScopedState } from "../../engine/context.ts";
+import { HubError, quote } from "../../message/errors.ts";
+import type { Store } from "../../store/store.ts";
+import { Bell, type Clock } from "../../world/clock.ts";
+import type { Rights } from "./rights.ts";
 
 export interface Token {
   name: string;
@@ -33,10 +28,6 @@ function stateOf(store: Store): ScopedState {
 /** A token is 256 random bits, so a slow hash would add nothing. */
 function hashOf(secret: string): string {
   return createHash("sha256").update(secret).digest("base64");
-}
-
-export function mayCall({ call }: Rights, flow: string): boolean {
-  return call === "all" || call?.includes(flow) === true;
 }
 
 export function hasExpired({ expires = Infinity }: Token, now: number): boolean {

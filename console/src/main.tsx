@@ -1,0 +1,19 @@
+import "@mantine/core/styles.css";
+import "@mantine/notifications/styles.css";
+import { MantineProvider } from "@mantine/core";
+import { Notifications } from "@mantine/notifications";
+import { QueryClientProvider } from "@tanstack/react-query";
+import { createRoot } from "react-dom/client";
+import { queries } from "./shared/api.ts";
+import { nonce } from "./shared/nonce.ts";
+import { Shell } from "./shell/shell.tsx";
+import { theme } from "./shell/theme.ts";
+
+createRoot(document.getElementById("root")!).render(
+  <MantineProvider theme={theme} defaultColorScheme="auto" getStyleNonce={() => nonce}>
+    <QueryClientProvider client={queries}>
+      <Notifications />
+      <Shell />
+    </QueryClientProvider>
+  </MantineProvider>,
+);

@@ -1,0 +1,77 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import Router, { type HTTPMethod } from "find-my-way";
+import { credentials } from "../../adapters/http/auth.ts";
+import { answer, refuse, type Exchange } from "../../adapters/http/server.ts";
+import { stringifyJson } from "../../formats/json/write.ts";
+import { HubError } from "../../message/errors.ts";
+import { mayCall, type Login } from "../access/rights.ts";
+import { Logins } from "../access/tokens.ts";
+import type { Host } from "../host.ts";
+import { Calls } from "./calls.ts";
+import { perform } from "./perform.ts";
+import { refuseOperator } from "./refusals.ts";
+import { routes } from "./routes.ts";
+
+type Handler = (exchange: Exchange, login: Login) => Promise<void>;
+
+const METHODS: HTTPMethod[] = ["GET", "POST", "PUT", "DELETE"];
+const NO_LOGIN = new HubError("auth.refused", "the token is missing, wrong, expired or revoked", {
+  remedy: 'Send "Authorization: Bearer TOKEN", with a token from crossdock tokens create.',
+});
+
+/** All that is under `/api`. Nothing is told before the login has passed, not even what exists. */
+export class Api {
+  readonly #host: Host;
+  readonly #logins: Logins;
+  readonly #router = Router({ ignoreTrailingSlash: true, maxParamLength: 2048 });
+
+  constructor(host: Host) {
+    this.#host = host;
+    this.#logins = new Logins(host.hub.context.store, host.hub.context.clock);
+    const calls = new Calls(host);
+    this.#add("POST /flows/:flow/call", (exchange, login) => calls.handle(exchange, login));
+    this.#add("GET /openapi.json", (exchange, login) => this.#describe(exchange, login));
+    for (const route of Object.values(routes).flat())
+      this.#add(route.at, (exchange, login) => perform(route, exchange, host, login));
+  }
+
+  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const found = this.#router.find(request.method as HTTPMethod, request.url!);
+    const exchange = { request, response, params: found?.params ?? {}, query: found?.searchParams ?? {} };
+    try {
+      const token = await this.#logins.find(credentials(request.headers, "bearer"));
+      if (!token) throw NO_LOGIN;
+      if (!found) return this.#unrouted(exchange);
+      await (found.store as Handler)(exchange, { name: token.name, kind: "token", rights: token.rights });
+    } catch (error) {
+      refuseOperator(exchange, error, this.#host.hub.context.redactor);
+    }
+  }
+
+  #add(at: string, handler: Handler): void {
+    const [method, path] = at.split(" ");
+    this.#router.on(method as HTTPMethod, `/api${path}`, () => {}, handler);
+  }
+
+  #unrouted(exchange: Exchange): void {
+    const allowed = METHODS.filter((method) => this.#router.find(method, exchange.request.url!)).join(", ");
+    if (allowed)
+      return refuse(exchange, 405, { code: "http.wrong_method", error: `this path takes ${allowed}` }, [
+        "allow",
+        allowed,
+      ]);
+    const remedy = "GET /api/openapi.json lists what there is.";
+    refuse(exchange, 404, { code: "http.no_route", error: "there is nothing at this path", remedy });
+  }
+
+  async #describe({ request, response }: Exchange, { rights }: Login): Promise<void> {
+    const { openApiOf } = await import("../openapi.ts");
+    const { release } = this.#host.hub.context;
+    // A token for some flows learns nothing of the others.
+    const flows = release.flows.filter(({ name }) => rights.view || mayCall(rights, name));
+    const host = request.headers.host?.replace(/:\d+$/, "") ?? "localhost";
+    const routes = this.#host.routesUrl?.replace(/(?<=\/\/)(0\.0\.0\.0|\[::\])(?=:)/, () => host);
+    const document = openApiOf({ ...release, flows }, { routes: routes ?? "/", admin: "/" });
+    answer(response, 200, stringifyJson(document, 2), ["content-type", "application/json"]);
+  }
+}

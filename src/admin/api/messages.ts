@@ -1,0 +1,65 @@
+import * as z from "zod";
+import { list, summary } from "../list.ts";
+import type { Office } from "../office.ts";
+import { needSpecific } from "../operate.ts";
+import type { Filter } from "../select.ts";
+import { limit, outcome } from "../shapes/common.ts";
+import { filter, group, page, type Row } from "../shapes/messages.ts";
+import { need } from "./refusals.ts";
+import { route } from "./route.ts";
+
+function filterOf({ login }: Office, { state, ...rest }: z.output<typeof filter>): Filter {
+  if (rest.search !== undefined) need(login, ["bodies"]);
+  return { ...rest, states: state };
+}
+
+const SUMMARIES = {
+  resume: "Redo the stage at which suspended messages failed",
+  terminate: "Give up unfinished messages",
+  resubmit: "Put copies of messages through their flow, as new messages",
+};
+
+export const messageRoutes = [
+  route({
+    at: "GET /messages",
+    summary: "Find messages",
+    needs: ["view"],
+    query: filter.extend({
+      order: z.enum(["newest", "oldest"]).default("newest"),
+      limit: limit(50, 1000),
+      cursor: z.string().optional(),
+    }),
+    answer: page,
+    async handle({ office, query: { order: _order, limit, cursor: _cursor, ...given } }) {
+      const messages: Row[] = [];
+      for await (const rows of list(office.inspector(), filterOf(office, given), limit)) messages.push(...rows);
+      return { messages, next: null };
+    },
+  }),
+  route({
+    at: "GET /messages/summary",
+    summary: "Group what is suspended or waiting by its cause",
+    needs: ["view"],
+    query: filter,
+    answer: z.array(group),
+    handle: ({ office, query }) => summary(office.inspector(), filterOf(office, query)),
+  }),
+  ...(["resume", "terminate", "resubmit"] as const).map((action) =>
+    route({
+      at: `POST /messages/${action}`,
+      summary: SUMMARIES[action],
+      needs: ["operate"],
+      body: filter.extend({
+        ids: z.array(z.string()).min(1).optional(),
+        all: z.boolean().optional().describe("Every message to which it applies, if there is no filter."),
+        dryRun: z.boolean().default(false),
+      }),
+      answer: outcome,
+      handle({ office, body: { ids, all, dryRun, ...given } }) {
+        const order = { action, filter: { ...filterOf(office, given), ids }, dryRun };
+        if (!all) needSpecific(order);
+        return office.give(order);
+      },
+    }),
+  ),
+];

@@ -1,0 +1,40 @@
+import type { Release } from "../engine/release.ts";
+import type { Store } from "../store/store.ts";
+import type { Clock } from "../world/clock.ts";
+import type { Login } from "./access/rights.ts";
+import type { Control } from "./control.ts";
+import type { Host } from "./host.ts";
+import { Inspector } from "./inspector.ts";
+import type { Order, Outcome } from "./operate.ts";
+import { operateOn } from "./desk.ts";
+
+/** What one command or one request works with. All that operators can do is written once, against this. */
+export interface Office {
+  /** The project's folder, absolute. */
+  root: string;
+  store: Store;
+  clock: Clock;
+  login: Login;
+  /** Present inside a serving hub. */
+  host?: Host;
+  /** Throws if the project cannot be loaded. */
+  release(): Promise<Release>;
+  inspector(): Inspector;
+  /** Has an order carried out, and records who gave it. */
+  give(order: Order | Control): Promise<Outcome>;
+}
+
+/** For a request to a serving hub. */
+export function officeIn(host: Host, login: Login): Office {
+  const { store, clock, release, processor } = host.hub.context;
+  return {
+    root: release.root,
+    store,
+    clock,
+    login,
+    host,
+    release: async () => release,
+    inspector: () => new Inspector(store, async () => processor),
+    give: (order) => (order.dryRun ? operateOn(host.hub, order) : host.inTurn(() => operateOn(host.hub, order, login))),
+  };
+}

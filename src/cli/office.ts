@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
+import type { Login } from "../admin/access/rights.ts";
+import { Inspector } from "../admin/inspector.ts";
+import type { Office } from "../admin/office.ts";
+import type { Release } from "../engine/release.ts";
+import { createStore, dataFolderOf, lockStore, openStore, storePath } from "../store/sqlite/open.ts";
+import { realClock } from "../world/clock.ts";
+import type { Common } from "./output.ts";
+import { projectFolder } from "./project-folder.ts";
+
+export interface LocalOffice extends Office {
+  /** No hub was running when the last order was given. */
+  stopped: boolean;
+}
+
+/** Whoever can open the store may do anything. */
+export function commandLogin(): Login {
+  let name: string;
+  try {
+    name = userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    name = `uid ${process.getuid?.()}`;
+  }
+  const rights = { view: true, operate: true, deploy: true, bodies: true, admin: true };
+  return { name: process.env.SUDO_USER ?? name, kind: "command", rights };
+}
+
+/** Runs a command's work on the project's store, whether a hub serves it or not. `create` makes one if there is none. */
+export async function withOffice<T>(
+  { project }: Common,
+  work: (office: LocalOffice) => Promise<T>,
+  { create = false } = {},
+): Promise<T> {
+  const root = projectFolder(project);
+  const folder = dataFolderOf(root);
+  if (create) createStore(folder);
+  const store = openStore(folder);
+  let release: Promise<Release> | undefined;
+  const load = async () => (await (await import("../project/load.ts")).loadProject(root, { standIns: true })).release;
+  const processor = async () => new (await import("../engine/processor.ts")).Processor(await office.release());
+  const lock = () => {
+    const unlock = existsSync(storePath(folder)) ? lockStore(folder, 0) : () => {};
+    office.stopped = unlock !== undefined;
+    return unlock;
+  };
+  const office: LocalOffice = {
+    root,
+    store,
+    clock: realClock,
+    login: commandLogin(),
+    stopped: false,
+    release: () => (release ??= load()),
+    inspector: () => new Inspector(store, () => processor().catch(() => undefined)),
+    give: async (order) =>
+      (await import("../admin/desk.ts")).giveOrder(office.inspector(), order, office.login, realClock, lock),
+  };
+  return work(office).finally(() => store.close());
+}
