@@ -21,6 +21,7 @@ const DATABASES = {
     await new Process(...psql(`\\copy orders from '${input}' csv header`)).finish();
     // So that both give the rows in one order.
     await server.sql("cluster orders using orders_pkey");
+    await server.sql("alter database postgres set synchronize_seqscans = off");
     await server.sql("vacuum freeze analyze orders");
     await server.sql("checkpoint");
     return { server, url, client: "psql \\copy", dump: psql("\\copy orders to pstdout csv header"), csv: true };
