@@ -40,7 +40,9 @@ interface EndpointDeclaration<Options> extends Declaration<Options> {
   /** What is wrong with the options taken together, if anything, and under which key. */
   fault?(options: Options, system: System | undefined): { key: string; message: string } | undefined;
   /** For `check`: throws if the files that the options name do not fit them. It contacts no system. */
-  verify?(options: Options, root: string, limits: Limits): Promise<void>;
+  verify?(options: Options, root: string, limits: Limits, documents: Record<string, Uint8Array>): Promise<void>;
+  /** The XML file that the options name, if any. A release keeps it, and what it imports. */
+  document?(options: Options): string | undefined;
   /** For `check --connect`: what in the system does not fit the options, or the object. It changes nothing. */
   inspect?(options: Options, system: System, root: string, expectation: Expectation): Promise<Problem[]>;
 }

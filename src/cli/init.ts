@@ -12,7 +12,7 @@ import {
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { HubError, messageOf, quote } from "../message/errors.ts";
-import { projectPath } from "../project/files.ts";
+import { projectPath } from "../project/snapshot.ts";
 import { jsonSchema } from "../project/json-schema.ts";
 import { print, table, type Common } from "./output.ts";
 

@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { glob } from "tinyglobby";
 import { HubError } from "../message/errors.ts";
-import { projectPath } from "../project/files.ts";
+import { projectPath } from "../project/snapshot.ts";
 import { loadProject } from "../project/load.ts";
 import { readCases } from "../testing/cases.ts";
 import { runCase, type Result } from "../testing/run.ts";

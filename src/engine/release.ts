@@ -22,6 +22,8 @@ export interface Release {
   fingerprint: string;
   /** Values to hide wherever text is logged, stored or shown. */
   secrets: string[];
+  /** The WSDLs that endpoints name and what these import, by absolute path, as they were when it was made. */
+  documents?: Record<string, Uint8Array>;
 }
 
 /**

@@ -4,12 +4,16 @@ import type { Limits } from "../message/limits.ts";
 import { ProjectError, type Fault } from "./faults.ts";
 import { createKit } from "./kit.ts";
 import { hideSecrets, Secrets } from "./secrets.ts";
+import { ProjectFiles, type FileOptions } from "./snapshot.ts";
 
 export type Environment = Record<string, string | undefined>;
 
 /** What is shared while a project's files are read. */
 export class Context {
   readonly root: string;
+  readonly files: ProjectFiles;
+  /** For `Release.documents`. */
+  readonly documents: Record<string, Uint8Array> = {};
   readonly faults: Fault[] = [];
   readonly secrets = new Secrets();
   readonly kit = createKit((secret) => this.secrets.add(secret));
@@ -21,8 +25,9 @@ export class Context {
   standIns = false;
   private readonly schemas = new Map<unknown, z.ZodType>();
 
-  constructor(root: string) {
+  constructor(root: string, options?: FileOptions) {
     this.root = root;
+    this.files = new ProjectFiles(root, options);
   }
 
   /** Builds each schema once, and only if the project uses it. */

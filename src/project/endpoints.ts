@@ -7,6 +7,7 @@ import { isFields } from "../message/message.ts";
 import { nearest } from "../message/nearest.ts";
 import type { Entry } from "./entry.ts";
 import { isPlanned } from "./planned.ts";
+import { takeXml } from "./snapshot-links.ts";
 import { standInSystem, type Systems } from "./systems.ts";
 
 type Side = "source" | "destination";
@@ -63,9 +64,11 @@ export function readEndpoint<S extends Side, Common>(
     return { common };
   }
   const fault = target.standIn ? undefined : declaration.fault?.(options, system);
+  const document = fault ? undefined : declaration.document?.(options);
+  if (document !== undefined) Object.assign(context.documents, takeXml(context.files, document));
   if (!fault && !entry.members().some(({ standIn }) => standIn)) {
     context.verifications.push(async (limits) => {
-      await declaration.verify?.(options, context.root, limits).catch((cause: unknown) => {
+      await declaration.verify?.(options, context.root, limits, context.documents).catch((cause: unknown) => {
         const { code, error, remedy } = problemOf(cause, "project.invalid");
         target.fault(code, error, remedy);
       });

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Context, Environment } from "./context.ts";
@@ -9,7 +9,8 @@ const VARIABLE = /\$(\$?)\{([A-Z_][A-Z0-9_]*)(?::-([^}]*))?\}/g;
 
 /** `.env`, under the real environment. */
 export function readEnvironment(context: Context, real: Environment): Environment {
-  const text = existsSync(join(context.root, ".env")) ? readText(context, ".env") : undefined;
+  const path = join(context.root, ".env");
+  const text = existsSync(path) ? readText(context, ".env", () => readFileSync(path)) : undefined;
   const environment: Environment = { ...(text === undefined ? {} : parseEnv(text)) };
   for (const [name, value] of Object.entries(real)) if (value !== undefined) environment[name] = value;
   return environment;

@@ -1,25 +1,15 @@
-import { existsSync, statSync } from "node:fs";
-import { join, relative, resolve, sep } from "node:path";
 import { isFields } from "../message/message.ts";
 import type { Context } from "./context.ts";
 import type { Entry } from "./entry.ts";
 import { projectOptions, SECTIONS, type Section } from "./schemas.ts";
+import { projectPath, type ProjectFiles } from "./snapshot.ts";
 import { readEntry } from "./yaml-file.ts";
 
 /** What all of a project's YAML files define, by section and name. */
 export type Definitions = Record<Section | "limits", Map<string, Entry>> & { retentionMs: number };
 
-export function isFile(root: string, file: string): boolean {
-  return existsSync(resolve(root, file)) && statSync(resolve(root, file)).isFile();
-}
-
-/** A path as faults name it: from the project's folder, with `/` on every system. */
-export function projectPath(root: string, path: string): string {
-  return relative(root, resolve(root, path)).replaceAll(sep, "/");
-}
-
 function findMainFile(context: Context): string {
-  const found = ["crossdock.yaml", "crossdock.yml"].filter((name) => existsSync(join(context.root, name)));
+  const found = ["crossdock.yaml", "crossdock.yml"].filter((name) => context.files.has(name));
   const fault = (code: string, message: string, remedy: string) =>
     context.faults.push({ file: "crossdock.yaml", line: 1, column: 1, code, message, remedy });
   if (found.length === 0) {
@@ -57,7 +47,7 @@ export async function readDefinitions(context: Context): Promise<Definitions> {
     if (retention) define(definitions.settings, retention);
     if (options && (retention || definitions.settings.size === 0)) definitions.retentionMs = options.retention;
     for (const pattern of top.get("include")?.items() ?? []) {
-      for (const included of await findIncluded(context.root, pattern)) files.add(included);
+      for (const included of await findIncluded(context.files, pattern)) files.add(included);
     }
   }
   if (!whole) context.settle();
@@ -70,12 +60,12 @@ function define(section: Map<string, Entry>, entry: Entry): void {
   entry.label.fault("project.duplicate", `"${entry.name}" is defined twice: at ${first.where} and at ${entry.where}`);
 }
 
-async function findIncluded(root: string, pattern: Entry): Promise<string[]> {
+async function findIncluded(files: ProjectFiles, pattern: Entry): Promise<string[]> {
   pattern.requireVariables();
   if (typeof pattern.value !== "string" || pattern.spoiled || pattern.standIn) return [];
   const path = pattern.value.replaceAll("\\", "/");
-  if (isFile(root, path)) return [projectPath(root, path)];
-  const { glob, isDynamicPattern } = await import("tinyglobby");
+  if (files.has(path)) return [projectPath(files.root, path)];
+  const { isDynamicPattern } = await import("tinyglobby");
   if (!isDynamicPattern(path)) {
     pattern.fault(
       "project.missing_file",
@@ -84,7 +74,5 @@ async function findIncluded(root: string, pattern: Entry): Promise<string[]> {
     );
     return [];
   }
-  const ignore = ["**/node_modules/**", "**/*.test.{yaml,yml}"];
-  const found = await glob(path, { cwd: root, ignore, expandDirectories: false });
-  return found.map((file) => projectPath(root, file)).sort();
+  return files.glob(path);
 }

@@ -13,7 +13,7 @@ import { withBody, type Shape } from "../steps/compiler/shape.ts";
 import { compileCompletion } from "./completion.ts";
 import { compileDestination, distinguish, linkDestinations } from "./destinations.ts";
 import type { Entry } from "./entry.ts";
-import { projectPath } from "./files.ts";
+import { projectPath } from "./snapshot.ts";
 import { asRendered, impliedFormat, readFormat } from "./formats.ts";
 import { cutIntoLegs, innerPlan } from "./legs.ts";
 import { flowOptions } from "./schemas.ts";

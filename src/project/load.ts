@@ -10,6 +10,7 @@ import { UNKNOWN } from "../steps/compiler/shape.ts";
 import { Context, type Environment } from "./context.ts";
 import { Entry } from "./entry.ts";
 import { readEnvironment } from "./environment.ts";
+import { ProjectError } from "./faults.ts";
 import { readDefinitions, type Definitions } from "./files.ts";
 import { compileFlow } from "./flows.ts";
 import { linkFlows } from "./links.ts";
@@ -17,6 +18,8 @@ import { readLookups } from "./lookups.ts";
 import { writeModule } from "./module.ts";
 import { compileRules, readObjects } from "./objects.ts";
 import { limitsOptions } from "./schemas.ts";
+import { takeNamed } from "./snapshot-links.ts";
+import type { FileOptions, Snapshot } from "./snapshot.ts";
 import { readSystems, type Systems } from "./systems.ts";
 
 export interface Project {
@@ -24,9 +27,11 @@ export interface Project {
   /** What the release was compiled from, for `typeCheck`. */
   compiler: Compiler;
   systems: Systems;
+  /** The files that went into it, with any secrets that are typed into them. */
+  snapshot: Snapshot;
 }
 
-export interface LoadOptions {
+export interface LoadOptions extends FileOptions {
   /** By default, the process's environment. `.env` supplies what it lacks. */
   env?: Environment;
   /** A `${VAR}` that is not set gets a harmless stand-in. For commands that contact no system. */
@@ -37,8 +42,21 @@ export interface LoadOptions {
 
 /** Reads, checks and compiles the project in a folder. Throws a `ProjectError` with all its faults. */
 export async function loadProject(folder: string, options: LoadOptions = {}): Promise<Project> {
-  const root = resolve(folder);
-  const context = new Context(root);
+  return compile(new Context(resolve(folder), options), options);
+}
+
+/** The files of the project in a folder. Of a broken one, as many as can be told. */
+export async function readSnapshot(folder: string, options: LoadOptions = {}): Promise<Snapshot> {
+  const context = new Context(resolve(folder), options);
+  await compile(context, { standIns: true, ...options }).catch((error: unknown) => {
+    if (!(error instanceof ProjectError)) throw error;
+    return takeNamed(context.files);
+  });
+  return context.files.taken;
+}
+
+async function compile(context: Context, options: LoadOptions): Promise<Project> {
+  const { root, documents } = context;
   context.standIns = options.standIns ?? false;
   context.environment = readEnvironment(context, options.env ?? process.env);
   const definitions = await readDefinitions(context);
@@ -71,9 +89,10 @@ export async function loadProject(folder: string, options: LoadOptions = {}): Pr
   const secrets = context.secrets.list();
   const maps = Object.fromEntries([...compiler.maps].map(([name, { from, to }]) => [name, { from, to }]));
   return {
-    release: { root, objects, lookups, maps, flows: plans, limits, retentionMs, code, fingerprint, secrets },
+    release: { root, objects, lookups, maps, flows: plans, limits, retentionMs, code, fingerprint, secrets, documents },
     compiler,
     systems: shared.systems,
+    snapshot: context.files.taken,
   };
 }
 

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
 import type { FormatChoice } from "../formats/format.ts";
 import { loadCodec } from "../formats/registry.ts";
 import { HubError, quote } from "../message/errors.ts";
@@ -7,9 +5,9 @@ import type { Limits } from "../message/limits.ts";
 import { isFields } from "../message/message.ts";
 import { packValue, type Lookups } from "../runtime/lookups.ts";
 import type { Entry } from "./entry.ts";
-import { isFile, projectPath } from "./files.ts";
 import { readFormat } from "./formats.ts";
 import { lookupFileOptions } from "./schemas.ts";
+import { projectPath } from "./snapshot.ts";
 
 type Table = Lookups[string];
 
@@ -35,9 +33,9 @@ async function readLookup(entry: Entry, limits: Limits): Promise<Table> {
 }
 
 async function readFile(entry: Entry, options: { file: string; key?: string; value?: string }, limits: Limits) {
-  const { root, faults } = entry.file.context;
+  const { root, files, faults } = entry.file.context;
   const place = entry.at("file");
-  if (!isFile(root, options.file)) {
+  if (!files.has(options.file)) {
     if (place.standIn) place.requireVariables();
     else place.fault("project.missing_file", `there is no file ${place.typed}`);
     return [];
@@ -47,7 +45,7 @@ async function readFile(entry: Entry, options: { file: string; key?: string; val
   const file = projectPath(root, options.file);
   const table = new Map<string, { value: unknown; line: number }>();
   try {
-    for (const { row, line } of await readRows(resolve(root, file), format, limits)) {
+    for (const { row, line } of await readRows(files.read(file), format, limits)) {
       const columns = Object.keys(row);
       const { key = columns[0], value } = options;
       for (const [option, column] of Object.entries({ key, value })) {
@@ -70,11 +68,11 @@ async function readFile(entry: Entry, options: { file: string; key?: string; val
   return [...table].map(([code, { value }]): Table[number] => [code, value]);
 }
 
-async function readRows(path: string, format: FormatChoice, limits: Limits) {
+async function readRows(content: Buffer, format: FormatChoice, limits: Limits) {
   const codec = await loadCodec(format.type);
   const expectation = { objects: {}, limits };
   const scanner = codec.scanner(format, expectation);
-  return [...scanner.push(readFileSync(path)), ...scanner.end()].flatMap((chunk) => {
+  return [...scanner.push(Buffer.from(content)), ...scanner.end()].flatMap((chunk) => {
     const reader = codec.reader(chunk, expectation);
     return Array.from({ length: chunk.count }, () => ({
       row: reader.next() as Record<string, unknown>,

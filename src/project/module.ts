@@ -1,5 +1,6 @@
+import { resolve } from "node:path";
 import { Script } from "node:vm";
-import type { Message as BuildMessage } from "esbuild";
+import type { BuildOptions, Message as BuildMessage, Plugin } from "esbuild";
 import { messageOf } from "../message/errors.ts";
 import { defaultLimits } from "../message/limits.ts";
 import { createRuntime } from "../runtime/runtime.ts";
@@ -9,8 +10,9 @@ import type { Compiler } from "../steps/compiler/compiler.ts";
 import type { Place } from "../steps/compiler/place.ts";
 import { allowJoining, mayJoinDecimal } from "./concatenation.ts";
 import type { Context } from "./context.ts";
-import { isFile, projectPath } from "./files.ts";
 import type { CompiledFlow } from "./flows.ts";
+import { findImport, takeCode } from "./snapshot-links.ts";
+import { projectPath, type ProjectFiles } from "./snapshot.ts";
 
 export const FUNCTIONS_FILE = "functions.ts";
 const GENERATED = "<release>";
@@ -58,12 +60,13 @@ export async function writeModule(
     }
   }
   for (const [file, { place }] of compiler.modules) {
-    if (!isFile(context.root, file)) place.fault("project.missing_file", `there is no file ${file}`);
+    if (!context.files.has(file)) place.fault("project.missing_file", `there is no file ${file}`);
   }
 
   const build = writeBuild(compiler, rules, maps, flows);
-  const hasFunctions = isFile(context.root, FUNCTIONS_FILE);
+  const hasFunctions = context.files.has(FUNCTIONS_FILE);
   const hasFiles = hasFunctions || compiler.modules.size > 0;
+  if (hasFiles) takeCode(context.files, [FUNCTIONS_FILE, ...compiler.modules.keys()]);
   let code = hasFiles || typed.length > 0 ? await bundle(context, compiler, build, typed) : `exports.build = ${build};`;
   context.settle();
 
@@ -128,9 +131,24 @@ export async function withBundler<T>(work: (esbuild: typeof import("esbuild")) =
   }
 }
 
-export function bundlerOptions(root: string) {
+/** The bundler sees the project's files only through `files`. */
+function reading(files: ProjectFiles): Plugin {
   return {
-    absWorkingDir: root,
+    name: "project",
+    setup(build) {
+      build.onResolve({ filter: /^\.\.?(\/|$)/ }, ({ path, resolveDir }) => {
+        const found = findImport(files, resolveDir, path);
+        return found ? { path: resolve(files.root, found) } : { errors: [{ text: `Could not resolve "${path}"` }] };
+      });
+      build.onLoad({ filter: /^/ }, ({ path }) => ({ contents: files.read(path), loader: "default" }));
+    },
+  };
+}
+
+export function bundlerOptions(files: ProjectFiles) {
+  return {
+    absWorkingDir: files.root,
+    plugins: [reading(files)],
     bundle: true,
     write: false,
     platform: "node",
@@ -139,12 +157,12 @@ export function bundlerOptions(root: string) {
     // A tsconfig.json in a folder above is not the project's.
     tsconfigRaw: "{}",
     logLevel: "silent",
-  } as const;
+  } satisfies BuildOptions;
 }
 
 function bundle(context: Context, compiler: Compiler, build: string, typed: Expression[]): Promise<string> {
-  const { root } = context;
-  const modules = [...compiler.modules].filter(([file]) => isFile(root, file));
+  const { root, files } = context;
+  const modules = [...compiler.modules].filter(([file]) => files.has(file));
   const imports = modules.map(
     ([file, { name }]) => `import ${name} from ${JSON.stringify(`./${projectPath(root, file)}`)};\n`,
   );
@@ -152,7 +170,7 @@ function bundle(context: Context, compiler: Compiler, build: string, typed: Expr
     let errors: BuildMessage[];
     try {
       const { outputFiles } = await esbuild.build({
-        ...bundlerOptions(root),
+        ...bundlerOptions(files),
         format: "cjs",
         stdin: {
           contents: `${imports.join("")}export const build = ${build};`,
@@ -161,7 +179,7 @@ function bundle(context: Context, compiler: Compiler, build: string, typed: Expr
           sourcefile: GENERATED,
         },
         // Its exports are in scope in every expression.
-        inject: isFile(root, FUNCTIONS_FILE) ? [`./${FUNCTIONS_FILE}`] : [],
+        inject: files.has(FUNCTIONS_FILE) ? [`./${FUNCTIONS_FILE}`] : [],
       });
       return outputFiles[0].text;
     } catch (error) {

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { parse } from "yaml";
@@ -6,7 +5,7 @@ import { messageOf } from "../message/errors.ts";
 import { isFields } from "../message/message.ts";
 import { compileSchema, type SchemaFiles } from "../runtime/schema.ts";
 import type { Entry } from "./entry.ts";
-import { isFile, projectPath } from "./files.ts";
+import { projectPath } from "./snapshot.ts";
 
 function referencesIn(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
@@ -17,22 +16,22 @@ function referencesIn(value: unknown): string[] {
 
 /** The JSON Schema that an entry names, in JSON or YAML, with the files beside it that it refers to. */
 export function readSchemaFiles(entry: Entry): SchemaFiles | undefined {
-  const { root } = entry.file.context;
+  const { root, files: project } = entry.file.context;
   const main = resolve(root, String(entry.value));
-  if (!isFile(root, main)) return entry.fault("project.missing_file", `there is no file ${entry.typed}`);
+  if (!project.has(main)) return entry.fault("project.missing_file", `there is no file ${entry.typed}`);
   // A reference is resolved against the schema's $id, where it has one, and is looked for beside its file.
   const found = new Map([[`project:/${projectPath(root, main)}`, main]]);
   const files: SchemaFiles = [];
   let reading = main;
   try {
     for (const [url, path] of found) {
-      const schema: unknown = parse(readFileSync((reading = path), "utf8"), { logLevel: "error" });
+      const schema: unknown = parse(project.read((reading = path)).toString(), { logLevel: "error" });
       if (!isFields(schema)) throw new Error("it is not a set of keys");
       files.push([url, schema]);
       for (const reference of referencesIn(schema).filter((text) => !URL.canParse(text))) {
         const beside = fileURLToPath(new URL(reference, pathToFileURL(path)));
         const base = typeof schema.$id === "string" ? new URL(schema.$id, url) : url;
-        if (isFile(root, beside)) found.set(new URL(reference, base).href, beside);
+        if (project.has(beside)) found.set(new URL(reference, base).href, beside);
       }
     }
     reading = main;

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
-import { mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -7,10 +8,11 @@ import { fileURLToPath } from "node:url";
 import { HubError } from "../message/errors.ts";
 import type { Span } from "../steps/compiler/code.ts";
 import { sortFaults, type Fault } from "./faults.ts";
-import { isFile, projectPath } from "./files.ts";
 import type { Project } from "./load.ts";
 import { bundlerOptions, FUNCTIONS_FILE, withBundler } from "./module.ts";
 import { hideSecrets } from "./secrets.ts";
+import { CODE_FILE } from "./snapshot-links.ts";
+import { ProjectFiles, projectPath, type Snapshot } from "./snapshot.ts";
 import { typeAdvice, type Diagnostic } from "./type-advice.ts";
 import { writeTypeSource } from "./type-source.ts";
 
@@ -27,13 +29,12 @@ const IN_SCOPE = ["body", "headers", "key", "verb", "messageId", "parent", "inde
 const OPERATOR_ERRORS = [2362, 2363, 2365, 2367, 2531, 2532, 2533];
 
 /** Proves the project's expressions, maps and TypeScript files against its objects. */
-export async function typeCheck({ release, compiler }: Project): Promise<Fault[]> {
-  const { root } = release;
-  const hasFunctions = isFile(root, FUNCTIONS_FILE);
-  const exported = hasFunctions ? await exportedNames(root) : [];
+export async function typeCheck({ release, compiler, snapshot }: Project): Promise<Fault[]> {
+  const hasFunctions = snapshot.has(FUNCTIONS_FILE);
+  const exported = hasFunctions ? await exportedNames(new ProjectFiles(release.root, { snapshot })) : [];
   const faults: Fault[] = compiler.doubts.map(({ place, ...rest }) => ({ ...place.position, ...rest }));
   for (const name of exported.filter((candidate) => IN_SCOPE.includes(candidate))) {
-    const lines = (await readFile(join(root, FUNCTIONS_FILE), "utf8")).split("\n");
+    const lines = String(snapshot.get(FUNCTIONS_FILE)).split("\n");
     const line = lines.findIndex((text) => new RegExp(`export.*\\b${name}\\b`).test(text)) + 1 || 1;
     const message = `expressions have a "${name}" of their own, so they cannot see this one`;
     faults.push({
@@ -46,16 +47,15 @@ export async function typeCheck({ release, compiler }: Project): Promise<Fault[]
     });
   }
 
-  const { text, spans } = writeTypeSource(
-    release,
-    compiler,
-    exported.filter((name) => !IN_SCOPE.includes(name)),
-  );
   const folder = await mkdtemp(join(await realpath(tmpdir()), "crossdock-check-"));
   try {
+    const root = await copyCode(snapshot, release.root, join(folder, "project"));
+    const visible = exported.filter((name) => !IN_SCOPE.includes(name));
+    const { text, spans } = writeTypeSource(release, compiler, visible, root);
     const source = join(folder, SOURCE_FILE);
     await writeFile(source, text);
     const diagnostics = await runCompiler(folder, hasFunctions ? [source, join(root, FUNCTIONS_FILE)] : [source]);
+    for (const diagnostic of diagnostics) diagnostic.text = diagnostic.text.replaceAll(root, release.root);
     faults.push(
       ...generatedFaults(
         diagnostics.filter(({ path }) => path === source),
@@ -66,13 +66,29 @@ export async function typeCheck({ release, compiler }: Project): Promise<Fault[]
     );
     for (const { path, line, column, ...diagnostic } of diagnostics) {
       const file = projectPath(root, path);
-      if (path === source || path.startsWith(dirname(apiTypes())) || file.includes("node_modules/")) continue;
+      if (path === source || !path.startsWith(folder) || file.includes("node_modules/")) continue;
       faults.push({ file, line, column, ...typeAdvice(diagnostic, release) });
     }
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
   return sortFaults(faults.map((fault) => ({ ...fault, message: hideSecrets(fault.message, release.secrets) })));
+}
+
+/** The compiler reads only from disk. Answers the copy of `root`, from which the same packages can be imported. */
+async function copyCode(snapshot: Snapshot, root: string, into: string): Promise<string> {
+  const copyOf = (path: string) => join(into, path.replace(":", ""));
+  const folders = new Set<string>();
+  for (const [file, content] of snapshot) {
+    if (!CODE_FILE.test(file) && !file.endsWith(".json")) continue;
+    const path = resolve(root, file);
+    await mkdir(dirname(copyOf(path)), { recursive: true });
+    await writeFile(copyOf(path), content);
+    for (let above = dirname(path); !folders.has(above); above = dirname(above)) folders.add(above);
+  }
+  for (const path of [...folders].flatMap((above) => [join(above, "node_modules"), join(above, "package.json")]))
+    if (existsSync(path) && !existsSync(copyOf(path))) await symlink(path, copyOf(path), "junction");
+  return copyOf(root);
 }
 
 function generatedFaults(diagnostics: PlacedDiagnostic[], text: string, spans: Span[], release: Project["release"]) {
@@ -98,9 +114,9 @@ function generatedFaults(diagnostics: PlacedDiagnostic[], text: string, spans: S
     }));
 }
 
-async function exportedNames(root: string): Promise<string[]> {
+async function exportedNames(files: ProjectFiles): Promise<string[]> {
   const { metafile } = await withBundler((esbuild) =>
-    esbuild.build({ ...bundlerOptions(root), entryPoints: [`./${FUNCTIONS_FILE}`], format: "esm", metafile: true }),
+    esbuild.build({ ...bundlerOptions(files), entryPoints: [`./${FUNCTIONS_FILE}`], format: "esm", metafile: true }),
   );
   return Object.values(metafile.outputs)[0].exports.filter((name) => name !== "default");
 }

@@ -7,6 +7,7 @@ import type { Compiler } from "../steps/compiler/compiler.ts";
 import { declareObjects } from "../steps/compiler/object-types.ts";
 import { isText, wrapNodes } from "./concatenation.ts";
 import { FUNCTIONS_FILE } from "./module.ts";
+import { projectPath } from "./snapshot.ts";
 
 /** The types of what `createRuntime` puts in scope, and of the calls that only the type check sees. */
 const PRELUDE = `import { dec, list, Decimal as $Decimal, type Message, type Verb } from "crossdock";
@@ -46,13 +47,14 @@ declare function $conform<In, Out>(value: In, check: unknown, message: unknown, 
 const BUILT_IN_TYPES =
   /^(Record|Partial|Required|Readonly|Pick|Omit|Exclude|Extract|Parameters|Iterator|Generator|Disposable)$/;
 
-/** The project's functions as TypeScript. `functions` are the names that its functions.ts exports. */
+/** The project's functions as TypeScript. `functions` are the names that functions.ts exports, which is in `root`. */
 export function writeTypeSource(
   release: Release,
   compiler: Compiler,
   functions: string[],
+  root: string,
 ): { text: string; spans: Span[] } {
-  const from = (file: string) => JSON.stringify(resolve(release.root, file));
+  const from = (file: string) => JSON.stringify(resolve(root, projectPath(release.root, file)));
   const objects = Object.keys(compiler.objects);
   const tables = Object.keys(release.lookups).map((name) => JSON.stringify(name));
   // So that the project's files can write Message<Order>.

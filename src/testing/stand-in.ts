@@ -12,7 +12,7 @@ import { isGzip, loadCodec } from "../formats/registry.ts";
 import { ROWS } from "../formats/rows/cells.ts";
 import { HubError, messageOf } from "../message/errors.ts";
 import { copyBody, type Verb } from "../message/message.ts";
-import { projectPath } from "../project/files.ts";
+import { projectPath } from "../project/snapshot.ts";
 import type { Role } from "./cast.ts";
 import { isData, type Contained } from "./contained.ts";
 import { MemoryDisk } from "./memory-disk.ts";

@@ -73,14 +73,19 @@ function content({ z, text }: Kit): ZodType<Content> {
   return value;
 }
 
+function document({ wsdl }: { wsdl?: string }): string | undefined {
+  return wsdl === undefined || isUrl(wsdl) ? undefined : wsdl;
+}
+
 async function verify(
   { wsdl, operation, port }: Pick<CalledOptions, "wsdl" | "operation" | "port">,
   root: string,
   limits: Limits,
+  documents: Record<string, Uint8Array>,
 ): Promise<void> {
   if (wsdl === undefined || isUrl(wsdl)) return;
   const [{ fileOrigin }, { readWsdl }] = await Promise.all([import("./documents.ts"), import("./wsdl.ts")]);
-  (await readWsdl(fileOrigin(root, wsdl), limits)).operation(operation, port);
+  (await readWsdl(fileOrigin(root, wsdl, documents), limits)).operation(operation, port);
 }
 
 export const soap: Adapter<ServedOptions, CalledOptions> = {
@@ -117,6 +122,7 @@ disk. A message has the headers of one from HTTP, and \`soap\`, which holds the 
       });
     },
     verify,
+    document,
     fault(options, system) {
       const { soap: path, operation, wsdl, records } = options;
       if (system || !/^\/[^\s?#:*{]*$/.test(path))
@@ -164,6 +170,7 @@ is judged by its status, as for \`http\`.`,
       });
     },
     verify,
+    document,
     fault({ soap: url, wsdl }, system) {
       const fault = (message: string) => ({ key: "soap", message });
       if (wsdl === undefined && url.includes("{{")) return fault("with {{ }} in the URL, give a wsdl");

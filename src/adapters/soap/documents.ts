@@ -42,10 +42,11 @@ export interface Origin {
   show(url: URL): string;
 }
 
-export function fileOrigin(root: string, path: string): Origin {
+/** `kept` has the files that are not to be read from the disk, by absolute path. */
+export function fileOrigin(root: string, path: string, kept: Record<string, Uint8Array> = {}): Origin {
   return {
     url: pathToFileURL(resolve(root, path)),
-    read: async (url) => textOf(await readFile(url)),
+    read: async (url) => textOf(Buffer.from(kept[fileURLToPath(url)] ?? (await readFile(url)))),
     show: (url) => relative(root, fileURLToPath(url)),
   };
 }
