@@ -1,27 +1,107 @@
-import { AppShell, NavLink } from "@mantine/core";
-import { Suspense } from "react";
-import { Link, Route, Switch } from "wouter";
+import { Alert, AppShell, Burger, Group, Text } from "@mantine/core";
+import { useDisclosure, useDidUpdate } from "@mantine/hooks";
+import { Compass, Lock, Unplug } from "lucide-react";
+import { Suspense, useRef } from "react";
+import { Link, Route, Switch, useLocation } from "wouter";
+import { Refusal } from "../shared/api.ts";
+import { Page } from "../shared/page.tsx";
+import { usePulse } from "../shared/pulse.ts";
+import { Empty, Loading } from "../shared/states.tsx";
+import { Boundary } from "./boundary.tsx";
+import { SearchBox, ThemeSwitch } from "./header.tsx";
+import { Logo } from "../shared/logo.tsx";
+import { Navigation } from "./navigation.tsx";
 import { screens } from "./screens.ts";
+import classes from "./shell.module.css";
 
 export function Shell() {
+  const [opened, { toggle, close }] = useDisclosure();
+  const [path] = useLocation();
+  const main = useRef<HTMLElement>(null);
+  const area = path.split("/")[1];
+  useDidUpdate(close, [path]);
+  useDidUpdate(() => {
+    window.scrollTo(0, 0);
+    // As after loading a page, the keyboard goes on from the top of what is new, unless that has taken the focus.
+    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+  }, [area]);
+
   return (
-    <AppShell navbar={{ width: 220, breakpoint: "sm" }} padding="lg">
-      <AppShell.Navbar p="sm">
-        {screens.map(
-          ({ link }) => link && <NavLink key={link.to} component={Link} href={link.to} label={link.label} />,
-        )}
+    <AppShell
+      className={classes.shell}
+      header={{ height: 52 }}
+      navbar={{ width: 208, breakpoint: "sm", collapsed: { mobile: !opened } }}
+      padding={{ base: "sm", sm: "lg" }}
+    >
+      <AppShell.Header>
+        <a className={classes.skip} href="#main">
+          Skip to the content
+        </a>
+        <Group h="100%" px="md" gap="sm" wrap="nowrap">
+          <Burger opened={opened} onClick={toggle} hiddenFrom="sm" size="sm" aria-label="Menu" aria-expanded={opened} />
+          <Link href="/" className={classes.brand} aria-label="crossdock">
+            <Logo />
+            <Text span inherit visibleFrom="sm">
+              crossdock
+            </Text>
+          </Link>
+          <SearchBox />
+          <Group gap={4} ml="auto" wrap="nowrap">
+            <ThemeSwitch />
+          </Group>
+        </Group>
+      </AppShell.Header>
+      <AppShell.Navbar p="xs" aria-label="Screens">
+        <Navigation opened={opened} />
       </AppShell.Navbar>
-      <AppShell.Main>
-        <Suspense>
-          <Switch>
-            {screens.map(({ path, component: Screen }) => (
-              <Route key={path} path={path}>
-                <Screen />
-              </Route>
-            ))}
-          </Switch>
-        </Suspense>
+      <AppShell.Main id="main" tabIndex={-1} ref={main}>
+        <Unreachable />
+        <Boundary path={path}>
+          <Suspense fallback={<Loading />}>
+            <Screens />
+          </Suspense>
+        </Boundary>
       </AppShell.Main>
     </AppShell>
+  );
+}
+
+function Screens() {
+  return (
+    <Switch>
+      {screens.map(({ path, component: Screen }) => (
+        <Route key={path} path={path}>
+          <Screen />
+        </Route>
+      ))}
+      <Route>
+        <Page title="Not found">
+          <Empty icon={Compass} title="There is no screen at this address">
+            Choose one from the menu, or press / to find a message.
+          </Empty>
+        </Page>
+      </Route>
+    </Switch>
+  );
+}
+
+export function Forbidden({ right }: { right: string }) {
+  return (
+    <Page title="Not allowed">
+      <Empty icon={Lock} title={`This screen needs the right “${right}”`}>
+        An administrator can give it to you.
+      </Empty>
+    </Page>
+  );
+}
+
+function Unreachable() {
+  const { error, dataUpdatedAt } = usePulse();
+  if (!error || error instanceof Refusal) return null;
+  return (
+    <Alert className={classes.banner} color="yellow" icon={<Unplug size={18} />} title="The hub cannot be reached">
+      {dataUpdatedAt > 0 && `What you see is from ${new Date(dataUpdatedAt).toLocaleTimeString()}. `}
+      The console keeps trying. Messages that the hub has accepted are safe on its disk.
+    </Alert>
   );
 }

@@ -1,0 +1,7 @@
+import { withQuery, type Query } from "./api.ts";
+
+export const messagesHref = (filter: Query) => withQuery("/messages", filter);
+export const messageHref = (id: string) => `/messages/${encodeURIComponent(id)}`;
+/** Of the screen, and under /api too. */
+export const flowHref = (flow: string) => `/flows/${encodeURIComponent(flow)}`;
+export const placeHref = (file: string, line?: number) => withQuery("/project", { file, line });

@@ -1,0 +1,21 @@
+import { useSyncExternalStore } from "react";
+import { exact, relative } from "./format.ts";
+
+const listeners = new Set<() => void>();
+setInterval(() => document.hidden || listeners.forEach((listener) => listener()), 1000);
+
+function eachSecond(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+/** "5 min ago", kept up to date, with the exact time under the pointer. With `absolute`, the other way round. */
+export function Time({ at, absolute }: { at: string | number; absolute?: boolean }) {
+  const date = new Date(at);
+  const age = useSyncExternalStore(eachSecond, () => relative(date.getTime(), Date.now()));
+  return (
+    <time dateTime={date.toISOString()} title={absolute ? age : exact(at)} style={{ whiteSpace: "nowrap" }}>
+      {absolute ? exact(at) : age}
+    </time>
+  );
+}

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import axe from "axe-core";
+import { chromium, type BrowserContextOptions, type Page } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
+import { testIf } from "../tools.ts";
+
+const executablePath = ["chromium", "chromium-browser", "google-chrome"]
+  .flatMap((name) => process.env.PATH!.split(delimiter).map((folder) => join(folder, name)))
+  .find((path) => existsSync(path));
+
+/** `test`, where there is a browser. */
+export const browserTest = testIf(executablePath !== undefined, "Chromium on PATH");
+
+/** It would set `window.pwned`, and load an image, if a page took it for markup. */
+export const HOSTILE = `<img src=x onerror=window.pwned=1><script>window.pwned=1</script>`;
+
+/** A page with no login, which goes when the test ends. An uncaught error or a breach of its policy fails the test. */
+export async function newPage(baseURL: string, options: BrowserContextOptions = {}): Promise<Page> {
+  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const faults: string[] = [];
+  onTestFinished(async () => {
+    await browser.close();
+    expect(faults).toEqual([]);
+  });
+  const viewport = { width: 1360, height: 860 };
+  const page = await browser.newPage({ baseURL, viewport, reducedMotion: "reduce", ...options });
+  page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
+  page.on("console", (message) => {
+    // The browser also logs each request that is refused.
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource"))
+      faults.push(message.text());
+  });
+  return page;
+}
+
+/** Fails on whatever axe-core finds in the page as it now is, and if `HOSTILE` has become markup. */
+export async function expectAccessible(page: Page): Promise<void> {
+  await page.evaluate(axe.source);
+  // Colours are misjudged while something fades in.
+  await page.waitForFunction(
+    "document.getAnimations().every((one) => one.playState !== 'running' || one.effect.getTiming().iterations > 1)",
+  );
+  const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
+  const found = violations.flatMap(({ id, nodes }) =>
+    nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+  );
+  expect(found).toEqual([]);
+  expect(await page.locator("img[src=x], body script").count()).toBe(0);
+}
+
+/** Presses Tab until what has the focus is so named, as someone without a mouse would. */
+export async function tabTo(page: Page, name: string | RegExp): Promise<void> {
+  for (let presses = 0; presses < 150; presses++) {
+    await page.keyboard.press("Tab");
+    const label = await page.evaluate<string>(
+      "((at) => at === document.body ? '' : at.ariaLabel ?? (at.labels?.[0] ?? at).textContent)(document.activeElement)",
+    );
+    if (typeof name === "string" ? label.trim() === name : name.test(label)) return;
+  }
+  throw new Error(`the keyboard cannot reach ${name}`);
+}
