@@ -22,8 +22,8 @@ export interface EndpointContext {
   disk: Disk;
   network: Network;
   state: EndpointState;
-  /** One object for all the hub's endpoints that ask by this name. */
-  shared<T>(name: string, make: () => T): T;
+  /** One object for all the hub's endpoints that ask by this name. One that is `lasting` is kept across deploys. */
+  shared: <T>(name: string, make: () => T, options?: { lasting: boolean }) => T;
 }
 
 /** Values are JSON. Undefined removes the key. */

@@ -95,7 +95,7 @@ export interface SourceContext extends EndpointContext {
   /** Present if the flow answers its caller. `object` is what the answer is, where that is known. */
   reply?: { format?: FormatChoice; object?: string };
   intake: Intake;
-  /** Aborted when the hub stops. */
+  /** Aborted when the source is closed. */
   signal: AbortSignal;
   warn(problem: Problem): void;
   /** The value of one of the declaration's `expressions`. */
@@ -126,6 +126,8 @@ export interface Source {
   pollMs?: number;
   /** Throws if it would not be safe to listen there. Every source is asked before any listens. */
   checkAddress?(address: ListenAddress): void;
+  /** Before a deploy: does all of `listen` that can fail, but takes no calls. */
+  prepare?(address: ListenAddress): Promise<unknown>;
   /** For a source that is called: starts taking calls. Resolves to where, in words. */
   listen?(address: ListenAddress): Promise<string>;
   /** Reads a rejected input again, into this `intake`. Throws if it is still broken. */

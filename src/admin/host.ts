@@ -1,31 +1,35 @@
 import type { World } from "../engine/context.ts";
+import type { Estate } from "../engine/estate.ts";
 import { Hub, type HubOptions } from "../engine/hub.ts";
 import type { Release } from "../engine/release.ts";
+import { succeed } from "../engine/succession.ts";
 import type { Change } from "../store/store.ts";
 import type { ListenAddress } from "../world/listen.ts";
 
 /** The one hub of a process, through all its releases. */
 export class Host {
-  /** Replaced by each deploy, so it is not to be kept. */
-  hub: Hub;
   /** It serves, and is not stopping. */
   ready = false;
-  /** Where the flows listen. */
-  places: string[] = [];
-  readonly #world: World;
-  readonly #options: HubOptions;
-  #address?: ListenAddress;
+  readonly #estate: Estate;
   #turn: Promise<unknown> = Promise.resolve();
 
   /** `also` is committed if, and only if, the release fits the store. */
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Host> {
-    return new Host(await Hub.start(release, world, options, also), world, options);
+    return new Host(await Hub.start(release, world, options, also));
   }
 
-  private constructor(hub: Hub, world: World, options: HubOptions) {
-    this.hub = hub;
-    this.#world = world;
-    this.#options = options;
+  private constructor(hub: Hub) {
+    this.#estate = hub.context.estate;
+  }
+
+  /** Replaced by each deploy, so it is not to be kept. */
+  get hub(): Hub {
+    return this.#estate.hub;
+  }
+
+  /** Where the flows listen. */
+  get places(): string[] {
+    return this.hub.places;
   }
 
   /** The URL of the port for routes, if any listens. */
@@ -34,8 +38,7 @@ export class Host {
   }
 
   async serve(address: ListenAddress): Promise<void> {
-    this.#address = address;
-    this.places = await this.hub.serve(address);
+    await this.hub.serve(address);
     this.ready = true;
   }
 
@@ -48,16 +51,6 @@ export class Host {
 
   /** Puts another release to work, and commits `also` with that. If it throws, the old one runs on. Call it in turn. */
   async swap(release: Release, also: Change[]): Promise<void> {
-    const old = this.hub.context.release;
-    await this.hub.stop(0);
-    try {
-      this.hub = await Hub.start(release, this.#world, this.#options, also);
-    } catch (error) {
-      this.hub = await Hub.start(old, this.#world, this.#options);
-      throw error;
-    } finally {
-      const port = Number(new URL(this.routesUrl ?? "http://none").port) || this.#address?.port;
-      if (this.#address) await this.serve({ ...this.#address, port: port! });
-    }
+    await succeed(this.hub, release, also);
   }
 }

@@ -14,6 +14,8 @@ import type { Clock } from "../world/clock.ts";
 import type { Disk } from "../world/disk.ts";
 import type { Network } from "../world/network.ts";
 import type { Call } from "./call.ts";
+import type { Estate } from "./estate.ts";
+import type { Gate } from "./gate.ts";
 import type { Compute } from "./job.ts";
 import type { Processor } from "./processor.ts";
 import type { Redactor } from "../message/redactor.ts";
@@ -54,8 +56,9 @@ export interface Counts {
 /** What the parts of a running hub share. */
 export interface HubContext extends World {
   release: Release;
-  /** Random, and the store's own for good. */
-  storeId: string;
+  estate: Estate;
+  /** Passed by each request that waits for an answer. */
+  callers: Gate;
   processor: Processor;
   compute: Compute;
   redactor: Redactor;
@@ -114,18 +117,19 @@ export function endpointId(storeId: string, { scope }: ScopedState): string {
 }
 
 export function endpointContext(hub: HubContext, plan: EndpointPlan, state: ScopedState): EndpointContext {
-  const { release, dataFolder, clock, disk, network, shared } = hub;
+  const { release, dataFolder, clock, disk, network, estate } = hub;
   return {
     root: release.root,
     dataFolder,
-    id: endpointId(hub.storeId, state),
+    id: endpointId(estate.storeId, state),
     system: plan.system,
     limits: release.limits,
     clock,
     disk,
     network,
     state,
-    shared<T>(name: string, make: () => T): T {
+    shared<T>(name: string, make: () => T, { lasting = false } = {}): T {
+      const { shared } = lasting ? estate : hub;
       if (!shared.has(name)) shared.set(name, make());
       return shared.get(name) as T;
     },

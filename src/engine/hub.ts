@@ -2,12 +2,15 @@ import { randomUUID } from "node:crypto";
 import type { Asking, Input, Reply } from "../adapters/adapter.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { flowOf } from "../store/names.ts";
-import type { Change } from "../store/store.ts";
+import type { Change, Store } from "../store/store.ts";
 import { Bell } from "../world/clock.ts";
 import type { ListenAddress } from "../world/listen.ts";
+import { admit } from "./admission.ts";
 import { ScopedState, type HubContext, type LogEntry, type World } from "./context.ts";
 import { Call } from "./call.ts";
-import { checkFit, checkOrder, checkTriggers, checkWiring, unfinishedOf } from "./fit.ts";
+import { Estate } from "./estate.ts";
+import { Gate } from "./gate.ts";
+import { DEPLOYED } from "./intake.ts";
 import type { Compute } from "./job.ts";
 import { Processor } from "./processor.ts";
 import { Redactor } from "../message/redactor.ts";
@@ -32,22 +35,31 @@ export interface HubOptions {
   compute?(local: Processor): Compute;
 }
 
+async function pausedIn(store: Store): Promise<string[]> {
+  return (await pausesOf(store).list("")).map(([name]) => name);
+}
+
 /** A release at work on a store. The caller sees to it that no other hub has that store. */
 export class Hub {
   readonly flows = new Map<string, RunningFlow>();
   readonly context: HubContext;
+  /** Where its flows listen. */
+  places: string[] = [];
   readonly #changed = new Set<Bell>();
   readonly #calls = new Map<CallPlan, Call>();
   readonly #responders = new Map<string, Responder>();
   readonly #sweepBell: Bell;
+  readonly #options: HubOptions;
+  #address?: ListenAddress;
   #progressAt: number;
   #sweeping?: Promise<void>;
+  #swept = false;
   #stopping?: Promise<void>;
   #logged = { since: 0, count: 0 };
 
   /** Recovers from any crash, and begins to work off what the store holds. */
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Hub> {
-    const { store, clock } = world;
+    const { store } = world;
     const names = release.flows.map(({ name }) => name);
     const unknown = options.flows?.find((name) => !names.includes(name));
     if (unknown !== undefined) {
@@ -57,44 +69,26 @@ export class Hub {
     }
     const processor = new Processor(release);
     const state = new ScopedState(store, "hub");
-    const [logs, load, [known], pauses] = await Promise.all([
-      store.logs(),
-      store.load(),
+    const [[known], paused, cutOff] = await Promise.all([
       state.get<string>(["id"]),
-      pausesOf(store).list(""),
-    ]);
-    const open = unfinishedOf(logs, load);
-    checkFit(release, open);
-    const [wiring, cutOff] = await Promise.all([
-      checkWiring(release, store, open),
+      pausedIn(store),
       RequestLog.recover(world),
-      checkOrder(release, store, load),
-      checkTriggers(release, store),
     ]);
-    const storeId = known ?? randomUUID();
-    await store.commit([
-      { op: "dropUnpublished" },
-      ...wiring,
-      ...cutOff,
-      ...also,
-      ...(known ? [] : [state.change(["id", storeId])]),
-      // Whoever starts the hub has most likely mended something, so no retry waits out its delay.
-      ...load.flatMap(({ flow, stage, state }) =>
-        state === "due" ? { op: "hasten" as const, flow, stage, due: clock.now() } : [],
-      ),
-    ]);
+    const estate = new Estate(world, known ?? randomUUID());
+    const named = known ? [] : [state.change(["id", estate.storeId])];
+    await admit(release, world, [{ op: "dropUnpublished" }, ...cutOff, ...named, ...also]);
     await subscribe(release, world);
-    return new Hub(
-      world,
-      processor,
-      storeId,
-      pauses.map(([name]) => name),
-      options,
-    );
+    const hub = new Hub(estate, processor, paused, options);
+    for (const flow of paused.filter((name) => hub.flows.has(name)))
+      world.log({ level: "warn", flow, message: `is paused. To go on: crossdock flows resume ${flow}` });
+    hub.#begin();
+    return hub;
   }
 
-  private constructor(world: World, processor: Processor, storeId: string, paused: string[], options: HubOptions) {
+  private constructor(estate: Estate, processor: Processor, paused: string[], options: HubOptions) {
+    const { world } = estate;
     const { release } = processor;
+    this.#options = options;
     const redactor = new Redactor(release.secrets);
     const recovering = new Set<object>();
     let allRecovered: () => void;
@@ -104,7 +98,8 @@ export class Hub {
     const context: HubContext = (this.context = {
       ...world,
       release,
-      storeId,
+      estate,
+      callers: new Gate(),
       processor,
       compute: options.compute?.(processor) ?? processor,
       redactor,
@@ -144,22 +139,47 @@ export class Hub {
     });
     for (const plan of release.flows) {
       if (options.flows?.every((name) => name !== plan.name && completionOf(name) !== plan.name)) continue;
-      if (paused.includes(plan.name))
-        world.log({
-          level: "warn",
-          flow: plan.name,
-          message: `is paused. To go on: crossdock flows resume ${plan.name}`,
-        });
       const flow = new RunningFlow(context, plan);
       this.flows.set(plan.name, flow);
       for (const outlet of flow.outlets) recovering.add(outlet);
     }
-    for (const stage of this.#stages) stage.start();
+  }
+
+  /** A hub for another release, which does nothing until it takes over. See `succeed`. */
+  async successor(release: Release): Promise<Hub> {
+    const { estate, store } = this.context;
+    const next = new Hub(estate, new Processor(release), await pausedIn(store), this.#options);
+    next.#address = this.#address;
+    return next;
+  }
+
+  /** Does all of taking over that can fail. */
+  async prepare(): Promise<void> {
+    const address = this.#address;
+    if (!address) return;
+    for (const { inlet } of this.flows.values()) await inlet.checkAddress(address);
+    for (const { inlet } of this.flows.values()) await inlet.prepare(address);
+  }
+
+  async takeOver(): Promise<void> {
+    const { hub: old } = this.context.estate;
+    await old.#endSweeps();
+    this.#begin();
+    if (this.#address) await this.serve(this.#address);
+  }
+
+  /** Frees a hub whose stages are not at work, once it has answered its callers. */
+  async retire(): Promise<void> {
+    const { callers, compute } = this.context;
+    await Promise.allSettled([compute.close(), ...Array.from(this.flows.values(), ({ inlet }) => inlet.close())]);
+    await callers.empty();
+    await this.#closeOutlets();
   }
 
   /** Takes one message through a flow that replies, for a caller that has not come through its source. */
   ask<T>(flow: string, input: Input & { content: Buffer }, asking: Asking<T>): Promise<Reply<T>> {
-    return this.flows.get(flow)!.inlet.intake.ask(input, asking);
+    const running = this.flows.get(flow);
+    return running?.plan.reply ? running.inlet.intake.ask(input, asking) : Promise.reject(DEPLOYED);
   }
 
   /** Reads each source once, and delivers all that it can. It gives up after `waitMs` without progress. */
@@ -176,12 +196,13 @@ export class Hub {
 
   /** Takes input until stopped. Resolves, once it listens, to the places where it does. */
   async serve(address: ListenAddress): Promise<string[]> {
-    const places: string[] = [];
+    const { places } = this;
+    this.#address = address;
     for (const { inlet } of this.flows.values()) await inlet.checkAddress(address);
     for (const { inlet } of this.flows.values())
       places.push(...[await inlet.serve(address)].filter((place) => place !== undefined));
     this.#sweeping = (async () => {
-      while (!this.#stopping) {
+      while (!this.#swept) {
         await this.#sweep();
         await this.#sweepBell.wait(Math.max(1000, Math.min(SWEEP_MS, this.context.release.retentionMs / 2)));
       }
@@ -190,16 +211,17 @@ export class Hub {
   }
 
   /** Waits until there is nothing left to do, or only what has been stuck for `waitMs`, or `limitMs` have passed. */
-  async settle(waitMs: number, limitMs = Infinity): Promise<void> {
+  async settle(waitMs: number, limitMs = Infinity, except: Stage[] = []): Promise<void> {
     const { clock } = this.context;
     const bell = new Bell(clock);
     const began = clock.now();
     const stopping = this.#stopping;
+    const stages = this.#stages.filter((stage) => !except.includes(stage));
     this.#changed.add(bell);
     while (this.#stopping === stopping) {
       const patience = Math.max(began, this.#progressAt) + waitMs;
-      const working = this.#stages.some(({ status }) => status === "working");
-      const hopeful = this.#stages.some(({ status, until }) => status === "waiting" && until <= patience);
+      const working = stages.some(({ status }) => status === "working");
+      const hopeful = stages.some(({ status, until }) => status === "waiting" && until <= patience);
       const giveUpAt = working ? Infinity : hopeful ? patience : 0;
       const ms = Math.min(giveUpAt, began + limitMs) - clock.now();
       if (ms <= 0) break;
@@ -222,29 +244,40 @@ export class Hub {
     return [...this.flows.values()].flatMap(({ stages }) => stages);
   }
 
+  #begin(): void {
+    this.context.estate.hub = this;
+    for (const stage of this.#stages) stage.start();
+  }
+
   async #stop(graceMs: number): Promise<void> {
-    const { clock, compute } = this.context;
-    const flows = [...this.flows.values()];
-    const closeOutlets = () =>
-      Promise.allSettled(
-        [...flows.flatMap(({ outlets }) => outlets), ...this.#calls.values()].map((each) => each.close()),
-      );
+    const { clock, compute, estate } = this.context;
     const deadline = clock.now() + graceMs;
-    await Promise.all(flows.map(({ inlet }) => inlet.close()));
-    this.#sweepBell.ring();
+    await Promise.all(Array.from(this.flows.values(), ({ inlet }) => inlet.close()));
+    const swept = this.#endSweeps();
     this.context.changed();
     await this.settle(0, deadline - clock.now());
     // A send that hangs is cut off, and is then recorded as one of unknown outcome.
-    const cancel = clock.after(Math.max(deadline - clock.now(), 2000), () => void closeOutlets());
-    await Promise.all([...this.#stages.map((stage) => stage.stop()), this.#sweeping]);
+    const cancel = clock.after(Math.max(deadline - clock.now(), 2000), () => void this.#closeOutlets());
+    await Promise.all([...this.#stages.map((stage) => stage.stop()), swept]);
     cancel();
-    await Promise.all([closeOutlets(), compute.close()]);
-    await Promise.all([...this.#responders.values()].map((responder) => responder.close()));
+    await Promise.all([this.#closeOutlets(), compute.close()]);
+    await estate.close();
+  }
+
+  async #closeOutlets(): Promise<void> {
+    const outlets = [...this.flows.values()].flatMap(({ outlets }) => outlets);
+    await Promise.allSettled([...outlets, ...this.#calls.values()].map((each) => each.close()));
+  }
+
+  async #endSweeps(): Promise<void> {
+    this.#swept = true;
+    this.#sweepBell.ring();
+    await this.#sweeping;
   }
 
   async #sweep(): Promise<void> {
     try {
-      while (!this.#stopping && (await sweep(this.context)));
+      while (!this.#swept && (await sweep(this.context)));
     } catch (error) {
       this.context.log({
         level: "warn",

@@ -1,7 +1,7 @@
 import type { Intake, Receipt, Source } from "../adapters/adapter.ts";
 import { adapters } from "../adapters/registry.ts";
 import { exactText } from "../formats/json/write.ts";
-import { HubError, type Problem } from "../message/errors.ts";
+import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { isFields, type Headers } from "../message/message.ts";
 import type { Change } from "../store/store.ts";
 import type { ListenAddress } from "../world/listen.ts";
@@ -23,7 +23,7 @@ export class Inlet {
   readonly #hub: HubContext;
   readonly #flow: FlowPlan;
   readonly #state: ScopedState;
-  readonly #abort = new AbortController();
+  #abort = new AbortController();
   readonly #warned = new Set<string>();
   readonly #readings: ReadingContext;
   #source?: Promise<Source>;
@@ -66,6 +66,10 @@ export class Inlet {
     (await this.#open()).checkAddress?.(address);
   }
 
+  async prepare(address: ListenAddress): Promise<void> {
+    await (await this.#open()).prepare?.(address);
+  }
+
   /** Takes what comes, until closed. Resolves to where it listens, if it does. */
   async serve(address: ListenAddress): Promise<string | undefined> {
     const source = await this.#open();
@@ -95,8 +99,24 @@ export class Inlet {
   }
 
   async close(): Promise<void> {
+    if (this.#abort.signal.aborted) return;
     this.#abort.abort();
     await Promise.allSettled([this.#polling, this.#source?.then((source) => source.close?.())]);
+  }
+
+  /** Closes a source that is read. A run that is under way stays due. */
+  async stopReading(): Promise<void> {
+    if (this.#poller) await this.close();
+  }
+
+  readAgain(): void {
+    if (!this.#abort.signal.aborted) return;
+    this.#abort = new AbortController();
+    this.#source = this.#poller = undefined;
+    this.#polling = this.#open().then(
+      (source) => this.#pollerOf(source).serve(),
+      (error) => this.#warn(problemOf(error, "source.failed")),
+    );
   }
 
   #open(): Promise<Source> {

@@ -10,6 +10,7 @@ import type { Change } from "../store/store.ts";
 import { Appender, type Inline } from "./appender.ts";
 import type { HubContext, ScopedState } from "./context.ts";
 import { partOfEnvelope } from "./copy.ts";
+import type { Gate } from "./gate.ts";
 import type { Offer } from "./head-start.ts";
 import { NO_BYTES, PartMaker } from "./part-maker.ts";
 import type { FlowPlan } from "./release.ts";
@@ -17,6 +18,7 @@ import { expectationOf, replacedBy } from "./renderer.ts";
 import { Space } from "./space.ts";
 import { Upload } from "./upload.ts";
 
+export const DEPLOYED = new HubError("hub.deployed", "a request came for a flow that a deploy has just removed");
 const ONLY_THE_REST = new HubError("file.grew", "its rest alone would replace the table, which has its first part", {
   remedy: "Put the whole file where the flow takes it, and terminate this message.",
 });
@@ -40,6 +42,7 @@ export class FlowIntake implements Intake {
   readonly #expectation: Expectation;
   readonly #parts: PartMaker;
   readonly #space: Space;
+  readonly #gate: Gate;
   #last?: Reading;
 
   constructor(hub: HubContext, flow: FlowPlan, state: ScopedState, stored: (offers: Offer[]) => void) {
@@ -50,6 +53,7 @@ export class FlowIntake implements Intake {
     this.#expectation = expectationOf(hub.release, flow.source);
     this.#parts = new PartMaker(hub, flow, this.#expectation);
     this.#space = new Space(hub);
+    this.#gate = hub.estate.of(flow.name).gate;
   }
 
   /** `also` gives changes to commit with the input's acceptance. */
@@ -79,7 +83,15 @@ export class FlowIntake implements Intake {
     }
   }
 
-  async ask<T>(input: Input & { content: Buffer }, { remember, ...asking }: Asking<T>): Promise<Reply<T>> {
+  ask<T>(input: Input & { content: Buffer }, asking: Asking<T>): Promise<Reply<T>> {
+    const { callers, estate } = this.#hub;
+    // A request whose body was still coming at a deploy is the new release's to answer.
+    return callers.pass(() =>
+      estate.hub.context === this.#hub ? this.#ask(input, asking) : estate.hub.ask(this.#flow.name, input, asking),
+    );
+  }
+
+  async #ask<T>(input: Input & { content: Buffer }, { remember, ...asking }: Asking<T>): Promise<Reply<T>> {
     const { clock, release } = this.#hub;
     const { limits } = release;
     this.#space.need();
@@ -114,7 +126,7 @@ export class FlowIntake implements Intake {
   }
 
   #staged(count: number, also: ((receipt: Receipt) => Change[]) | undefined, content: Inline | Upload): Staged {
-    const { clock, release } = this.#hub;
+    const { clock, release, estate } = this.#hub;
     const upload = content instanceof Upload ? content : undefined;
     const accept = async ({ state, remember }: AcceptExtras = {}): Promise<Receipt> => {
       const changes = (id: string | null): Change[] => {
@@ -129,7 +141,10 @@ export class FlowIntake implements Intake {
         return all;
       };
       try {
-        const id = await this.#appender.append({ inline: content instanceof Upload ? undefined : content, changes });
+        const inline = content instanceof Upload ? undefined : content;
+        const id = await this.#gate.pass(() =>
+          estate.hub.flows.has(this.#flow.name) ? this.#appender.append({ inline, changes }) : Promise.reject(DEPLOYED),
+        );
         this.#hub.count(this.#flow.name, "received", count);
         return { id: id ?? upload!.id, count };
       } catch (error) {
@@ -167,7 +182,7 @@ export class FlowIntake implements Intake {
 
   async *#watched({ name = "a request", size }: Input, content: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     const reading = (this.reading = { name, size, bytes: 0 });
-    this.#hub.compute.expect?.(this.#flow.name, size ?? 0);
+    if (this.#hub.estate.hub.context === this.#hub) this.#hub.compute.expect?.(this.#flow.name, size ?? 0);
     for await (const bytes of content) {
       this.#space.need();
       reading.bytes += bytes.length;

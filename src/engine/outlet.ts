@@ -4,6 +4,7 @@ import type { Problem } from "../message/errors.ts";
 import type { Batch } from "../store/store.ts";
 import { Circuit, type Health } from "./circuit.ts";
 import { endpointContext, ScopedState, type HubContext } from "./context.ts";
+import type { InvokeOptions } from "./junctions/invoke.ts";
 import type { Junction } from "./junctions/junction.ts";
 import { junctions } from "./junctions/registry.ts";
 import { Pace } from "./pace.ts";
@@ -124,6 +125,12 @@ export class Outlet {
   /** Also cuts off the sends that are under way. */
   async close(): Promise<void> {
     await Promise.all((this.#targets ?? []).map(async ({ destination }) => destination.close?.()));
+  }
+
+  /** Ends the sends or calls that are under way, as of unknown outcome. */
+  cutOff(): void {
+    const { calls = [] } = this.plan.options as Partial<InvokeOptions>;
+    void Promise.allSettled([this.close(), ...calls.map((plan) => this.#hub.call(this.leg.name, plan).cutOff())]);
   }
 
   async #blemished(receipt: number): Promise<number> {

@@ -30,6 +30,11 @@ interface Group {
   first?: number;
 }
 
+interface Keeper extends Pick<HubContext, "store" | "clock"> {
+  /** Requests have gone on to this log. */
+  stored(log: string): void;
+}
+
 export interface Ticket {
   group: Group;
   index: number;
@@ -58,7 +63,7 @@ const NOT_STORED = failedRequest("store.failed", "the request could not be store
 export class RequestLog {
   /** Why the last commit failed, if it did. */
   trouble?: unknown;
-  readonly #hub: HubContext;
+  readonly #hub: Keeper;
   readonly #log: string;
   /** The batches that have requests with no ending. */
   readonly #unended: ScopedState;
@@ -70,7 +75,7 @@ export class RequestLog {
   #committing?: Promise<void>;
   #closed = false;
 
-  constructor(hub: HubContext, flow: string) {
+  constructor(hub: Keeper, flow: string) {
     this.#hub = hub;
     this.#log = requestLog(flow);
     this.#unended = new ScopedState(hub.store, "requests");
@@ -174,8 +179,7 @@ export class RequestLog {
       for (const group of groups) group.parts = [];
       for (const [group, those] of ended) group.open -= those.length;
       for (const { waiter } of endings) waiter?.resolve();
-      // They were counted when they were asked.
-      for (const log of onward.counts.keys()) this.#hub.handed(new Map([[log, 0]]));
+      for (const log of onward.counts.keys()) this.#hub.stored(log);
     } catch (error) {
       this.trouble = error;
       this.#groups.unshift(...groups);

@@ -15,7 +15,7 @@ import type { Records } from "./junctions/onward.ts";
 import { KeyedState } from "./keyed-state.ts";
 import type { Standing } from "./parcels.ts";
 import { legsOf, type FlowPlan, type FlowProgram } from "./release.ts";
-import { failedRequest, RequestLog, type Ticket } from "./request-log.ts";
+import { failedRequest, type RequestLog, type Ticket } from "./request-log.ts";
 import { Walk, type Progress } from "./walk.ts";
 
 export interface Request extends Pick<Draft, "body" | "headers" | "key" | "verb" | "hops"> {
@@ -69,7 +69,7 @@ export class Responder {
     this.#hub = hub;
     this.#flow = flow;
     this.#program = hub.processor.program.flows[flow.name];
-    this.#log = new RequestLog(hub, flow.name);
+    this.#log = hub.estate.of(flow.name).requests;
     this.#onward = last.destinations[0].kind === "end" ? undefined : last.name;
     this.#answers = this.#onward === undefined ? undefined : new KeyedState(hub, "answers", flow.name);
     this.#walk = new Walk(hub, flow);
@@ -157,10 +157,6 @@ export class Responder {
         } as Passed,
       };
     }
-  }
-
-  close(): Promise<void> {
-    return this.#log.close();
   }
 
   /** A call from another flow is a step of that flow's message, and no message of its own. */

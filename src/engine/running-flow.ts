@@ -18,7 +18,7 @@ export class RunningFlow {
   /** Those of all its legs. */
   readonly outlets: Outlet[] = [];
   readonly stages: Stage[];
-  readonly counts: Counts = { received: 0, delivered: 0, filtered: 0, suspended: 0 };
+  readonly counts: Counts;
   /** How many of the messages that it has received came from other flows. */
   fedInside = 0;
   /** By the log that each reads. */
@@ -32,6 +32,7 @@ export class RunningFlow {
   constructor(hub: HubContext, plan: FlowPlan) {
     this.plan = plan;
     this.#hub = hub;
+    this.counts = hub.estate.of(plan.name).counts;
     const completion: Stage | undefined = hub.release.flows.some(({ name }) => name === completionOf(plan.name))
       ? new Stage(hub, { flow: plan.name }, () => new CompletionShift(hub, plan, this.outlets, () => this.complete()))
       : undefined;
@@ -41,6 +42,7 @@ export class RunningFlow {
       plan,
       (state) =>
         new FlowIntake(hub, plan, state, (offers) => {
+          if (hub.estate.hub.context !== hub) return hub.estate.stored(plan.name);
           const stage = this.#readers.get(plan.name)!;
           for (const offer of offers) stage.shift?.headStart.offer(offer);
           stage.notice();
@@ -62,6 +64,21 @@ export class RunningFlow {
     this.stages = [...this.#readers.values(), ...this.outlets.map(({ stage }) => stage), ...last];
     const watching = this.outlets.filter(({ plan }) => plan.after !== undefined || gathers(plan));
     this.#watchers = [...watching.map(({ stage }) => stage), ...last];
+  }
+
+  /** The stages that read what comes from outside the flow. */
+  get entrances(): Stage[] {
+    const legs = this.plan.reply ? [this.plan, legsOf(this.plan).at(-1)!] : [this.plan];
+    return legs.map(({ name }) => this.#readers.get(name)!);
+  }
+
+  /** After a deploy that was refused. */
+  goOn(): void {
+    this.inlet.readAgain();
+    for (const stage of this.stages) {
+      stage.start();
+      stage.notice(true);
+    }
   }
 
   stageAt(log: string, name: string): Stage | undefined {

@@ -1,5 +1,7 @@
+import { RouteServer } from "../../src/adapters/http/routes.ts";
+import { Host } from "../../src/admin/host.ts";
 import type { LogEntry } from "../../src/engine/context.ts";
-import { Hub } from "../../src/engine/hub.ts";
+import type { Hub } from "../../src/engine/hub.ts";
 import type { Release } from "../../src/engine/release.ts";
 import type { SimulatedDisk } from "./disk.ts";
 import type { SimulatedNetwork } from "./network.ts";
@@ -12,6 +14,8 @@ export const FAULT_POINTS = [...ACTS, ...COMMITS.map((kind) => `commit.${kind}`)
   .flatMap((act) => [`${act}.before`, `${act}.after`])
   .concat("write.torn", "read");
 
+const REFUSALS = /^(store.full|release.strands)$/;
+
 // These are seldom reached, or lead to points of recovery that are, so they are chosen more often.
 const DOOMS = [
   ...FAULT_POINTS,
@@ -20,6 +24,9 @@ const DOOMS = [
     .fill(["write.torn", "write.after", "rename.after", "commit.dropBatch.before", "commit.dropBatch.after"])
     .flat(),
 ];
+
+// Requests go straight to intake, so no port is opened.
+RouteServer.prototype.prepare = RouteServer.prototype.listen = async () => undefined as never;
 
 export interface Deployment {
   release: Release;
@@ -42,7 +49,7 @@ export class Machine {
   readonly faults: string[] = [];
   /** The points at which a hub may be killed. */
   dooms = DOOMS;
-  running?: { hub: Hub; life: Life; last: boolean };
+  running?: { host: Host; readonly hub: Hub; life: Life; last: boolean };
   readonly #parts: Parts;
   #life?: Life;
   #ending = false;
@@ -64,7 +71,7 @@ export class Machine {
       const life = (this.#life = new Life(time, random, doom));
       if (!last) life.clock.after(random.below(1500), () => life.kill("at a random time"));
       this.#start(life, deployment(last), last).catch((error) => {
-        if (!life.dead && !/^(store.full|release.strands)$/.test(error.code)) this.faults.push(error.stack);
+        if (!life.dead && !REFUSALS.test(error.code)) this.faults.push(error.stack);
         life.kill("could not start");
       });
       const point = await life.death;
@@ -89,9 +96,18 @@ export class Machine {
   /** Stops the hub as a signal would. It may still be killed before it is done. */
   restart(graceMs: number): void {
     if (!this.running || this.running.last) return;
-    const { hub, life } = this.running;
+    const { host, life } = this.running;
     this.running = undefined;
-    void hub.stop(graceMs).then(() => life.kill("stopped"));
+    void host.inTurn(() => host.hub.stop(graceMs)).then(() => life.kill("stopped"));
+  }
+
+  /** Swaps a release in while the hub runs. It may be refused, and the hub may be killed at any point of it. */
+  deploy({ release }: Deployment): void {
+    if (!this.running) return;
+    const { host, life } = this.running;
+    host
+      .inTurn(() => host.swap(release, []))
+      .catch((error) => life.dead || REFUSALS.test(error.code) || this.faults.push(error.stack));
   }
 
   async #start(life: Life, { release, flows }: Deployment, last: boolean): Promise<void> {
@@ -107,11 +123,16 @@ export class Machine {
           this.faults.push(error!);
       },
     };
-    const hub = await Hub.start(release, world, { flows });
-    // Requests go straight to intake, so no port is opened.
-    for (const { plan, inlet } of hub.flows.values())
-      if (plan.source.kind === "http") inlet.serve = async () => undefined;
-    await hub.serve({ host: "localhost", port: 0 });
-    if (!life.dead) this.running = { hub, life, last };
+    const host = await Host.start(release, world, { flows });
+    await host.serve({ host: "localhost", port: 0 });
+    if (life.dead) return;
+    this.running = {
+      host,
+      get hub() {
+        return host.hub;
+      },
+      life,
+      last,
+    };
   }
 }

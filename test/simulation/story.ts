@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { operateOn } from "../../src/admin/desk.ts";
+import type { Host } from "../../src/admin/host.ts";
 import { Inspector } from "../../src/admin/inspector.ts";
 import type { Outcome } from "../../src/admin/operate.ts";
 import { select, type Filter, type Found, type Standing } from "../../src/admin/select.ts";
@@ -152,9 +153,9 @@ export abstract class Story<I extends Item = Item> {
     this.network.weather = {};
     this.network.picky = false;
     await operating;
-    const { hub, life } = machine.running!;
-    await hub.stop(10_000);
-    await this.audit?.(hub);
+    const { host, life } = machine.running!;
+    await host.inTurn(() => host.hub.stop(10_000));
+    await this.audit?.(host.hub);
     life.kill("the end");
     await lives;
     // What was reported as done must have been durable.
@@ -169,6 +170,7 @@ export abstract class Story<I extends Item = Item> {
     for (; events > 0; events--) {
       await this.time.sleep(1 + this.random.below(this.random.pick([5, 60, 400])));
       this.happen();
+      if (this.random.chance(0.1)) this.machine.deploy(this.deployment(this.machine.inLastLife));
     }
   }
 
@@ -198,22 +200,24 @@ export abstract class Story<I extends Item = Item> {
         if (running.life.dead || running !== this.machine.running) break;
         if (!(this.calm ? state === "suspended" : this.random.chance(state === "suspended" ? 0.5 : 0.01))) continue;
         this.ordering = true;
-        await Promise.race([this.#seeTo(running.hub, inspector, message), running.life.death]);
+        await Promise.race([this.#seeTo(running.host, inspector, message), running.life.death]);
         this.ordering = false;
       }
     }
   }
 
-  async #seeTo(hub: Hub, inspector: Inspector, { id, batch, index, standings: [standing] }: Found): Promise<void> {
+  async #seeTo(host: Host, inspector: Inspector, { id, batch, index, standings: [standing] }: Found): Promise<void> {
     const read = (await inspector.messages(batch, [index])).get(index);
     // It may have finished, and been removed, while the operator saw to others.
     if (!read) return;
     const [run, { body }] = read;
     const filter = { ids: [id], to: standing.parcel.stage || undefined, states: [standing.state] };
     await this.seeTo(standing, run.part.rejected ? undefined : body, (action, repair, wider) =>
-      operateOn(hub, { action, filter: wider ?? filter, body: JSON.stringify(repair) }).catch((error) => {
-        if (!/^(store.full|message.unknown)$/.test(error.code)) throw error;
-      }),
+      host
+        .inTurn(() => operateOn(host.hub, { action, filter: wider ?? filter, body: JSON.stringify(repair) }))
+        .catch((error) => {
+          if (!/^(store.full|message.unknown)$/.test(error.code)) throw error;
+        }),
     );
   }
 }

@@ -8,7 +8,7 @@ import type { ListenAddress } from "../../world/listen.ts";
 import type { SourceContext } from "../adapter.ts";
 import type { Caller, Gate } from "./auth.ts";
 import type { RouteAuth } from "./route-declaration.ts";
-import { RouteServer } from "./server.ts";
+import { routeServerOf } from "./routes.ts";
 
 const CHAIN_MAX = 10;
 
@@ -68,7 +68,7 @@ export function mtlsGate({ ca, subjects }: NonNullable<RouteAuth["mtls"]>, conte
       remedy: `Give serve the certificate of ${orphan.issuer.replaceAll("\n", ", ")} with --tls-ca.`,
     });
   }
-  context.shared("http.server", () => new RouteServer()).trust(authorities.map(String), check);
+  routeServerOf(context).trust(authorities.map(String), check);
 
   function examine(socket: Socket): { caller?: Caller; until: number } {
     const chain = socket instanceof TLSSocket && socket.authorized ? chainOf(socket, authorities) : undefined;

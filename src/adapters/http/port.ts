@@ -1,5 +1,6 @@
 import { constants } from "node:crypto";
 import { createServer, type RequestListener, type Server } from "node:http";
+import type { Server as TlsServer } from "node:tls";
 import { listen, type ListenAddress } from "../../world/listen.ts";
 
 // A large body may take as long as it needs, so the limit is on silence, and not on the whole request.
@@ -9,6 +10,8 @@ export const CLOSING_MS = 5000;
 
 export interface Port {
   url: string;
+  /** Has later connections asked for a certificate of these authorities. */
+  trust(authorities: string[]): void;
   /** Takes no more connections, and lets the requests that are under way finish. */
   close(): Promise<void>;
 }
@@ -24,17 +27,16 @@ export async function openPort(
   authorities: string[] = [],
 ): Promise<Port> {
   const { tls } = address;
-  const requestCert = authorities.length > 0;
+  const secure = (authorities: string[]) => ({
+    ...tls,
+    ca: [...tls!.ca, ...authorities],
+    requestCert: authorities.length > 0,
+    rejectUnauthorized: false,
+    // A resumed session no longer has the caller's chain of certificates.
+    secureOptions: authorities.length > 0 ? constants.SSL_OP_NO_TICKET : 0,
+  });
   const server: Server = tls
-    ? (await import("node:https")).createServer({
-        ...TIMES,
-        ...tls,
-        ca: [...tls.ca, ...authorities],
-        requestCert,
-        rejectUnauthorized: false,
-        // A resumed session no longer has the caller's chain of certificates.
-        secureOptions: requestCert ? constants.SSL_OP_NO_TICKET : 0,
-      })
+    ? (await import("node:https")).createServer({ ...TIMES, ...secure(authorities) })
     : createServer(TIMES);
   let closing = false;
   const take: RequestListener = (request, response) => {
@@ -45,6 +47,12 @@ export async function openPort(
   server.on("request", take).on("checkContinue", take);
   return {
     url: await listen(server, address, option),
+    trust(others) {
+      if (!tls || others.join() === authorities.join()) return;
+      const options = secure((authorities = others));
+      // The server reads `requestCert` for each connection, but a new context does not set it.
+      Object.assign(server as unknown as TlsServer, { requestCert: options.requestCert }).setSecureContext(options);
+    },
     close: () =>
       new Promise((resolve) => {
         closing = true;

@@ -2,6 +2,7 @@ import { createHash, type Hash } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { HubError } from "../../message/errors.ts";
 import type { Headers } from "../../message/message.ts";
+import type { SourceContext } from "../adapter.ts";
 
 // How a request that comes again with its `Idempotency-Key` is told from a new one.
 
@@ -20,6 +21,11 @@ export function idempotencyKey(headers: IncomingHttpHeaders): string | undefined
 /** The hash of a request, to which its body is still to be added. */
 export function hashOfUrl({ params, query }: Headers): Hash {
   return createHash("sha256").update(JSON.stringify([params, query]));
+}
+
+/** A request may come before a deploy, and its repeat after. */
+export function turnsOf({ flow, shared }: Pick<SourceContext, "flow" | "shared">): Turns {
+  return shared(`http.turns ${flow}`, () => new Turns(), { lasting: true });
 }
 
 /** Has a repeat wait for the request that it repeats. */

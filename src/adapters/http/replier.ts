@@ -2,13 +2,16 @@ import type { Asking, EndpointState, Input, Intake, Reply, SourceContext } from 
 import type { Caller } from "./auth.ts";
 import { Body, EMPTY } from "./body.ts";
 import { preferenceOf, renderFor, type Content, type Render } from "./negotiation.ts";
-import { hashOfUrl, idempotencyKey, KEY_REUSED, Turns } from "./repeats.ts";
+import { hashOfUrl, idempotencyKey, KEY_REUSED, turnsOf, type Turns } from "./repeats.ts";
 import { Describer, fieldsOfUrl, headersOf, JSON_BODY } from "./request.ts";
 import { answer, refuse, type Exchange } from "./server.ts";
 
 export const STATUSES = { answered: 200, filtered: 404, invalid: 422, failed: 502, timeout: 504, broken: 500 };
 
-export interface ReplierContext extends Pick<SourceContext, "limits" | "format" | "object" | "expectation" | "reply"> {
+export interface ReplierContext extends Pick<
+  SourceContext,
+  "flow" | "shared" | "limits" | "format" | "object" | "expectation" | "reply"
+> {
   intake: Pick<Intake, "ask">;
   /** Where `Asking.remember` puts things. */
   state: Pick<EndpointState, "get">;
@@ -30,13 +33,14 @@ export class Replier {
   readonly #context: ReplierContext;
   readonly #signatureHeader?: string;
   readonly #describer: Describer;
-  readonly #turns = new Turns();
+  readonly #turns: Turns;
   readonly #renders = new Map<string | undefined, Render>();
   /** Nearly every request accepts what the one before did. */
   #last?: { accept?: string; asking: Asking<Content> };
 
   constructor(context: ReplierContext, signatureHeader?: string) {
     this.#context = context;
+    this.#turns = turnsOf(context);
     this.#signatureHeader = signatureHeader;
     this.#describer = new Describer(context);
   }

@@ -6,14 +6,15 @@ import { openGate, REFUSED, type Caller, type Gate } from "./auth.ts";
 import { Body, EMPTY } from "./body.ts";
 import { splitTarget } from "./options.ts";
 import { refuseWith } from "./refusal.ts";
-import { hashOfUrl, idempotencyKey, KEY_REUSED, Turns } from "./repeats.ts";
+import { hashOfUrl, idempotencyKey, KEY_REUSED, turnsOf, type Turns } from "./repeats.ts";
 import { Replier } from "./replier.ts";
 import { Describer, fieldsOfUrl, headersOf, JSON_BODY } from "./request.ts";
 import type { RouteOptions } from "./route-declaration.ts";
-import { answer, RouteServer, type Exchange } from "./server.ts";
+import { routeServerOf } from "./routes.ts";
+import { answer, type Exchange } from "./server.ts";
 
 export async function openSource(options: RouteOptions, context: SourceContext): Promise<Source> {
-  const server = context.shared("http.server", () => new RouteServer());
+  const server = routeServerOf(context);
   const { method, url } = splitTarget(options.http);
   const route = new Route(options, context, await openGate(options.auth, context));
   server.add(method, url, (exchange) => void route.handle(exchange));
@@ -24,6 +25,7 @@ export async function openSource(options: RouteOptions, context: SourceContext):
         remedy: "Give its source an auth (bearer, basic, hmac, jwt or mtls), or write auth: none.",
       });
     },
+    prepare: (address) => server.prepare(address),
     listen: async (address) => `${method} ${await server.listen(address)}${url}`,
     close: () => server.close(),
   };
@@ -34,12 +36,13 @@ class Route {
   readonly #gate: Gate;
   readonly #signatureHeader?: string;
   readonly #describer: Describer;
-  readonly #turns = new Turns();
+  readonly #turns: Turns;
   readonly #replier?: Replier;
 
   constructor({ auth }: RouteOptions, context: SourceContext, gate: Gate) {
     this.#context = context;
     this.#gate = gate;
+    this.#turns = turnsOf(context);
     this.#signatureHeader = typeof auth === "object" ? auth.hmac?.header.toLowerCase() : undefined;
     this.#describer = new Describer(context);
     this.#replier = context.reply && new Replier(context, this.#signatureHeader);

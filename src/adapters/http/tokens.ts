@@ -37,7 +37,10 @@ export class Tokens {
     const first = options.refreshToken?.trim();
     this.#clock = clock;
     this.#endpoint = new TokenEndpoint(options, client, clock);
-    if (first) this.#refresh = context.shared(`refresh ${first}`, () => new RefreshToken(first, disk, dataFolder));
+    if (first)
+      this.#refresh = context.shared(`refresh ${first}`, () => new RefreshToken(first, disk, dataFolder), {
+        lasting: true,
+      });
   }
 
   /** A token that is still good, if there is one. Near its end, the next is fetched meanwhile. */

@@ -4,7 +4,7 @@ import { HubError } from "../../message/errors.ts";
 import { isFields } from "../../message/message.ts";
 import type { Input, Reply, SourceContext, StateChange } from "../adapter.ts";
 import { REFUSED, type Gate } from "../http/auth.ts";
-import { idempotencyKey, KEY_REUSED, Turns } from "../http/repeats.ts";
+import { idempotencyKey, KEY_REUSED, turnsOf, type Turns } from "../http/repeats.ts";
 import { headersOf } from "../http/request.ts";
 import type { Exchange } from "../http/server.ts";
 import { Answers } from "./answers.ts";
@@ -41,7 +41,7 @@ export class Served {
   readonly rivalActions: Set<string>;
   readonly #flow: Flow;
   readonly #answers: Answers;
-  readonly #turns = new Turns();
+  readonly #turns: Turns;
   readonly #understood: Set<string>;
   readonly #acknowledge?: (id: string | null) => Written | undefined;
 
@@ -54,6 +54,7 @@ export class Served {
     if (options.records !== undefined && !layoutOf(input.type).members.get(options.records)?.list)
       throw invalid(`the request of ${name} has no list ${options.records}`);
     this.context = context;
+    this.#turns = turnsOf(context);
     this.challenge = flow.gate.challenge;
     this.rivalActions = wsdl.rivalActions(operation);
     this.#answers = new Answers(operation, context.limits);

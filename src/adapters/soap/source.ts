@@ -2,7 +2,7 @@ import { HubError } from "../../message/errors.ts";
 import { isLoopback } from "../../world/listen.ts";
 import type { Source, SourceContext } from "../adapter.ts";
 import { openGate } from "../http/auth.ts";
-import { RouteServer } from "../http/server.ts";
+import { routeServerOf } from "../http/routes.ts";
 import { pathOf, type ServedOptions } from "./declaration.ts";
 import { Service } from "./service.ts";
 import { openTokenGate } from "./wss.ts";
@@ -12,7 +12,7 @@ export async function openSource(options: ServedOptions, context: SourceContext)
   if (format !== undefined && format !== "json")
     throw new HubError("project.invalid", `flow ${flow}: a soap source takes no format`);
   const path = pathOf(options);
-  const server = context.shared("http.server", () => new RouteServer());
+  const server = routeServerOf(context);
   const service = context.shared(`soap.service ${path}`, () => new Service(path, server, context.limits));
   const wss = typeof options.auth === "object" ? options.auth.wss : undefined;
   const gate = await openGate(wss ? undefined : options.auth, context);
@@ -24,6 +24,7 @@ export async function openSource(options: ServedOptions, context: SourceContext)
         remedy: "Give its source an auth (wss, basic, bearer, hmac, jwt or mtls), or write auth: none.",
       });
     },
+    prepare: (address) => service.prepare().then(() => server.prepare(address)),
     async listen(address) {
       await service.prepare();
       return `POST ${await server.listen(address)}${path} (SOAP ${options.operation})`;

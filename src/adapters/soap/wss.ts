@@ -39,7 +39,7 @@ type Nonces = Map<string, { until: number; state: EndpointState }>;
 /** Gives the check of a request's SOAP headers, which throws unless they have a good token. */
 export async function openTokenGate(wss: Wss, context: SourceContext) {
   const { clock, state } = context;
-  const nonces = context.shared<Nonces>("soap.nonces", () => new Map());
+  const nonces = context.shared<Nonces>("soap.nonces", () => new Map(), { lasting: true });
   const stored = await state.list<number>(NONCE);
   for (const [key, until] of stored.sort((a, b) => a[1] - b[1])) nonces.set(key, { until, state });
 

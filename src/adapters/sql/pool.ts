@@ -17,7 +17,8 @@ export function borrow<T>(
   signal?: AbortSignal,
 ): Promise<T> {
   const system = context.system!;
-  return context.shared(`sql ${JSON.stringify(system)}`, () => new Pool(system, context.root)).lend(work, signal);
+  const pool = context.shared(`sql ${JSON.stringify(system)}`, () => new Pool(system, context.root), { lasting: true });
+  return pool.lend(work, signal);
 }
 
 /** Leaves `promise` to itself if the signal aborts first. */

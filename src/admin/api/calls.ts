@@ -1,7 +1,7 @@
 import { refuseWith } from "../../adapters/http/refusal.ts";
 import { Replier } from "../../adapters/http/replier.ts";
 import { refuse, type Exchange } from "../../adapters/http/server.ts";
-import { ScopedState } from "../../engine/context.ts";
+import { endpointContext, ScopedState } from "../../engine/context.ts";
 import type { Hub } from "../../engine/hub.ts";
 import type { FlowPlan } from "../../engine/release.ts";
 import { HubError, quote, type Problem } from "../../message/errors.ts";
@@ -48,13 +48,13 @@ export class Calls {
   #replierOf(hub: Hub, plan: FlowPlan): Replier {
     let replier = this.#repliers.get(plan);
     if (replier) return replier;
-    const { name, reply } = plan;
+    const { name, reply, source } = plan;
     const { objects, limits } = hub.context.release;
     replier = new Replier({
-      limits,
+      ...endpointContext(hub.context, source, new ScopedState(hub.context.store, "source", name)),
+      flow: name,
       reply,
       expectation: { objects, limits },
-      state: new ScopedState(hub.context.store, "source", name),
       intake: { ask: (input, asking) => hub.ask(name, input, asking) },
     });
     this.#repliers.set(plan, replier);

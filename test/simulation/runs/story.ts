@@ -74,9 +74,11 @@ export class RunsStory extends Story {
       }
     };
     this.#controlling = running.life;
-    const order = operateOn(running.hub, { action, flow }).catch((error) => {
-      if (error.code !== "store.full" && !running.life.dead) this.machine.faults.push(error.stack);
-    });
+    const order = running.host
+      .inTurn(() => operateOn(running.hub, { action, flow }))
+      .catch((error) => {
+        if (error.code !== "store.full" && !running.life.dead) this.machine.faults.push(error.stack);
+      });
     void Promise.race([order, running.life.death]).then(() => {
       doom();
       if (this.#controlling === running.life) this.#controlling = undefined;

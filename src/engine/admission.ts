@@ -1,0 +1,30 @@
+import type { Change, Store } from "../store/store.ts";
+import type { World } from "./context.ts";
+import { checkFit, checkOrder, checkTriggers, checkWiring, unfinishedOf } from "./fit.ts";
+import type { Release } from "./release.ts";
+
+/** What the store must record of a release. Throws if the release does not fit what is unfinished there. */
+export async function changesToFit(release: Release, store: Store): Promise<Change[]> {
+  const [logs, load] = await Promise.all([store.logs(), store.load()]);
+  const open = unfinishedOf(logs, load);
+  checkFit(release, open);
+  const [wiring] = await Promise.all([
+    checkWiring(release, store, open),
+    checkOrder(release, store, load),
+    checkTriggers(release, store),
+  ]);
+  return wiring;
+}
+
+/** Makes a release the store's, while no stage is at work. */
+export async function admit(release: Release, { store, clock }: World, also: Change[]): Promise<void> {
+  const [fitting, load] = await Promise.all([changesToFit(release, store), store.load()]);
+  await store.commit([
+    ...fitting,
+    ...also,
+    // Whoever starts or deploys has most likely mended something, so no retry waits out its delay.
+    ...load.flatMap(({ flow, stage, state }) =>
+      state === "due" ? { op: "hasten" as const, flow, stage, due: clock.now() } : [],
+    ),
+  ]);
+}

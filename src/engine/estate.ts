@@ -1,0 +1,55 @@
+import { flowOf } from "../store/names.ts";
+import type { Counts, World } from "./context.ts";
+import { Gate } from "./gate.ts";
+import type { Hub } from "./hub.ts";
+import { RequestLog } from "./request-log.ts";
+
+/** What belongs to a flow's name, whichever release has it. */
+export interface Tenancy {
+  counts: Counts;
+  /** Passed by all that its source has accepted. */
+  gate: Gate;
+  requests: RequestLog;
+}
+
+/** What one release's hub leaves to the next. Nothing here may refer to a release, or none would ever be freed. */
+export class Estate {
+  /** The one that is at work. */
+  hub!: Hub;
+  readonly world: World;
+  /** Random, and the store's own for good. */
+  readonly storeId: string;
+  /** The endpoints' objects that last. */
+  readonly shared = new Map<string, unknown>();
+  /** Earlier hubs that are still answering requests. */
+  readonly retiring = new Set<Promise<unknown>>();
+  readonly #tenancies = new Map<string, Tenancy>();
+
+  constructor(world: World, storeId: string) {
+    this.world = world;
+    this.storeId = storeId;
+  }
+
+  of(flow: string): Tenancy {
+    let tenancy = this.#tenancies.get(flow);
+    if (tenancy) return tenancy;
+    const { store, clock } = this.world;
+    tenancy = {
+      counts: { received: 0, delivered: 0, filtered: 0, suspended: 0 },
+      gate: new Gate(),
+      requests: new RequestLog({ store, clock, stored: (log) => this.stored(log) }, flow),
+    };
+    this.#tenancies.set(flow, tenancy);
+    return tenancy;
+  }
+
+  /** A log has gained messages that were counted already, perhaps by an earlier hub. */
+  stored(log: string): void {
+    this.hub.flows.get(flowOf(log))?.handed(log, 0);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.retiring);
+    await Promise.all(Array.from(this.#tenancies.values(), ({ requests }) => requests.close()));
+  }
+}
