@@ -1,7 +1,7 @@
 import type { Adapter } from "./adapter.ts";
 import { file } from "./file/declaration.ts";
 import { http } from "./http/declaration.ts";
-import { flow, onComplete, topic, trigger } from "./inner/declaration.ts";
+import { alerts, flow, onComplete, topic, trigger } from "./inner/declaration.ts";
 import { schedule } from "./schedule/declaration.ts";
 import { soap } from "./soap/declaration.ts";
 import { query, table } from "./sql/declaration.ts";
@@ -19,6 +19,7 @@ export const adapters: Record<string, AnyAdapter> = {
   flow,
   trigger,
   onComplete,
+  alerts,
 };
 
 /** The kinds of endpoint that a project can name on one side. */

@@ -17,7 +17,7 @@ export interface Control {
 }
 
 export function isOwnFlow({ source }: FlowPlan): boolean {
-  return source.kind !== "onComplete";
+  return source.kind !== "onComplete" && source.kind !== "alerts";
 }
 
 export function planOf(flows: FlowPlan[], name: string): FlowPlan {

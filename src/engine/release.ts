@@ -4,6 +4,7 @@ import type { Limits } from "../message/limits.ts";
 import type { Draft, Headers } from "../message/message.ts";
 import type { Objects, Spelling } from "../objects/object.ts";
 import type { Schedule, Window } from "../world/calendar.ts";
+import type { Cause } from "./alerts/names.ts";
 
 /** A compiled project, as plain data that can be sent to another thread. */
 export interface Release {
@@ -14,6 +15,7 @@ export interface Release {
   /** The named maps, and the objects that they take and give. */
   maps: Record<string, { from?: string; to?: string }>;
   flows: FlowPlan[];
+  alerts: AlertRule[];
   limits: Limits;
   retentionMs: number;
   /** A CommonJS module, which `loadProgram` turns into a `Program`. */
@@ -61,6 +63,7 @@ export interface EndpointPlan {
   /** What the adapter's own schema made of its options. */
   options: unknown;
   system?: System;
+  systemName?: string;
   /** The object that the records are: what a source takes, or what a destination is given after its map. */
   object?: string;
 }
@@ -73,6 +76,8 @@ export interface SourcePlan extends EndpointPlan {
   usesId: boolean;
   /** When it is read while the hub serves. */
   schedule?: Schedule;
+  /** The times by which something must have come. */
+  expect?: Schedule;
 }
 
 export interface DestinationPlan extends EndpointPlan {
@@ -119,6 +124,20 @@ export interface CallPlan
   cacheMs?: number;
   optional: boolean;
   backup?: CallPlan;
+}
+
+export interface AlertRule {
+  on: Cause[];
+  afterMs?: number;
+  flows?: string[];
+  to: Recipient[];
+}
+
+/** A destination of the flow of alerts. */
+export interface Recipient {
+  name: string;
+  /** Its name without what tells it from others that have the same target. */
+  target: string;
 }
 
 export function legsOf(flow: FlowPlan): Leg[] {

@@ -25,13 +25,14 @@ export function compileCall(entry: Entry, shape: Shape, flow: FlowContext, membe
   if (!endpoint || !answers(endpoint) || (backup && !(backup.endpoint && answers(backup.endpoint)))) return undefined;
 
   const { expressions, values } = compileValues(entry, [endpoint, backup?.endpoint], shape, flow);
-  const where = (at: Entry, { kind, options, system, declaration }: Endpoint<"destination">) => {
+  const where = (at: Entry, { kind, options, system, systemName, declaration }: Endpoint<"destination">) => {
     const hint = declaration.formatHint(options);
     const stated = readFormat(at.get("format"), impliedFormat(hint));
     return {
       kind,
       options,
       system,
+      systemName,
       object,
       expressions,
       format: stated,

@@ -2,14 +2,15 @@ import { completionOf } from "../engine/runs/records.ts";
 import { hasBatches } from "../engine/runs/triggers.ts";
 import type { SourcePlan } from "../engine/release.ts";
 import { UNKNOWN, withBody } from "../steps/compiler/shape.ts";
-import { compileDestination, distinguish, linkDestinations } from "./destinations.ts";
+import { compileDestination } from "./destinations.ts";
 import { Entry } from "./entry.ts";
 import type { CompiledFlow } from "./flows.ts";
-import { NO_SOURCE, type FlowContext } from "./sources.ts";
+import { generatedFlow } from "./generated.ts";
+import type { FlowContext } from "./sources.ts";
 
 const REPORT = `{ run: string; flow: string; file: string | null; params: Record<string, any>; received: number; delivered: number; filtered: number; suspended: number }`;
 
-/** `onComplete` is the `to` of a flow of its own, so that it has the retries, order and repair of any destination. */
+/** `onComplete` is the `to` of a flow of its own. */
 export function compileCompletion(
   entry: Entry,
   source: SourcePlan | undefined,
@@ -27,27 +28,7 @@ export function compileCompletion(
   }
   const shape = withBody(UNKNOWN, REPORT);
   const destinations = entry.items().flatMap((item) => compileDestination(item, shape, { ordered: false }, flow) ?? []);
-  distinguish(destinations);
-  linkDestinations(destinations);
   if (destinations.length === 0) return undefined;
   owner.links.push({ from: owner.name, kind: "flow", place: new Entry(entry.file, entry.offset, name) });
-  const plans = destinations.map(({ plan }) => plan);
-  const firsts = destinations.filter(({ plan }) => plan.after === undefined).map(({ program }) => program);
-  // A report that no `where` asks for is not wanted, rather than a message with no route.
-  const steps = `((all) => ($m) => all.some(({ where }) => !where || where($m)))([${firsts.join(", ")}])`;
-  return {
-    plan: {
-      name,
-      source: { ...NO_SOURCE.plan!, kind: "onComplete" },
-      destinations: plans,
-      ordered: plans.some(({ ordered }) => ordered),
-      later: [],
-    },
-    programs: [
-      [
-        name,
-        `{ admit() {}, steps: ${steps}, destinations: [${destinations.map(({ program }) => program).join(", ")}] }`,
-      ],
-    ],
-  };
+  return generatedFlow(name, "onComplete", destinations);
 }

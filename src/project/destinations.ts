@@ -63,7 +63,7 @@ export function compileDestination(
   const { expressions, values } = compileValues(entry, [endpoint, backup?.endpoint], shape, flow);
   if (values) program.push(`values: ($m) => ${values}`);
 
-  const { kind, options, system, target } = endpoint;
+  const { kind, options, system, systemName, target } = endpoint;
   const { inner } = adapters[kind];
   const rendered = run ? undefined : input.rendered;
   const format = inner ? { type: ENVELOPES } : findFormat(entry, endpoint, read, rendered);
@@ -74,6 +74,7 @@ export function compileDestination(
     kind,
     options,
     system,
+    systemName,
     // Another flow may spare itself the check of a body that is said to be its object.
     object: inner && !checked ? undefined : object,
     name,
@@ -96,12 +97,21 @@ function backupPlan(
   read?: string,
   rendered?: FormatChoice,
 ) {
-  const { kind, options, system } = endpoint;
+  const { kind, options, system, systemName } = endpoint;
   if (adapters[own.kind].inner || adapters[kind].inner) {
     return entry.label.fault("project.invalid", "a topic, a flow or a trigger can neither have a backup nor be one");
   }
   const format = findFormat(entry, endpoint, read, rendered);
-  const plan = format && { ...own, kind, options, system, format, timeoutMs, name: defaultName(entry, endpoint) };
+  const plan = format && {
+    ...own,
+    kind,
+    options,
+    system,
+    systemName,
+    format,
+    timeoutMs,
+    name: defaultName(entry, endpoint),
+  };
   if (!plan || !(gathers(own) || gathers(plan))) return plan;
   return entry.label.fault(
     "project.invalid",
@@ -187,7 +197,7 @@ export function distinguish(destinations: CompiledDestination[]): void {
   }
 }
 
-function typedText(entry: Entry): string {
+export function typedText(entry: Entry): string {
   if (!entry.children) return (entry.typed ?? "").trim().replace(/\s+/g, " ");
   return `{ ${[...entry.children].map(([name, child]) => `${name}: ${typedText(child)}`).join(", ")} }`;
 }

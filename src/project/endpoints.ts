@@ -18,6 +18,7 @@ export interface Endpoint<S extends Side> {
   declaration: NonNullable<AnyAdapter[S]>;
   options: unknown;
   system?: System;
+  systemName?: string;
   /** The value under the kind's own key. */
   target: Entry;
 }
@@ -74,7 +75,8 @@ export function readEndpoint<S extends Side, Common>(
       });
     });
   }
-  if (!fault) return { common, endpoint: { kind, declaration, options, system, target } };
+  if (!fault)
+    return { common, endpoint: { kind, declaration, options, system, systemName: on && String(on.value), target } };
   entry.at(fault.key).fault("project.invalid", fault.message);
   return { common };
 }

@@ -6,7 +6,7 @@ import { projectPath, type ProjectFiles } from "./snapshot.ts";
 import { readEntry } from "./yaml-file.ts";
 
 /** What all of a project's YAML files define, by section and name. */
-export type Definitions = Record<Section | "limits", Map<string, Entry>> & { retentionMs: number };
+export type Definitions = Record<Section | "limits", Map<string, Entry>> & { alerts: Entry[]; retentionMs: number };
 
 function findMainFile(context: Context): string {
   const found = ["crossdock.yaml", "crossdock.yml"].filter((name) => context.files.has(name));
@@ -25,7 +25,7 @@ function findMainFile(context: Context): string {
 /** Reads the project's file and all that it includes. Throws if one is not YAML, as all else would be guesswork. */
 export async function readDefinitions(context: Context): Promise<Definitions> {
   const sections = [...SECTIONS, "limits", "settings"].map((section) => [section, new Map<string, Entry>()]);
-  const definitions = { ...Object.fromEntries(sections), retentionMs: 0 } as Definitions & {
+  const definitions = { ...Object.fromEntries(sections), alerts: [], retentionMs: 0 } as Definitions & {
     settings: Map<string, Entry>;
   };
   const files = new Set([findMainFile(context)]);
@@ -43,6 +43,7 @@ export async function readDefinitions(context: Context): Promise<Definitions> {
     for (const section of [...SECTIONS, "limits"] as const) {
       for (const entry of top.get(section)?.members() ?? []) define(definitions[section], entry);
     }
+    if (Array.isArray(top.get("alerts")?.value)) definitions.alerts.push(...top.at("alerts").items());
     const retention = top.get("retention");
     if (retention) define(definitions.settings, retention);
     if (options && (retention || definitions.settings.size === 0)) definitions.retentionMs = options.retention;

@@ -7,6 +7,7 @@ import { mapOptions } from "../message/map-options.ts";
 import { steps } from "../steps/registry.ts";
 import { createKit, scalars } from "./kit.ts";
 import {
+  alertOptions,
   backupOptions,
   callOptions,
   destinationOptions,
@@ -118,6 +119,7 @@ export function jsonSchema(): JsonSchema {
       format,
       to: oneOrMany(kit, destination),
     }),
+    alert: alertOptions(kit, oneOrMany(kit, destination)),
     limits: limitsOptions(kit),
   });
   return { title: "crossdock project", ...describeInput(project, allowVariables), patternProperties: { "^x-": {} } };

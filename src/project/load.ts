@@ -7,6 +7,7 @@ import { Compiler } from "../steps/compiler/compiler.ts";
 import { mapOptions } from "../message/map-options.ts";
 import { applyMap, compileNamedMaps } from "../steps/compiler/maps.ts";
 import { UNKNOWN } from "../steps/compiler/shape.ts";
+import { compileAlerts } from "./alerts.ts";
 import { Context, type Environment } from "./context.ts";
 import { Entry } from "./entry.ts";
 import { readEnvironment } from "./environment.ts";
@@ -72,8 +73,11 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
   );
   const shared = { compiler, systems: readSystems(definitions.systems), claims: new Map<string, Entry>(), links: [] };
   const flows = [...definitions.flows.values()].flatMap((entry) => compileFlow(entry, shared));
+  const names = [...definitions.flows.keys()];
+  const { rules: alerts, flows: alerting } = compileAlerts(definitions.alerts, names, shared);
+  flows.push(...alerting);
   const plans = flows.map(({ plan }) => plan);
-  linkFlows(plans, [...definitions.flows.keys()], shared.links);
+  linkFlows(plans, names, shared.links);
   for (const verify of options.verify ? context.verifications : []) await verify(limits);
   // A caller may name any map, for a body of which nothing is known.
   const callable = [...definitions.maps].map(([name, entry]): [string, string] => [
@@ -89,7 +93,20 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
   const secrets = context.secrets.list();
   const maps = Object.fromEntries([...compiler.maps].map(([name, { from, to }]) => [name, { from, to }]));
   return {
-    release: { root, objects, lookups, maps, flows: plans, limits, retentionMs, code, fingerprint, secrets, documents },
+    release: {
+      root,
+      objects,
+      lookups,
+      maps,
+      flows: plans,
+      alerts,
+      limits,
+      retentionMs,
+      code,
+      fingerprint,
+      secrets,
+      documents,
+    },
     compiler,
     systems: shared.systems,
     snapshot: context.files.taken,
@@ -108,7 +125,7 @@ function readLimits(entries: Map<string, Entry>): Limits {
 }
 
 /** What the maps and flows say about bodies, and nothing of where they come from or go. */
-function bodyMakers({ maps, flows }: Definitions): unknown {
+function bodyMakers({ maps, flows, alerts }: Definitions): unknown {
   const pick = (entry: Entry | undefined, keys: string[]) => keys.map((key) => literal(entry?.get(key)?.exact));
   return [
     [...maps].map(([name, map]) => [name, pick(map, ["from", "to", "fields", "code"])]),
@@ -120,5 +137,11 @@ function bodyMakers({ maps, flows }: Definitions): unknown {
         pick(to, ["where", "otherwise", "map", "object", "unmatched", ...(to.get("params") ? ["params"] : [])]),
       ),
     ]),
+    ...alerts.flatMap((rule) =>
+      rule
+        .at("to")
+        .items()
+        .map((to) => pick(to, ["where", "map", "object", "params"])),
+    ),
   ];
 }

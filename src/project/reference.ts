@@ -8,6 +8,7 @@ import { steps } from "../steps/registry.ts";
 import { describeInput, type JsonSchema } from "./json-schema.ts";
 import { createKit } from "./kit.ts";
 import {
+  alertOptions,
   callOptions,
   destinationOptions,
   fieldRules,
@@ -144,6 +145,9 @@ is a whole number of at least 1. A secret is text that is hidden in logs, errors
     ...Object.values(steps).flatMap((step) =>
       section(code(step.name), step, "- ", ["aggregate", "dedupe"].includes(step.name) ? undefined : ""),
     ),
+    "## Alerts",
+    "Each rule of `alerts` takes these options.",
+    table(alertOptions),
     "## Limits",
     table(limitsOptions, limits),
   ];

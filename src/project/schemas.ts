@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { CAUSES } from "../engine/alerts/names.ts";
 import type { Rate } from "../engine/release.ts";
 import type { Kit } from "../message/declaration.ts";
 import { readDuration } from "../message/duration.ts";
@@ -29,7 +30,7 @@ export function limitsOptions({ z, size, count }: Kit) {
 export const SECTIONS = ["systems", "objects", "lookups", "maps", "flows"] as const;
 export type Section = (typeof SECTIONS)[number];
 
-export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits", z.ZodType>> = {}) {
+export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits" | "alert", z.ZodType>> = {}) {
   const { z, text, duration } = kit;
   const unchecked = z.record(z.string(), z.unknown());
   const section = (name: Section, doc: string) =>
@@ -44,6 +45,10 @@ export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits
     lookups: section("lookups", "Tables of codes for `lookup(table, code)`, by name."),
     maps: section("maps", "Translations of one body into another, by name."),
     flows: section("flows", "Each takes messages from a source, through steps, to destinations."),
+    alerts: z
+      .array(parts.alert ?? z.unknown())
+      .nullish()
+      .describe("Rules for who is told when something goes wrong."),
     limits: (parts.limits ?? unchecked).nullish().describe("Bounds on input."),
     retention: duration().prefault("7d").describe("How long finished messages stay."),
   });
@@ -84,6 +89,18 @@ export function flowOptions(kit: Kit, parts: Partial<Record<"from" | "step" | "t
   });
 }
 
+export function alertOptions(kit: Kit, to: z.ZodType = kit.z.unknown()) {
+  const { z, text, duration } = kit;
+  return z.strictObject({
+    on: oneOrMany(kit, z.enum(CAUSES)).optional().describe("The causes that it tells of. By default, all."),
+    after: duration()
+      .optional()
+      .describe("How long a cause must last. Default: `5m` for `down`, `15m` for `stalled`, and else `1m`."),
+    flows: oneOrMany(kit, text()).optional().describe("The flows that it watches. By default, all."),
+    to: to.optional().describe("A destination, or a list of them."),
+  });
+}
+
 const FORMAT_DOC = "A format's name, or its options with `type`. By default, from the extension or `Content-Type`.";
 
 export function sourceOptions({ z, text, flag }: Kit, format: z.ZodType = z.unknown()) {
@@ -94,6 +111,9 @@ export function sourceOptions({ z, text, flag }: Kit, format: z.ZodType = z.unkn
     key: text().optional().describe("An expression for the message's key, in place of the object's."),
     verb: text().optional().describe("An expression for the message's verb. It sees the record before it is typed."),
     schedule: text().optional().describe("When `serve` reads it: a cron line, or `every 10s`."),
+    expect: text()
+      .optional()
+      .describe("It is late if nothing has come by each of these times: a cron line, or `every 1h`."),
     timezone: text().optional().describe("The zone of a cron line, as `Europe/Berlin`. By default, the machine's."),
     atomic: flag().prefault(false).describe("One record that breaks the object's rules fails its whole input."),
     ordered: flag().prefault(false).describe("Treat all messages as one key."),

@@ -56,7 +56,7 @@ export function compileSource(entry: Entry, flow: FlowContext): CompiledSource {
   const program = [`admit: ${writeAdmit(entry, { key: common?.key, verb }, raw, shape, flow)}`];
   if (!common || !endpoint) return { ordered: false, program, shape };
 
-  const { kind, declaration, options, system, target } = endpoint;
+  const { kind, declaration, options, system, systemName, target } = endpoint;
   stake(declaration.claim(options, system), common.system, target, flow);
 
   const given = entry.get("format");
@@ -76,11 +76,13 @@ export function compileSource(entry: Entry, flow: FlowContext): CompiledSource {
     kind,
     options,
     system,
+    systemName,
     object,
     format: readFormat(given, kind === "http" && implied instanceof HubError ? { type: "json" } : implied),
     atomic: common.atomic,
     usesId,
     schedule: readSchedule(entry, common, endpoint),
+    expect: readTimes(entry, "expect", common.expect, common.timezone),
   };
   program.push(`expressions: ${writeExpressions(entry, declaration.expressions?.(options) ?? [], flow)}`);
   const source = { plan, ordered: common.ordered, program, shape };
@@ -147,13 +149,19 @@ function readSchedule(
   { schedule: when, timezone }: { schedule?: string; timezone?: string },
   { declaration, options, system }: Endpoint<"source">,
 ): Schedule | undefined {
-  if (when === undefined) return entry.get("timezone")?.label.fault("project.invalid", "timezone needs a schedule");
-  if (!declaration.polled(options, system)) {
+  if (when === undefined && !entry.get("expect"))
+    return entry.get("timezone")?.label.fault("project.invalid", "timezone needs a schedule or expect");
+  if (when !== undefined && !declaration.polled(options, system)) {
     return entry.at("schedule").label.fault("project.invalid", "only a source that the hub reads can have a schedule");
   }
-  const fault =
-    entry.at("schedule").standIn || entry.at("timezone").standIn ? undefined : scheduleFault({ when, timezone });
-  return fault ? entry.at(fault.key).fault("project.invalid", fault.message) : { when, timezone };
+  return readTimes(entry, "schedule", when, timezone);
+}
+
+function readTimes(entry: Entry, key: string, when?: string, timezone?: string): Schedule | undefined {
+  if (when === undefined) return undefined;
+  const fault = entry.at(key).standIn || entry.at("timezone").standIn ? undefined : scheduleFault({ when, timezone });
+  if (!fault) return { when, timezone };
+  return entry.at(fault.key === "timezone" ? fault.key : key).fault("project.invalid", fault.message);
 }
 
 function writeAdmit(entry: Entry, given: { key?: string; verb?: string }, raw: Shape, typed: Shape, flow: FlowContext) {

@@ -1,3 +1,4 @@
+import { isOwnFlow } from "../admin/control.ts";
 import { adapters } from "../adapters/registry.ts";
 import type { TableSourceOptions } from "../adapters/sql/read/declaration.ts";
 import { isPolled } from "../engine/runs/triggers.ts";
@@ -51,7 +52,7 @@ export function readCases(release: Release, file: string): Case[] {
 }
 
 function flowOf(release: Release, test: Written, entry: Entry): FlowPlan | undefined {
-  const flows = release.flows.filter(({ source }) => source.kind !== "onComplete");
+  const flows = release.flows.filter(isOwnFlow);
   const names = flows.map(({ name }) => name);
   if (test.flow !== undefined)
     return flows[names.indexOf(test.flow)] ?? entry.at("flow").unknown("flow", test.flow, names);

@@ -98,3 +98,6 @@ in which they were triggered.`,
 
 /** The source of the flow that is made of another's `onComplete`. */
 export const onComplete: Adapter<object> = { kind: "onComplete", inner: true, source: flow.source };
+
+/** The source of the flow that is made of the project's `alerts`. */
+export const alerts: Adapter<object> = { ...onComplete, kind: "alerts" };
