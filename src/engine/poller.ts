@@ -20,6 +20,8 @@ const RETRY_AFTER_MAX_MS = 24 * 3600_000;
 export class Poller {
   /** Why the last poll failed, if it did. */
   trouble?: Problem;
+  /** While there is trouble: when it began, and when the source is tried again. */
+  failing = { since: 0, until: 0 };
   readonly #polled: Polled;
   readonly #timetable: Timetable;
   readonly #triggers: Triggers;
@@ -183,13 +185,16 @@ export class Poller {
       const trouble = hub.redactor.problem(problemOf(error, "source.failed"));
       if (trouble.code !== this.trouble?.code)
         hub.log({ level: "error", message: "cannot take its input", flow: flow.name, ...trouble });
-      await this.#note(trouble);
       const eager = (source.pollMs ?? Infinity) < 1000;
       const askedMs = (error as { retryAfterMs?: number } | undefined)?.retryAfterMs || 0;
-      return Math.max(
+      const ms = Math.max(
         backOff(++this.#failures, RETRY_MS, eager ? EAGER_RETRY_MAX_MS : RETRY_MAX_MS),
         Math.min(askedMs, RETRY_AFTER_MAX_MS),
       );
+      const now = hub.clock.now();
+      this.failing = { since: this.trouble ? this.failing.since : now, until: now + ms };
+      await this.#note(trouble);
+      return ms;
     }
   }
 

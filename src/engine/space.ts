@@ -4,6 +4,12 @@ import type { HubContext } from "./context.ts";
 
 const CHECK_MS = 100;
 
+/** What is free on the store's disk, and below how much intake stops. */
+export function spaceOf({ disk, dataFolder, release }: HubContext): { free: number; total: number; reserve: number } {
+  const { free, total } = disk.space(dataFolder);
+  return { free, total, reserve: release.limits.freeDisk ?? Math.min(128 * 2 ** 20, total / 10) };
+}
+
 /** Stops intake early, so that there is room left to record deliveries. */
 export class Space {
   readonly #hub: HubContext;
@@ -14,10 +20,9 @@ export class Space {
   }
 
   need(): void {
-    const { clock, disk, dataFolder, release } = this.#hub;
+    const { clock } = this.#hub;
     if (clock.now() < this.#ampleUntil) return;
-    const { free, total } = disk.space(dataFolder);
-    const reserve = release.limits.freeDisk ?? Math.min(128 * 2 ** 20, total / 10);
+    const { free, reserve } = spaceOf(this.#hub);
     if (free < reserve) {
       const message = `the store's disk is nearly full: less than ${describeSize(reserve)} is free (limits.freeDisk)`;
       throw new HubError("store.full", message, {
