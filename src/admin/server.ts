@@ -5,6 +5,7 @@ import type { ListenAddress } from "../world/listen.ts";
 import type { Api } from "./api/api.ts";
 import type { Host } from "./host.ts";
 import { metricsOf } from "./metrics.ts";
+import { watchRates } from "./overview-rates.ts";
 import { serveConsole } from "./pages.ts";
 
 export interface AdminServer {
@@ -47,5 +48,10 @@ export async function serveAdmin(host: Host, address: ListenAddress): Promise<Ad
     if (underWay > 0) await (drained = new Bell(host.hub.context.clock)).wait(CLOSING_MS);
   }
   const port = await openPort(address, "--admin-port", handle);
-  return { url: port.url, drain, close: () => port.close() };
+  const unwatch = watchRates(host);
+  function close(): Promise<void> {
+    unwatch();
+    return port.close();
+  }
+  return { url: port.url, drain, close };
 }

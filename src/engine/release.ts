@@ -48,6 +48,15 @@ export interface FlowPlan extends Leg {
   cyclic?: boolean;
   /** Present if it answers its callers: it has `reply`, or no `from`, and then its source's kind is `flow`. */
   reply?: ReplyPlan;
+  /** Absent from a flow that the hub has generated. */
+  outline?: Outline;
+}
+
+/** A flow as it is typed, for people to read. No `${VAR}` in it is replaced. */
+export interface Outline {
+  /** What its source reads or serves. */
+  source?: string;
+  steps: { step: string; detail: string }[];
 }
 
 export interface ReplyPlan {

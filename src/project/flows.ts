@@ -17,6 +17,7 @@ import type { Entry } from "./entry.ts";
 import { projectPath } from "./snapshot.ts";
 import { asRendered, impliedFormat, readFormat } from "./formats.ts";
 import { cutIntoLegs, innerPlan } from "./legs.ts";
+import { outlineOf } from "./outline.ts";
 import { flowOptions } from "./schemas.ts";
 import { compileSource, NO_SOURCE, type FlowContext } from "./sources.ts";
 import { StepCompiler } from "./steps.ts";
@@ -75,7 +76,8 @@ export function compileFlow(entry: Entry, project: Omit<FlowContext, "owner" | "
   const first = { name, source: source.plan, ordered: ordered || ends.plans.some((plan) => plan.ordered) };
   const legs = cutIntoLegs(first, source.filter ? filtered(chain, source.filter) : chain, ends, replies, flow.compiler);
   legs[0].program.push(...source.program, ...(reply?.program ?? []));
-  const plan = { ...legs[0].plan, later: legs.slice(1).map((leg) => leg.plan), reply: reply?.plan };
+  const outline = outlineOf(entry, source.plan.kind);
+  const plan = { ...legs[0].plan, later: legs.slice(1).map((leg) => leg.plan), reply: reply?.plan, outline };
   if (from && replies) checkReply(entry.at("reply").label, plan);
   checkReplace(entry.at("to").label, plan);
   const programs = legs.map((leg): [string, string] => [leg.plan.name, `{\n${leg.program.join(",\n")}\n}`]);

@@ -1,11 +1,10 @@
-import type { FlowRow } from "../../../src/admin/shapes/flows.ts";
+import type { Overview } from "../../../src/admin/shapes/overview.ts";
 import { useApi } from "./api.ts";
 
-/** How the hub stands. All who ask share one request. */
-export function usePulse() {
-  return useApi<FlowRow[]>("/flows", undefined, 5000);
-}
+/** For a screen that shows numbers as they change. */
+export const LIVE_MS = 2000;
 
-export function useProblemCount(): number {
-  return (usePulse().data ?? []).reduce((sum, { suspended, trouble }) => sum + suspended + trouble.length, 0);
+/** How the hub stands. All who ask share one request, at the quickest pace that any of them wants. */
+export function usePulse(everyMs = 5000) {
+  return useApi<Overview>("/overview", undefined, everyMs);
 }

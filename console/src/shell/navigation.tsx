@@ -2,7 +2,8 @@ import { Badge, NavLink, Stack } from "@mantine/core";
 import { useMediaQuery } from "@mantine/hooks";
 import { Link, useLocation } from "wouter";
 import { brief } from "../shared/format.ts";
-import { useProblemCount } from "../shared/pulse.ts";
+import { usePulse } from "../shared/pulse.ts";
+import { problemCount } from "../shared/trouble.ts";
 import { screens } from "./screens.ts";
 import classes from "./shell.module.css";
 
@@ -10,7 +11,8 @@ import classes from "./shell.module.css";
 export function Navigation({ opened }: { opened: boolean }) {
   const [path] = useLocation();
   const wide = useMediaQuery("(min-width: 48em)", true);
-  const problems = useProblemCount();
+  const { data } = usePulse();
+  const problems = data ? problemCount(data) : 0;
   const links = screens.flatMap(({ link }) => link ?? []);
   return (
     <Stack gap={2} inert={!wide && !opened}>

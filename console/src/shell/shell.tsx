@@ -11,6 +11,7 @@ import { Boundary } from "./boundary.tsx";
 import { SearchBox, ThemeSwitch } from "./header.tsx";
 import { Logo } from "../shared/logo.tsx";
 import { Navigation } from "./navigation.tsx";
+import { Drains } from "./progress.tsx";
 import { screens } from "./screens.ts";
 import classes from "./shell.module.css";
 
@@ -55,7 +56,10 @@ export function Shell() {
         <Navigation opened={opened} />
       </AppShell.Navbar>
       <AppShell.Main id="main" tabIndex={-1} ref={main}>
-        <Unreachable />
+        <div className={classes.notices}>
+          <Unreachable />
+          <Drains />
+        </div>
         <Boundary path={path}>
           <Suspense fallback={<Loading />}>
             <Screens />
@@ -99,7 +103,7 @@ function Unreachable() {
   const { error, dataUpdatedAt } = usePulse();
   if (!error || error instanceof Refusal) return null;
   return (
-    <Alert className={classes.banner} color="yellow" icon={<Unplug size={18} />} title="The hub cannot be reached">
+    <Alert color="yellow" icon={<Unplug size={18} />} title="The hub cannot be reached">
       {dataUpdatedAt > 0 && `What you see is from ${new Date(dataUpdatedAt).toLocaleTimeString()}. `}
       The console keeps trying. Messages that the hub has accepted are safe on its disk.
     </Alert>

@@ -1,9 +1,12 @@
 import { flowRoutes } from "./flows.ts";
 import { messageRoutes } from "./messages.ts";
+import { overviewRoutes } from "./overview.ts";
 import type { Route } from "./route.ts";
 
 /** By the heading under which the OpenAPI document lists them. */
 export const routes: Record<string, Route[]> = {
+  overview: overviewRoutes,
+
   flows: flowRoutes,
 
   messages: messageRoutes,

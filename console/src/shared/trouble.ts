@@ -1,0 +1,46 @@
+import type { LiveFlow, Overview, Stop, Trouble } from "../../../src/admin/shapes/overview.ts";
+
+/** One thing that is down, with all that it holds up. */
+export interface Outage {
+  id: string;
+  name: string;
+  /** The oldest. */
+  trouble: Trouble;
+  /** A place with no stop is the flow's source. */
+  places: { flow: LiveFlow; stop?: Stop; trouble: Trouble }[];
+}
+
+/** A system that ten flows use is down once, not ten times. */
+export function outagesOf({ flows }: Overview): Outage[] {
+  const places = flows.flatMap((flow): Outage["places"] => [
+    ...(flow.trouble ? [{ flow, trouble: flow.trouble }] : []),
+    ...flow.stops.flatMap((stop) => (stop.trouble ? { flow, stop, trouble: stop.trouble } : [])),
+  ]);
+  const outages = new Map<string, Outage>();
+  for (const place of places.sort((a, b) => a.trouble.since.localeCompare(b.trouble.since))) {
+    const { flow, stop, trouble } = place;
+    const end = stop ? (stop.role !== "step" || stop.ends.length === 1 ? stop.ends[0] : null) : flow.source;
+    const name = end?.system ?? end?.name ?? stop?.to ?? flow.flow;
+    const id = JSON.stringify([name, trouble.code]);
+    if (!outages.has(id)) outages.set(id, { id, name, trouble, places: [] });
+    outages.get(id)!.places.push(place);
+  }
+  return [...outages.values()];
+}
+
+export function isDown({ trouble, stops }: LiveFlow): boolean {
+  return trouble !== null || stops.some((stop) => stop.trouble);
+}
+
+export function needsAttention(flow: LiveFlow): boolean {
+  return isDown(flow) || flow.suspended > 0 || flow.state === "paused";
+}
+
+export function isDiskFull({ disk }: Overview): boolean {
+  return disk.free < disk.reserve;
+}
+
+/** Suspended messages, and things that are down. */
+export function problemCount(overview: Overview): number {
+  return overview.suspended + outagesOf(overview).length + Number(isDiskFull(overview));
+}

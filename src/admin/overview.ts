@@ -1,0 +1,140 @@
+import { adapters } from "../adapters/registry.ts";
+import { ScopedState, type HubContext } from "../engine/context.ts";
+import type { InvokeOptions } from "../engine/junctions/invoke.ts";
+import type { Outlet } from "../engine/outlet.ts";
+import type { EndpointPlan } from "../engine/release.ts";
+import type { RunningFlow } from "../engine/running-flow.ts";
+import { completionOf } from "../engine/runs/records.ts";
+import { isPolled } from "../engine/runs/triggers.ts";
+import { spaceOf } from "../engine/space.ts";
+import { Timetable } from "../engine/timetable.ts";
+import type { Problem } from "../message/errors.ts";
+import { flowOf } from "../store/names.ts";
+import { FLOW_STAGE, type Store } from "../store/store.ts";
+import { timesOf, type Schedule } from "../world/calendar.ts";
+import { Zone } from "../world/calendar/zone.ts";
+import type { Login } from "./access/rights.ts";
+import { isOwnFlow, planOf } from "./control.ts";
+import type { Host } from "./host.ts";
+import { isoTime } from "./list.ts";
+import { ratesOf, WHOLE_HUB } from "./overview-rates.ts";
+import type { End, FlowDetail, LiveFlow, Overview, Stop, Trouble } from "./shapes/overview.ts";
+
+const NEXT_RUNS = 5;
+const EXPRESSIONS = ["filter", "split", "dedupe", "aggregate"];
+
+type Backlog = Pick<Stop, "waiting" | "suspended">;
+/** By flow, and then by stage. */
+type Backlogs = Map<string, Map<string, Backlog>>;
+
+/** How the hub stands, from its memory and the store's counters. Every open console asks for it again and again. */
+export async function overviewOf(host: Host): Promise<Overview> {
+  const backlogs = await backlogsOf(host.hub.context.store);
+  const { flows, context } = host.hub;
+  const watch = ratesOf(host);
+  const rates = watch.ofLate();
+  const live = [...flows.values()]
+    .filter(({ plan }) => isOwnFlow(plan))
+    .map((flow) => ({
+      ...liveFlow(context, flow, flows.get(completionOf(flow.plan.name)), backlogs),
+      rates: rates.get(flow.plan.name)!,
+    }));
+  return {
+    at: isoTime(context.clock.now()),
+    started: isoTime(watch.started),
+    ...sum(live),
+    rates: rates.get(WHOLE_HUB)!,
+    history: watch.history(WHOLE_HUB),
+    disk: spaceOf(context),
+    flows: live,
+  };
+}
+
+async function backlogsOf(store: Store): Promise<Backlogs> {
+  const [load, logs] = await Promise.all([store.load(), store.logs()]);
+  const backlogs: Backlogs = new Map();
+  const add = (log: string, stage: string, what: keyof Backlog, count: number) => {
+    const stages = backlogs.get(flowOf(log)) ?? new Map<string, Backlog>();
+    const backlog = stages.get(stage) ?? { waiting: 0, suspended: 0 };
+    backlog[what] += count;
+    backlogs.set(flowOf(log), stages.set(stage, backlog));
+  };
+  for (const { log, head, cursor } of logs) add(log, FLOW_STAGE, "waiting", head - cursor);
+  for (const { flow, stage, state, count } of load) add(flow, stage, state === "suspended" ? state : "waiting", count);
+  return backlogs;
+}
+
+function sum(backlogs: Backlog[]): Backlog {
+  const total = (what: keyof Backlog) => backlogs.reduce((sum, backlog) => sum + backlog[what], 0);
+  return { waiting: total("waiting"), suspended: total("suspended") };
+}
+
+function liveFlow(
+  hub: HubContext,
+  { plan, inlet, outlets }: RunningFlow,
+  completion: RunningFlow | undefined,
+  backlogs: Backlogs,
+): Omit<LiveFlow, "rates"> {
+  const { name, source, outline } = plan;
+  const failing = inlet.poller?.failing;
+  return {
+    flow: name,
+    state: hub.paused.has(name) ? "paused" : "active",
+    source: source.kind === "flow" ? null : endOf(hub, source, outline?.source ?? source.kind),
+    trouble: inlet.trouble && failing ? troubleOf(inlet.trouble, failing.since, failing.until) : null,
+    runs: isPolled(source),
+    params: adapters[source.kind].source!.params?.(source.options, source.system) ?? [],
+    ...sum([name, completionOf(name)].flatMap((flow) => [...(backlogs.get(flow)?.values() ?? [])])),
+    stops: [...outlets, ...(completion?.outlets ?? [])]
+      .filter(({ plan }) => plan.kind !== "end")
+      .map((outlet) => stopOf(hub, outlet, backlogs)),
+  };
+}
+
+function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, backlogs: Backlogs): Stop {
+  const { trouble } = circuit.health;
+  const isStep = plan.next !== undefined;
+  const own = plan.kind === "invoke" ? (plan.options as InvokeOptions).calls : isStep ? [] : [plan];
+  return {
+    flow: flow.name,
+    to: plan.name,
+    role: isStep ? "step" : isOwnFlow(flow) ? "destination" : "onComplete",
+    ends: own.flatMap((each) => [each, each.backup ?? []].flat()).map((each) => endOf(hub, each, each.name)),
+    waiting: 0,
+    suspended: 0,
+    ...backlogs.get(flow.name)?.get(plan.name),
+    trouble: trouble ? troubleOf(trouble, trouble.since, circuit.until) : null,
+  };
+}
+
+function endOf({ redactor }: HubContext, { kind, options, systemName }: EndpointPlan, typed: string): End {
+  const name = adapters[kind].inner ? (options as Record<string, string>)[kind] : typed;
+  return { kind, system: systemName ?? null, name: redactor.hide(name) };
+}
+
+/** Without the destination's answer, which is not for every viewer. */
+function troubleOf({ code, error, remedy }: Problem, since: number, nextTry: number): Trouble {
+  return { code, error, remedy, since: isoTime(since), nextTry: isoTime(nextTry) };
+}
+
+export async function detailOf(host: Host, { rights }: Login, name: string): Promise<FlowDetail> {
+  const { context } = host.hub;
+  const { outline, source } = planOf(context.release.flows, name);
+  return {
+    steps: (outline?.steps ?? []).map(({ step, detail }) => ({
+      step,
+      detail: rights.deploy || !EXPRESSIONS.includes(step) ? context.redactor.hide(detail) : "",
+    })),
+    schedule: source.schedule ? await scheduleOf(context, name, source.schedule) : null,
+    history: ratesOf(host).history(name),
+  };
+}
+
+async function scheduleOf({ store, clock }: HubContext, flow: string, schedule: Schedule) {
+  const times = timesOf(schedule);
+  const next = [(await new Timetable(schedule, new ScopedState(store, "source", flow), clock).next())!];
+  // One run makes up for all that were missed.
+  while (next.length < NEXT_RUNS) next.push(times.next(Math.max(next.at(-1)!, clock.now())));
+  const timezone = Zone.named(schedule.timezone).name;
+  return { when: schedule.when, timezone, next: next.filter(Number.isFinite).map(isoTime) };
+}
