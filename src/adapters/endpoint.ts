@@ -12,6 +12,8 @@ export interface System {
 export interface EndpointContext {
   /** The project's folder. */
   root: string;
+  /** The release's own copies of the XML files that its endpoints name, by absolute path. */
+  documents?: Record<string, Uint8Array>;
   /** A folder that belongs to the hub. */
   dataFolder: string;
   /** Names this endpoint among all endpoints of all hubs, the same on every start. Safe in a file name. */

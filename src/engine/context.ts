@@ -120,6 +120,7 @@ export function endpointContext(hub: HubContext, plan: EndpointPlan, state: Scop
   const { release, dataFolder, clock, disk, network, estate } = hub;
   return {
     root: release.root,
+    documents: release.documents,
     dataFolder,
     id: endpointId(estate.storeId, state),
     system: plan.system,

@@ -5,7 +5,7 @@ import type { Context, Environment } from "./context.ts";
 import { readText } from "./text-file.ts";
 
 // Upper-case names only, which leaves a template literal's `${body.id}` alone. A second `$` escapes.
-const VARIABLE = /\$(\$?)\{([A-Z_][A-Z0-9_]*)(?::-([^}]*))?\}/g;
+export const VARIABLE = /\$(\$?)\{([A-Z_][A-Z0-9_]*)(?::-([^}]*))?\}/g;
 
 /** `.env`, under the real environment. */
 export function readEnvironment(context: Context, real: Environment): Environment {

@@ -1,13 +1,13 @@
 import { isFields } from "../message/message.ts";
 
-const SECRET_NAME =
+export const SECRET_NAME =
   /token|secret|pass|pwd|credential|authoriz|signature|cookie|key(?![a-z])|(?<![a-z])(auth|sig)(?![a-z])|^code$/i;
 const URL_PASSWORD = /(:\/\/[^\s/:@]*):([^\s/]*)@/g;
 const QUERY_PARAMETER = /[?&]([^\s=&#]+)=([^\s&#]*)/g;
 // In braces, an ODBC value may hold semicolons.
-const ODBC_PASSWORD = /[:;/]\s*\w*(?:pwd|password|token|secret)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))/gi;
+export const ODBC_PASSWORD = /[:;/]\s*\w*(?:pwd|password|token|secret)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))/gi;
 // Hiding a shorter value would garble every message that happens to hold it.
-const LENGTH_MIN = 4;
+export const LENGTH_MIN = 4;
 
 export function withoutPasswords(text: string): string {
   return text.replace(URL_PASSWORD, "$1@");

@@ -24,7 +24,9 @@ export async function contractOf(path: string, flows: Flow[], limits: Limits): P
     );
   }
   const origin =
-    options.wsdl === undefined ? generated(path, flows, namespace) : fileOrigin(context.root, options.wsdl);
+    options.wsdl === undefined
+      ? generated(path, flows, namespace)
+      : fileOrigin(context.root, options.wsdl, context.documents);
   return readWsdl(origin, limits);
 }
 

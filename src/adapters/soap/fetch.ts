@@ -13,7 +13,7 @@ export type CallerContext = EndpointContext & { timeoutMs: number };
 
 /** Where a called service's WSDL comes from. `sending` goes along only to the service's own origin. */
 export function originOf({ soap, wsdl }: CalledOptions, sending: SendingOptions, context: CallerContext): Origin {
-  if (wsdl !== undefined && !isUrl(wsdl)) return fileOrigin(context.root, wsdl);
+  if (wsdl !== undefined && !isUrl(wsdl)) return fileOrigin(context.root, wsdl, context.documents);
   const system = context.system as HttpSystem | undefined;
   const service = new Target(soap, system?.url, []);
   const path = wsdl === undefined ? service.place({}).path : "";
