@@ -78,6 +78,8 @@ export interface DestinationDeclaration<Options> extends EndpointDeclaration<Opt
   formatHint(options: Options): { name?: string; contentType?: string; usual?: boolean };
   /** Whether each message arrives once, across any crash. */
   exactlyOnce: boolean;
+  /** Whether it passes a message's trace on. */
+  carriesTraces?: boolean;
   /** Whether the messages of one receipt are written as one whole. `appends`: its format is one of records. */
   gathers?(options: Options, system: System | undefined, appends: boolean): boolean;
   /** Whether each batch takes the place of all that came before, so that a part of one must never pass for a whole. */

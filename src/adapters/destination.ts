@@ -1,6 +1,7 @@
 import type { Expectation, FormatChoice, Frame } from "../formats/format.ts";
 import type { Problem } from "../message/errors.ts";
 import type { Verb } from "../message/message.ts";
+import type { Trace } from "../message/trace-context.ts";
 import type { EndpointContext } from "./endpoint.ts";
 
 /** What the messages next to each other often share, so it is one object for all of them. */
@@ -11,6 +12,8 @@ export interface Address {
   head: string;
   /** For a destination that gathers: the receipt that the message came in. Later receipts have higher numbers. */
   receipt?: number;
+  /** For a destination that `carriesTraces`. */
+  trace?: Trace;
 }
 
 /** A message ready to leave. Its record is `data` from `start` to `end`, unless it has a `stream`. */
@@ -111,6 +114,7 @@ export interface Request {
   values: Record<string, string>;
   body: unknown;
   verb?: Verb;
+  trace?: Trace;
 }
 
 /** An answer that cannot be read, or is larger than `limits.record`, is a failure. */

@@ -1,3 +1,4 @@
+import { overridesOf, type Override } from "../engine/log-levels.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import type { FlowPlan } from "../engine/release.ts";
 import { completionOf, pausesOf } from "../engine/runs/records.ts";
@@ -9,10 +10,12 @@ import type { Outcome, Running } from "./operate.ts";
 
 /** An order for a whole flow. */
 export interface Control {
-  action: "pause" | "unpause" | "trigger" | "cancel";
+  action: "pause" | "unpause" | "trigger" | "cancel" | "log";
   flow: string;
   /** Exact JSON. */
   params?: string;
+  /** For `log`. With none, the flow has its own level again. */
+  override?: Override;
   dryRun?: boolean;
 }
 
@@ -61,6 +64,12 @@ export async function control(inspector: Inspector, order: Control, now: number,
       needRuns(planOf(flows, flow), `To give up its messages: crossdock messages terminate --flow ${flow}`);
     const cancel = () => cancelRuns(inspector, flow, dryRun, now, running);
     return poller && !dryRun ? poller.cancel(cancel) : cancel();
+  }
+  if (action === "log") {
+    const { override } = order;
+    await store.commit([overridesOf(store).change([flow, override], override?.until)]);
+    running?.flow(flow)?.logAt(override);
+    return { count: 1, ids: [], skipped: 0 };
   }
   const pauses = pausesOf(store);
   const [since] = await pauses.get<number>([flow]);

@@ -57,7 +57,7 @@ async function carryOut(
       : {
           action: `flows.${order.action === "unpause" ? "resume" : order.action}`,
           subject: order.flow,
-          detail: { count },
+          detail: order.action === "log" ? { level: order.override?.level ?? null } : { count },
         };
   await store.commit([audited(store, now, { by, ...deed })]);
   return outcome;

@@ -1,15 +1,16 @@
 #!/usr/bin/env node
+import { inspect } from "node:util";
 import { Command, InvalidArgumentError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, problemOf } from "../message/errors.ts";
 import { readDuration } from "../message/duration.ts";
 import { readSince } from "../admin/since.ts";
 import { STATES, type State } from "../admin/states.ts";
-import { inWords, print, printError } from "./output.ts";
+import { errorOutput, inWords, print, printError } from "./output.ts";
 import { act } from "./syntax/act.ts";
 import { addCapture } from "./syntax/capture.ts";
 import { addChecking } from "./syntax/checking.ts";
-import { addRunning } from "./syntax/running.ts";
+import { addRunning, logLevelOption } from "./syntax/running.ts";
 
 const program = new Command("crossdock")
   .description("An integration hub: it stores what systems send, checks and maps it, and delivers it.")
@@ -18,11 +19,11 @@ const program = new Command("crossdock")
   .option("--json", "print JSON, for programs")
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({
-    outputError(text, write) {
-      // The options may not have been parsed yet.
-      const error = text.replace(/^error: /, "").trim();
-      if (process.argv.includes("--json")) print(JSON.stringify({ ok: false, code: "command.usage", error }));
-      write(text);
+    writeErr: (text) => text.trim() && printError(text.trimEnd()),
+    outputError(text) {
+      const problem = { code: "command.usage", error: text.replace(/^error: /, "").trim() };
+      if (errorOutput.json) print(JSON.stringify({ ok: false, ...problem }));
+      printError(text.trimEnd(), problem);
     },
   })
   .showHelpAfterError("Add --help to see what the command takes.");
@@ -110,7 +111,8 @@ act(
     .option("--admin-host <host>", "the address on which those are served", "127.0.0.1")
     .option("--tls-cert <file>", "serve HTTPS on both ports, with this certificate (PEM)")
     .option("--tls-key <file>", "its private key")
-    .option("--tls-ca <file>", "the authorities above that certificate, or above a source's mtls ca"),
+    .option("--tls-ca <file>", "the authorities above that certificate, or above a source's mtls ca")
+    .addOption(logLevelOption()),
   async () => (await import("./serve.ts")).serve,
 );
 
@@ -182,14 +184,14 @@ function fail(thrown: unknown): void {
   const { code, error, remedy } = problemOf(thrown, "hub.failed");
   const faults = (thrown as { faults?: unknown } | undefined)?.faults;
   if (program.opts().json) print(JSON.stringify({ ok: false, code, error, remedy, faults }));
-  printError(faults ? error : `error: ${inWords({ code, error, remedy })}`);
-  if (process.env.CROSSDOCK_DEBUG) console.error(thrown);
+  printError(faults ? error : `error: ${inWords({ code, error, remedy })}`, { code, error, remedy });
+  if (process.env.CROSSDOCK_DEBUG) printError(inspect(thrown));
   process.exitCode = 1;
 }
 
 /** A project's code may have left a timer running, so the process does not wait to end by itself. */
 function exit(): void {
-  process.stdout.write("", () => process.stderr.write("", () => process.exit()));
+  process.stdout.write("", () => void errorOutput.flush().then(() => process.exit()));
 }
 
 // A reader such as `head` has seen enough. A hub goes on without its log.

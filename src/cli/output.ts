@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import type { LogEntry } from "../engine/context.ts";
 import type { Problem } from "../message/errors.ts";
+import type { Level } from "../message/log-level.ts";
 
 /** What every command takes. */
 export interface Common {
@@ -20,9 +20,27 @@ export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);
 }
 
-export function printError(text: string): void {
+// The project's code may be given another `write`.
+const writeError = process.stderr.write.bind(process.stderr);
+
+/** Standard error. A hub's log takes it over. */
+export const errorOutput = {
+  // Said here, because the options may not have been parsed yet.
+  json: process.argv.includes("--json"),
+  write: (text: string): void => void writeError(text),
+  flush: () => new Promise<void>((resolve) => writeError("", () => resolve())),
+};
+
+export function jsonLine(fields: { level: Level } & Record<string, unknown>): string {
+  return JSON.stringify({ time: new Date().toISOString(), ...fields });
+}
+
+/** A remark beside the command's output, or the `problem` that ends it. With `--json`, it is a line of the log. */
+export function printError(text: string, problem?: Problem): void {
+  const { json, write } = errorOutput;
+  const line = json ? jsonLine(problem ? { level: "error", ...problem } : { level: "info", message: text }) : text;
   // Clears the progress line, if there is one.
-  process.stderr.write(`${process.stderr.isTTY ? "\r\x1b[K" : ""}${harmless(text)}\n`);
+  write(`${process.stderr.isTTY && !json ? "\r\x1b[K" : ""}${harmless(line)}\n`);
 }
 
 /** For output of any length: waits while the reader is behind. */
@@ -55,18 +73,4 @@ export function table(rows: string[][]): string {
 /** An error with its code, and its remedy on a line below. */
 export function inWords({ code, error, remedy }: Partial<Problem>): string {
   return `${error}${code ? ` [${code}]` : ""}${remedy ? `\n  ${remedy}` : ""}`;
-}
-
-/** Writes the hub's log to standard error: a line of JSON for each entry, or else words. */
-export function logger(json: boolean | undefined, timed: boolean): (entry: LogEntry) => void {
-  return ({ level, flow, to, message, code, error, remedy }) => {
-    const time = new Date().toISOString();
-    if (json)
-      return printError(JSON.stringify({ time, level, flow, to, message: message || undefined, code, error, remedy }));
-    const subject = [flow && `flow ${flow}`, to && `to ${to}`].filter(Boolean).join(", ");
-    const what = [subject, message, error].filter(Boolean).join(": ");
-    printError(
-      `${timed ? `${time} ` : ""}${level === "info" ? "" : `${level}: `}${inWords({ code, error: what, remedy })}`,
-    );
-  };
 }

@@ -1,6 +1,6 @@
 import type { Hub } from "../engine/hub.ts";
 import { describeSize } from "../message/limits.ts";
-import { harmless, number } from "./output.ts";
+import { errorOutput, harmless, number } from "./output.ts";
 
 const EVERY_MS = 250;
 
@@ -17,7 +17,7 @@ export function totalsOf(hub: Hub) {
 /** Keeps one line of a terminal up to date, until the function that it returns is called. */
 export function showProgress(hub: Hub): () => void {
   const { stderr } = process;
-  if (!stderr.isTTY) return () => {};
+  if (!stderr.isTTY || errorOutput.json) return () => {};
   const timer = setInterval(() => {
     const flows = [...hub.flows.values()];
     const parts = Object.entries(totalsOf(hub)).flatMap(([name, count]) =>
@@ -30,10 +30,10 @@ export function showProgress(hub: Hub): () => void {
       if (stage.status === "waiting") parts.push(`waiting for ${plan.name}`);
     }
     const line = harmless(parts.join(", ").replace(/\s/g, " ")) || "waiting for input to be still";
-    stderr.write(`\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}`);
+    errorOutput.write(`\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}`);
   }, EVERY_MS);
   return () => {
     clearInterval(timer);
-    stderr.write("\r\x1b[K");
+    errorOutput.write("\r\x1b[K");
   };
 }

@@ -1,19 +1,20 @@
 import type { LogEntry } from "../engine/context.ts";
 import type { Hub } from "../engine/hub.ts";
 import type { Params } from "../engine/runs/triggers.ts";
-import { logger, number, print, type Common } from "./output.ts";
+import { openLog, type LogOptions } from "./log.ts";
+import { number, print, type Common } from "./output.ts";
 import { showProgress, totalsOf } from "./progress.ts";
 import { withHub } from "./with-hub.ts";
 
-export async function run(names: string[], options: Common & { wait: number; param?: Params }): Promise<void> {
+export async function run(names: string[], options: LogOptions & { wait: number; param?: Params }): Promise<void> {
   const flows = names.length > 0 ? names : undefined;
-  const write = logger(options.json, false);
+  const { log: write, levels } = openLog(options, false);
   // In words, suspensions are told once, by cause, at the end.
   const log = (entry: LogEntry) => (entry.suspension && !options.json ? undefined : write(entry));
   let finished = false;
   await withHub(
     options.project,
-    { flows, log },
+    { flows, log, levels },
     async ({ hub }, interrupted) => {
       const { isPolled } = await import("../engine/runs/triggers.ts");
       if (flows) await checkParams(hub, options.param);

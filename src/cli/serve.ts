@@ -3,10 +3,11 @@ import { isOwnFlow } from "../admin/control.ts";
 import { serveAdmin } from "../admin/server.ts";
 import type { LogEntry } from "../engine/context.ts";
 import { realClock } from "../world/clock.ts";
-import { logger, print, type Common } from "./output.ts";
+import { openLog, type LogOptions } from "./log.ts";
+import { print } from "./output.ts";
 import { withHub } from "./with-hub.ts";
 
-export interface ServeOptions extends Common {
+export interface ServeOptions extends LogOptions {
   port: number;
   host: string;
   adminPort: number;
@@ -30,10 +31,10 @@ async function tlsOf({ tlsCert: cert, tlsKey: key, tlsCa: ca }: ServeOptions, lo
 
 export async function serve(options: ServeOptions): Promise<void> {
   const { project, json, port, adminPort, adminHost } = options;
-  const log = logger(json, true);
+  const { log, levels } = openLog(options, true);
   const tls = await tlsOf(options, log);
   let closeAdmin = async () => {};
-  await withHub(project, { log }, async (host, interrupted) => {
+  await withHub(project, { log, levels }, async (host, interrupted) => {
     const admin = await serveAdmin(host, { host: adminHost, port: adminPort, tls });
     closeAdmin = admin.close;
     await host.serve({ host: options.host, port, tls });

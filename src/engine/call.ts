@@ -3,10 +3,12 @@ import { adapters } from "../adapters/registry.ts";
 import { problemOf } from "../message/errors.ts";
 import { shortHash } from "../message/hash.ts";
 import type { Draft } from "../message/message.ts";
+import { onlyTrace, traceOf } from "../message/trace-context.ts";
 import { flowOf } from "../store/names.ts";
 import { CallCache } from "./call-cache.ts";
 import { Circuit } from "./circuit.ts";
 import { endpointContext, ScopedState, type HubContext } from "./context.ts";
+import { debugs, namesOf } from "./flow-log.ts";
 import { Pace } from "./pace.ts";
 import type { CallPlan } from "./release.ts";
 import { backOff } from "./stage.ts";
@@ -112,11 +114,11 @@ export class Call {
   #recall(ask: Ask, occasion: Occasion): Promise<Answer> {
     if (!this.#cache) return this.#persist(ask, occasion);
     const { kind, options } = this.plan;
-    const { id, verb, hops } = occasion.message;
+    const { id, verb, hops, headers } = occasion.message;
     const question = [verb, ask.values, adapters[kind].destination!.sendsBody?.(options) !== false && ask.body];
     // A flow is shown no more than the question, and others may wait for the answer when this caller no longer does.
     return this.#cache.answer(question, () =>
-      this.#persist(ask, { ...occasion, message: { id, verb, hops, headers: {} }, over: false }),
+      this.#persist(ask, { ...occasion, message: { id, verb, hops, headers: onlyTrace(headers) }, over: false }),
     );
   }
 
@@ -186,7 +188,21 @@ export class Call {
     return answer;
   }
 
-  async #make({ values, body }: Ask, occasion: Occasion): Promise<Answer> {
+  #make(ask: Ask, occasion: Occasion): Promise<Answer> {
+    return debugs(this.#hub, this.#flow) ? this.#makeAndLog(ask, occasion) : this.#call(ask, occasion);
+  }
+
+  async #makeAndLog(ask: Ask, occasion: Occasion): Promise<Answer> {
+    const { clock } = this.#hub;
+    const began = clock.now();
+    const answer = await this.#call(ask, occasion);
+    const { outcome = "answered", code } = answer.failure ?? {};
+    const facts = { ...namesOf(occasion.message), outcome, ms: clock.now() - began };
+    this.#hub.log({ level: "debug", flow: this.#flow, to: this.plan.name, message: "call", code, facts });
+    return answer;
+  }
+
+  async #call({ values, body }: Ask, occasion: Occasion): Promise<Answer> {
     const { kind, options, expressions } = this.plan;
     const id = occasion.id + this.#idSuffix;
     try {
@@ -196,7 +212,8 @@ export class Call {
       const callee = (this.#callee ??= await (this.#opening ??= this.#open()));
       const named: Record<string, string> = {};
       for (let at = 0; at < expressions.length; at++) named[expressions[at]] = values![at];
-      return await callee.call({ id, values: named, body, verb: occasion.message.verb });
+      const { verb, headers } = occasion.message;
+      return await callee.call({ id, values: named, body, verb, trace: traceOf(headers) });
     } catch (error) {
       if (!this.#callee) this.#opening = undefined;
       return { failure: { outcome: "down", ...problemOf(error, "call.failed") } };

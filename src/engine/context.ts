@@ -9,6 +9,7 @@ import type {
   StateChange,
 } from "../adapters/adapter.ts";
 import type { Problem } from "../message/errors.ts";
+import type { Level } from "../message/log-level.ts";
 import type { Change, Store } from "../store/store.ts";
 import type { Clock } from "../world/clock.ts";
 import type { Disk } from "../world/disk.ts";
@@ -17,16 +18,19 @@ import type { Call } from "./call.ts";
 import type { Estate } from "./estate.ts";
 import type { Gate } from "./gate.ts";
 import type { Compute } from "./job.ts";
+import type { LogLevels } from "./log-levels.ts";
 import type { Processor } from "./processor.ts";
 import type { Redactor } from "../message/redactor.ts";
 import type { CallPlan, DestinationPlan, EndpointPlan, Release } from "./release.ts";
 import type { Responder } from "./responder.ts";
 
 export interface LogEntry extends Partial<Problem> {
-  level: "info" | "warn" | "error";
+  level: Level;
   message: string;
   flow?: string;
   to?: string;
+  /** Ids, counts and times. Nothing that came from a message's body. */
+  facts?: Record<string, string | number | undefined>;
   /** It tells of a suspension, which is in the store too. */
   suspension?: boolean;
 }
@@ -39,6 +43,8 @@ export interface World {
   network: Network;
   dataFolder: string;
   log(entry: LogEntry): void;
+  /** Without it, no line of `debug` or `trace` is made. */
+  levels?: LogLevels;
   /** Takes the place of every destination, so that no real system is touched. */
   standIn?(flow: string, plan: DestinationPlan, context: DestinationContext): Destination | Promise<Destination>;
   standInCallee?(flow: string, plan: CallPlan, context: CalleeContext): Callee | Promise<Callee>;

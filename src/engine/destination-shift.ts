@@ -2,6 +2,7 @@ import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
 import { isOpen, type Change } from "../store/store.ts";
 import type { HubContext } from "./context.ts";
+import { logOutcomes, traces } from "./flow-log.ts";
 import { Holds } from "./holds.ts";
 import { INTENT, intended, type Intent } from "./intents.ts";
 import { Line } from "./line.ts";
@@ -213,6 +214,7 @@ export class DestinationShift implements Shift {
       this.#hub.log({ level: "warn", message: "is down, and its messages wait", ...place, ...trouble });
     if (!trouble && this.#trouble !== undefined) this.#hub.log({ level: "info", message: "is up again", ...place });
     this.#trouble = trouble?.error;
+    if (traces(this.#hub, flow.name)) await logOutcomes(this.#hub, this.#outlet.leg, changes);
   }
 
   /** Puts what is delivered here in line at the destinations that come after. They compute it when it is their turn. */

@@ -7,6 +7,7 @@ import { flowOf } from "../store/names.ts";
 import { FLOW_STAGE, type Batch, type Change, type Parcel, type SegmentHead } from "../store/store.ts";
 import { batchOf, readBatch } from "./batch.ts";
 import type { HubContext } from "./context.ts";
+import { debugs, logBatch } from "./flow-log.ts";
 import { HeadStart } from "./head-start.ts";
 import { Holds } from "./holds.ts";
 import type { Inlet } from "./inlet.ts";
@@ -62,9 +63,8 @@ export class FlowShift implements Shift {
     const { ordered } = this.#plan;
     const all = () => Array.from({ length: batch.count }, (_, index) => index);
     const held = await this.#holds.among(() => (ordered ? [ONE_KEY] : all().map((index) => keyIn(batch, index))));
-    await this.#commit({ batch, result, indexes: all, held, ordered }, [
-      { op: "addBatch", batch, hashes: result.hashes },
-    ]);
+    const added: Change = { op: "addBatch", batch, hashes: result.hashes };
+    await this.#commit({ batch, result, indexes: all, held, ordered }, [added], batch.at);
     return undefined;
   }
 
@@ -122,6 +122,7 @@ export class FlowShift implements Shift {
       this.#due = true;
       let due = group.filter(({ key }) => key === undefined || !held.has(key));
       if (due.length === 0) continue;
+      const began = clock.now();
       const batch = (await store.batch(flow, first))!;
       const result = await compute.run(await rerunJob(store, batch, due));
       for (const failure of result.failed) {
@@ -135,7 +136,7 @@ export class FlowShift implements Shift {
       const dropped = due.map(({ id }): Change => ({ op: "dropParcel", id }));
       result.failed = result.failed.filter(({ index }) => origins.has(index));
       const indexes = () => [...origins.keys()].sort((a, b) => a - b);
-      await this.#commit({ batch, result, indexes, held, origins, ordered: this.#plan.ordered }, dropped);
+      await this.#commit({ batch, result, indexes, held, origins, ordered: this.#plan.ordered }, dropped, began);
     }
   }
 
@@ -153,7 +154,7 @@ export class FlowShift implements Shift {
     }
   }
 
-  async #commit(sorting: Sorting, changes: Change[]): Promise<void> {
+  async #commit(sorting: Sorting, changes: Change[], began: number): Promise<void> {
     const hub = this.#hub;
     const flow = flowOf(this.#plan.name);
     const sorted = sortOut(sorting, this.#outlets, hub.redactor, hub.clock.now());
@@ -167,5 +168,6 @@ export class FlowShift implements Shift {
     hub.suspended({ flow }, sorted.suspended);
     hub.moved(flow);
     for (const outlet of this.#outlets) outlet.stage.notice();
+    if (debugs(hub, flow)) await logBatch(hub, this.#plan, sorting, sorted.parcels, began);
   }
 }

@@ -245,7 +245,9 @@ export class Hub {
   }
 
   #begin(): void {
-    this.context.estate.hub = this;
+    const { estate, levels, release } = this.context;
+    estate.hub = this;
+    for (const { name, log } of release.flows) levels?.state(name, log);
     for (const stage of this.#stages) stage.start();
   }
 

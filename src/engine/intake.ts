@@ -10,6 +10,7 @@ import type { Change } from "../store/store.ts";
 import { Appender, type Inline } from "./appender.ts";
 import type { HubContext, ScopedState } from "./context.ts";
 import { partOfEnvelope } from "./copy.ts";
+import { debugs, namesOf } from "./flow-log.ts";
 import type { Gate } from "./gate.ts";
 import type { Offer } from "./head-start.ts";
 import { NO_BYTES, PartMaker } from "./part-maker.ts";
@@ -146,7 +147,13 @@ export class FlowIntake implements Intake {
           estate.hub.flows.has(this.#flow.name) ? this.#appender.append({ inline, changes }) : Promise.reject(DEPLOYED),
         );
         this.#hub.count(this.#flow.name, "received", count);
-        return { id: id ?? upload!.id, count };
+        const receipt = { id: id ?? upload!.id, count };
+        const flow = this.#flow.name;
+        if (debugs(this.#hub, flow)) {
+          const facts = { ...namesOf({ id: receipt.id ?? undefined, headers: inline?.part.headers }), count };
+          this.#hub.log({ level: "debug", flow, message: "input", facts });
+        }
+        return receipt;
       } catch (error) {
         upload?.drop();
         throw error;

@@ -1,6 +1,7 @@
 import type { System } from "../adapters/adapter.ts";
 import type { FormatChoice } from "../formats/format.ts";
 import type { Limits } from "../message/limits.ts";
+import type { Level } from "../message/log-level.ts";
 import type { Draft, Headers } from "../message/message.ts";
 import type { Objects, Spelling } from "../objects/object.ts";
 import type { Schedule, Window } from "../world/calendar.ts";
@@ -48,6 +49,7 @@ export interface FlowPlan extends Leg {
   cyclic?: boolean;
   /** Present if it answers its callers: it has `reply`, or no `from`, and then its source's kind is `flow`. */
   reply?: ReplyPlan;
+  log?: Level;
   /** Absent from a flow that the hub has generated. */
   outline?: Outline;
 }

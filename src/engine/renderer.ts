@@ -5,6 +5,7 @@ import { appends } from "../formats/registry.ts";
 import { Sink } from "../formats/sink.ts";
 import { problemOf, type Problem } from "../message/errors.ts";
 import { StoredBytes } from "../message/message.ts";
+import { traceOf, type Trace } from "../message/trace-context.ts";
 import { ENVELOPES } from "./envelope.ts";
 import type { RecordWriter } from "./record-writer.ts";
 import type { DestinationPlan, DestinationProgram, FlowPlan, Release } from "./release.ts";
@@ -51,13 +52,15 @@ export class Renderer {
   readonly program: DestinationProgram;
   readonly #writer: RecordWriter;
   readonly #gathers: boolean;
+  readonly #traces: boolean;
   readonly #sink: Sink;
   readonly #rendered: Rendered;
   #slot = 0;
   /** Each slot at which the address changes, and to what. */
-  readonly #changes = new Map<number, [values: string[], head: string, receipt?: number]>();
+  readonly #changes = new Map<number, [values: string[], head: string, receipt?: number, trace?: Trace]>();
   #head?: string;
   #receipt?: number;
+  #trace?: Trace;
   #values = NO_VALUES;
 
   constructor(
@@ -71,6 +74,7 @@ export class Renderer {
     this.program = program;
     this.#writer = writer;
     this.#gathers = gathers(plan);
+    this.#traces = [plan, plan.backup].some((one) => one && adapters[one.kind]?.destination!.carriesTraces);
     this.#sink = new Sink(room.bytes);
     this.#sink.exact = plan.format.type === ENVELOPES;
     const data = this.#sink.bytes;
@@ -101,9 +105,11 @@ export class Renderer {
         if (sink.exact && run.part.pieces) this.#rendered.streams[this.#slot] = run.part.pieces;
       }
       const receipt = this.#gathers ? message.receipt : undefined;
+      const trace = this.#traces ? traceOf(message.givenHeaders) : undefined;
       const { head } = this.#writer;
-      if (head !== this.#head || receipt !== this.#receipt || !same(values, this.#values)) {
-        this.#changes.set(this.#slot, [(this.#values = values), (this.#head = head), (this.#receipt = receipt)]);
+      if (head !== this.#head || receipt !== this.#receipt || trace !== this.#trace || !same(values, this.#values)) {
+        this.#trace = trace;
+        this.#changes.set(this.#slot, [(this.#values = values), (this.#head = head), (this.#receipt = receipt), trace]);
       }
     } catch (error) {
       sink.length = start;
@@ -121,9 +127,9 @@ export class Renderer {
   finish(): Rendered {
     const { indexes, ends } = this.#rendered;
     const slots = { indexes: indexes.slice(0, this.#slot), ends: ends.slice(0, this.#slot) };
-    const addresses = Array.from(this.#changes, ([slot, [texts, head, receipt]]): [number, Address] => {
+    const addresses = Array.from(this.#changes, ([slot, [texts, head, receipt, trace]]): [number, Address] => {
       const values = Object.fromEntries(this.plan.expressions.map((expression, at) => [expression, texts[at]]));
-      return [slot, { values, head, receipt }];
+      return [slot, { values, head, receipt, trace }];
     });
     return { ...this.#rendered, ...slots, addresses, data: this.#sink.written() };
   }

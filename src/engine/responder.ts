@@ -10,6 +10,7 @@ import type { Occasion } from "./call.ts";
 import type { Counts, HubContext } from "./context.ts";
 import { partOfEnvelope, type PartWithData } from "./copy.ts";
 import { envelopeBytes, type Origin } from "./envelope.ts";
+import { debugs, namesOf, traces } from "./flow-log.ts";
 import { continuation } from "./junctions/junction.ts";
 import type { Records } from "./junctions/onward.ts";
 import { KeyedState } from "./keyed-state.ts";
@@ -99,6 +100,8 @@ export class Responder {
     }
     const ticket = this.#log.open(request.stored, message.key);
     this.#count(request, "received");
+    if (traces(this.#hub, name))
+      this.#hub.log({ level: "trace", flow: name, message: "accepted", facts: namesOf(message) });
     const { timeoutMs = 30_000 } = this.#flow.reply ?? {};
     const deadline = clock.now() + timeoutMs;
     const occasion: Occasion = { id: request.callId ?? message.id, message, online: true, over: false, deadline };
@@ -109,6 +112,11 @@ export class Responder {
       void this.#run(message, asking, occasion).then((result) => (cancel(), resolve(result)));
     });
     occasion.over = true;
+    if (debugs(this.#hub, name)) {
+      const { outcome, failure }: Stop = "outcome" in result ? result : { outcome: "answered" };
+      const facts = { ...namesOf(message), outcome, ms: clock.now() - (deadline - timeoutMs) };
+      this.#hub.log({ level: "debug", flow: name, message: "reply", code: failure?.code, facts });
+    }
     if ("outcome" in result && !result.failure) this.#count(request, "filtered");
     if ("outcome" in result) return this.#refuse(ticket, message, result, asking);
     const reply = { id: message.id, outcome: "answered" as const, content: result.content };

@@ -4,6 +4,7 @@ import { DestinationShift } from "./destination-shift.ts";
 import { FlowShift } from "./flow-shift.ts";
 import { Inlet } from "./inlet.ts";
 import { FlowIntake } from "./intake.ts";
+import type { Override } from "./log-levels.ts";
 import { Outlet } from "./outlet.ts";
 import { legsOf, type FlowPlan } from "./release.ts";
 import { gathers } from "./renderer.ts";
@@ -103,6 +104,10 @@ export class RunningFlow {
   /** Has it look once more for batches that are worked off. */
   complete(): void {
     this.#completion?.notice();
+  }
+
+  logAt(override: Override | undefined): void {
+    this.#hub.levels?.override(this.plan.name, override);
   }
 
   /** Resolves once the sends that were under way are recorded. */

@@ -83,6 +83,11 @@ export class Arrival implements Draft {
     this.#headers = headers;
   }
 
+  /** Its headers, perhaps without `line`, and without the cost of making them. */
+  get givenHeaders(): Headers | undefined {
+    return this.#headers ?? this.#run.part.headers;
+  }
+
   /** How many messages of its receipt come before it. */
   get ordinal(): number {
     return (this.#run.part.ordinal ?? 0) + this.#offset;

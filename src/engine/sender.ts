@@ -1,6 +1,7 @@
 import type { Failure, Sent } from "../adapters/adapter.ts";
 import { problemOf, type Problem } from "../message/errors.ts";
 import type { HubContext } from "./context.ts";
+import { debugs, logSend } from "./flow-log.ts";
 import { INTENT, intentOf } from "./intents.ts";
 import type { Settle } from "./junctions/junction.ts";
 import { Onward } from "./junctions/onward.ts";
@@ -156,10 +157,11 @@ export class Sender {
   }
 
   async #send(at: number, entries: Entry[]): Promise<void> {
-    const { plan, state } = this.#outlet;
+    const { flow, plan, state } = this.#outlet;
     const target = this.#targets[at];
     const { destination, circuit, exactlyOnce, half } = target;
-    const tryNumber = circuit.nextTry(this.#hub.clock.now());
+    const began = this.#hub.clock.now();
+    const tryNumber = circuit.nextTry(began);
     const key = INTENT + tryNumber + (half ? "b" : "");
     let intended = false;
     const intend = (count: number, note: unknown) => {
@@ -183,6 +185,8 @@ export class Sender {
     }
     this.inFlight--;
     this.#sending[at]--;
+    if (debugs(this.#hub, flow.name))
+      logSend(this.#hub, { flow: flow.name, to: (half ? plan.backup! : plan).name }, entries, sent, began);
     const taken = entries.slice(0, sent.delivered);
     this.#deliver(target, sent.refused?.size ? this.#sift(target, taken, sent.refused, tryNumber) : taken, sent.settle);
     if (sent.delivered > 0) circuit.passed(tryNumber);

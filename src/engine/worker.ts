@@ -1,13 +1,14 @@
 import { getPriority, setPriority } from "node:os";
-import { parentPort, workerData } from "node:worker_threads";
-import { containProjectCode } from "../runtime/contain.ts";
+import { BroadcastChannel, parentPort, workerData } from "node:worker_threads";
+import { ASIDES, containProjectCode } from "../runtime/contain.ts";
 import { expectMoves, free } from "../world/memory.ts";
 import { answer, failure, type Request } from "../world/thread.ts";
 import type { Job } from "./job.ts";
 import { Processor } from "./processor.ts";
 import type { Release } from "./release.ts";
 
-containProjectCode((workerData as Release).secrets);
+const asides = new BroadcastChannel(ASIDES).unref();
+containProjectCode((aside) => asides.postMessage(aside));
 // Senders wait for intake, and nobody for this. Only on Linux does a priority belong to the thread.
 if (process.platform === "linux") setPriority(Math.min(getPriority() + 10, 19));
 expectMoves();

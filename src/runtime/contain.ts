@@ -1,11 +1,58 @@
 import { Console } from "node:console";
+import { Writable } from "node:stream";
 import { messageOf } from "../message/errors.ts";
+import type { Level } from "../message/log-level.ts";
 import { Redactor } from "../message/redactor.ts";
 
-/** Keeps the project's code on this thread from spoiling a command's output, or ending the hub by a stray promise. */
-export function containProjectCode(secrets: string[]): void {
-  globalThis.console = new Console(process.stderr);
-  process.on("unhandledRejection", (error) => {
-    console.warn(`warn: a promise failed, and nothing waited for it: ${new Redactor(secrets).hide(messageOf(error))}`);
-  });
+/** What the project's code, or Node, would have printed. */
+export interface Aside {
+  level: Level;
+  source: "project" | "node";
+  message: string;
+}
+
+/** The broadcast channel on which worker threads hand their asides to the log. */
+export const ASIDES = "crossdock.asides";
+
+// A thread has one console, so these are the thread's too.
+const secrets = new Set<string>();
+let redactor = new Redactor([]);
+
+/** Those of earlier releases stay hidden: their code may have left a timer running. */
+export function learnSecrets(more: string[]): void {
+  if (more.every((secret) => secrets.has(secret))) return;
+  for (const secret of more) secrets.add(secret);
+  redactor = new Redactor([...secrets]);
+}
+
+/** Hides the secrets of every release that this thread has loaded. */
+export function withoutSecrets(text: string): string {
+  return redactor.hide(text);
+}
+
+/**
+ * Keeps the project's code on this thread from spoiling a command's output or its log, or ending the hub by a stray
+ * promise. Call it once.
+ */
+export function containProjectCode(tell: (aside: Aside) => void): void {
+  const say = (level: Level, source: Aside["source"], text: string) =>
+    tell({ level, source, message: withoutSecrets(text).trimEnd() });
+  const streamAt = (level: Level) =>
+    new Writable({
+      write(bytes: Buffer, _, done) {
+        say(level, "project", bytes.toString());
+        done();
+      },
+    });
+  const [stdout, stderr] = [streamAt("info"), streamAt("warn")];
+  globalThis.console = new Console({ stdout, stderr });
+  // Many packages write here, past the console.
+  process.stderr.write = stderr.write.bind(stderr);
+  process.on("unhandledRejection", (error) =>
+    say("warn", "project", `a promise failed, and nothing waited for it: ${messageOf(error)}`),
+  );
+  // Node's own listener prints them, and is absent under --no-warnings.
+  if (process.listenerCount("warning") === 0) return;
+  process.removeAllListeners("warning");
+  process.on("warning", ({ name, message }) => say("warn", "node", `${name}: ${message}`));
 }

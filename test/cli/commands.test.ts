@@ -41,7 +41,10 @@ describe("run", () => {
       "log.ts": 'export default () => (console.log("hello"), Promise.reject(new Error("stray")), {});',
     });
     const { stdout, stderr } = await project.cli("run", "--json");
-    expect([JSON.parse(stdout).delivered, stderr]).toEqual([1, expect.stringMatching(/^hello\n.*stray/)]);
+    expect([JSON.parse(stdout).delivered, stderr]).toEqual([
+      1,
+      expect.stringMatching(/^\{.*"message":"hello"\}\n.*stray/),
+    ]);
   });
 
   test("says that a route is answered only by serve", async () => {

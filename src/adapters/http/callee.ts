@@ -44,7 +44,7 @@ class HttpCallee implements Callee {
     this.#expectation = { ...context.expectation, object: undefined };
   }
 
-  async call({ id, values, body }: Request): Promise<Answer> {
+  async call({ id, values, body, trace }: Request): Promise<Answer> {
     const { limits, clock } = this.#context;
     let content: Buffer | undefined;
     try {
@@ -52,7 +52,7 @@ class HttpCallee implements Callee {
     } catch (error) {
       return { failure: { outcome: "refused", ...problemOf(error, "format.unwritable") } };
     }
-    const response = await this.#client.exchange({ id, values, body: content, maxBytes: limits.record });
+    const response = await this.#client.exchange({ id, trace, values, body: content, maxBytes: limits.record });
     if (!("status" in response)) return { failure: response };
     const failure = judge(response, this.#options.responses, clock.now());
     if (failure) return { failure };

@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
 import { HubError, problemOf } from "../../message/errors.ts";
+import { traceHeaders, type Trace } from "../../message/trace-context.ts";
 import type { EndpointContext, Failure, Outgoing } from "../adapter.ts";
 import { secureContextOf } from "./certificates.ts";
 import { Echoes } from "./echoes.ts";
@@ -30,6 +31,8 @@ export interface ClientOptions extends SendingOptions {
 export interface Call extends Wanted {
   /** The `Idempotency-Key`. */
   id?: string;
+  /** That of the message which `id` names. */
+  trace?: Trace;
   /** The value of each `{{ }}`, by its expression. */
   values: Record<string, string>;
   /** In place of the target's path and query. */
@@ -165,11 +168,14 @@ export class Client {
   }
 
   #request(call: Call, authorization: string | undefined): Dispatcher.DispatchOptions {
-    const { id, body } = call;
+    const { id, body, trace } = call;
     const place = this.target.place(call.values);
     // Faster than a spread that is then added to.
     const headers: Record<string, string> = Object.assign({}, place.headers, call.headers);
     if (id !== undefined) headers["idempotency-key"] ??= id;
+    // A project that sets traceparent begins a trace of its own, to which the message's tracestate does not belong.
+    if (trace !== undefined && headers.traceparent === undefined)
+      Object.assign(headers, { ...traceHeaders(trace, id!), ...headers });
     if (authorization) headers.authorization ??= authorization;
     const streamed = body && !Buffer.isBuffer(body);
     if (streamed) headers["content-length"] = String(body.length);

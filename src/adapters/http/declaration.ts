@@ -57,6 +57,7 @@ In \`invoke\` and \`gather\`, the answer is read by its \`Content-Type\`, and an
       usual: !contentTypeOf(options),
     }),
     exactlyOnce: false,
+    carriesTraces: true,
     mistakesDeletes: (options) => splitTarget(options.http).method !== "DELETE",
     sendsBody: (options) => splitTarget(options.http).method !== "GET",
     open: async (options, context) => (await import("./destination.ts")).openDestination(options, context),

@@ -14,7 +14,8 @@ export function openDestination(options: HttpDestinationOptions, context: Destin
     async send([message]) {
       const { id, address, stream } = message;
       const body = method === "GET" ? undefined : (stream ?? (await bodyOf(message, frame)));
-      const result = await client.exchange({ id, values: address.values, body, maxBytes: ANSWER_BYTES });
+      const { values, trace } = address;
+      const result = await client.exchange({ id, trace, values, body, maxBytes: ANSWER_BYTES });
       const failure = "status" in result ? judge(result, options.responses, clock.now()) : result;
       return { delivered: failure ? 0 : 1, failure };
     },

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { HubError, problemOf } from "../../message/errors.ts";
 import { isFields } from "../../message/message.ts";
-import type { Answer } from "../adapter.ts";
+import type { Answer, Request } from "../adapter.ts";
 import { Client } from "../http/client.ts";
 import type { SendingOptions } from "../http/declaration.ts";
 import { Target } from "../http/target.ts";
@@ -36,7 +36,11 @@ export class Caller {
   }
 
   /** `body` is given the type that it must fit. Unless the answer is `wanted`, its content is not read. */
-  async call(id: string, values: Values, body: (type: Type) => unknown, wanted: boolean): Promise<Answer> {
+  async call(
+    { id, values, trace }: Omit<Request, "body">,
+    body: (type: Type) => unknown,
+    wanted: boolean,
+  ): Promise<Answer> {
     let ready;
     try {
       ready = await (this.#ready ??= this.#prepare());
@@ -53,7 +57,7 @@ export class Caller {
       return { failure: { outcome: "refused", ...problemOf(error, "soap.value") } };
     }
     const { limits, clock } = this.#context;
-    const response = await client.exchange({ id, values, body: request, maxBytes: limits.record });
+    const response = await client.exchange({ id, trace, values, body: request, maxBytes: limits.record });
     if (!("status" in response)) return { failure: response };
     return readResponse(response, operation, { wanted, limits, now: clock.now(), responses: this.#options.responses });
   }

@@ -18,7 +18,7 @@ export function openDestination(options: CalledOptions, context: DestinationCont
     async send([{ id, address, data, start, end }]) {
       const text = bufferOf(data).toString("utf8", start, end);
       const body = (type: Type) => parseJson(text, (declared ??= asDecimals(type)));
-      const { failure } = await caller.call(id, address.values, body, false);
+      const { failure } = await caller.call({ id, values: address.values, trace: address.trace }, body, false);
       return { delivered: failure ? 0 : 1, failure };
     },
     close: () => caller.close(),
@@ -28,7 +28,7 @@ export function openDestination(options: CalledOptions, context: DestinationCont
 export function openCallee(options: CalledOptions, context: CalleeContext): Callee {
   if (context.format) throw NO_FORMAT;
   const caller = new Caller(options, context);
-  return { call: ({ id, values, body }) => caller.call(id, values, () => body, true), close: () => caller.close() };
+  return { call: (request) => caller.call(request, () => request.body, true), close: () => caller.close() };
 }
 
 /** The type as objects whose every value is a decimal, so that 19.90 keeps its spelling on the way through JSON. */

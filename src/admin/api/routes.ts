@@ -1,4 +1,5 @@
 import { flowRoutes } from "./flows.ts";
+import { logRoutes } from "./logs.ts";
 import { messageRoutes } from "./messages.ts";
 import { overviewRoutes } from "./overview.ts";
 import type { Route } from "./route.ts";
@@ -7,7 +8,7 @@ import type { Route } from "./route.ts";
 export const routes: Record<string, Route[]> = {
   overview: overviewRoutes,
 
-  flows: flowRoutes,
+  flows: [...flowRoutes, ...logRoutes],
 
   messages: messageRoutes,
 };

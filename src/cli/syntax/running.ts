@@ -1,5 +1,6 @@
-import { InvalidArgumentError, type Command } from "commander";
+import { Argument, InvalidArgumentError, Option, type Command } from "commander";
 import { readDuration } from "../../message/duration.ts";
+import { LEVELS } from "../../message/log-level.ts";
 import { act } from "./act.ts";
 
 function duration(text: string): number {
@@ -21,6 +22,10 @@ function count(text: string): number {
 }
 
 const PARAM = ["--param <name=value>", "a param of the run; once for each", param] as const;
+
+export function logLevelOption(): Option {
+  return new Option("--log-level <level>", "how much to log").choices(LEVELS).default("info");
+}
 
 function addFlows(flows: Command): void {
   const load = () => import("../flows.ts");
@@ -50,6 +55,13 @@ function addFlows(flows: Command): void {
     (await load()).setPaused.bind(null, true),
   );
   act(named("resume", "go on after a pause"), async () => (await load()).setPaused.bind(null, false));
+  act(
+    named("log", "show how much a flow logs, or set that for a while")
+      .addArgument(new Argument("[level]").choices(LEVELS))
+      .addOption(new Option("--for <time>", "how long it lasts").argParser(duration).default(900_000, "15m"))
+      .option("--reset", "go back to the flow's own level"),
+    async () => (await import("../flow-log.ts")).flowLog,
+  );
 }
 
 export function addRunning(program: Command): void {
@@ -59,6 +71,7 @@ export function addRunning(program: Command): void {
       .description("read each source once, deliver all that can be, and exit")
       .argument("[flow...]", "only these flows")
       .option(...PARAM)
+      .addOption(logLevelOption())
       .addOption(
         program
           .createOption("--wait <time>", "how long to wait for a destination that fails")
