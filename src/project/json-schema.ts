@@ -68,6 +68,11 @@ function shapeOf(declaration: Declaration<unknown>, kit: Kit) {
   return (declaration.options(kit) as z.ZodObject).shape;
 }
 
+/** A kind of endpoint or system. Its example is for the console's forms. */
+function about(title: string, { doc, example }: Declaration<unknown>) {
+  return { title, description: doc, $comment: example };
+}
+
 function formatSchema(kit: Kit): z.ZodType {
   const withOptions = Object.values(formats).map((format) =>
     z.strictObject({ type: z.literal(format.name).optional(), ...shapeOf(format, kit) }).describe(format.doc),
@@ -76,14 +81,16 @@ function formatSchema(kit: Kit): z.ZodType {
 }
 
 function endpointSchema(kit: Kit, side: "source" | "destination", common: z.ZodObject): z.ZodType {
-  const declarations = kindsOf(side).map((kind) => adapters[kind][side]!);
   return z.union(
-    declarations.map((one) => z.strictObject({ ...common.shape, ...shapeOf(one, kit) }).describe(one.doc)),
+    kindsOf(side).map((kind) => {
+      const one = adapters[kind][side]!;
+      return z.strictObject({ ...common.shape, ...shapeOf(one, kit) }).meta(about(kind, one));
+    }),
   );
 }
 
-/** The JSON Schema of a project's YAML files, for editors. */
-export function jsonSchema(): JsonSchema {
+/** A project's YAML files, with every adapter, format and step. */
+export function projectSchema(): z.ZodType {
   const kit = createKit();
   const format = formatSchema(kit).meta({ id: "format" });
   const type = z.union([z.enum(SCALARS.flatMap((name) => [name, `${name}?`])), z.string()]);
@@ -100,11 +107,13 @@ export function jsonSchema(): JsonSchema {
       ),
     )
     .meta({ id: "step" });
-  const systems = Object.values(adapters).flatMap(({ system }) => system?.options(kit).describe(system.doc) ?? []);
+  const systems = Object.values(adapters).flatMap(
+    ({ system }) => system?.options(kit).meta(about(system.schemes.join(", "), system)) ?? [],
+  );
   const destination = endpointSchema(kit, "destination", destinationOptions(kit, { format, backup })).meta({
     id: "destination",
   });
-  const project = projectOptions(kit, {
+  return projectOptions(kit, {
     systems: z.union([z.string().describe("Its URL."), ...systems]),
     objects: objectOptions(kit, z.union([type, fieldRules(kit)])),
     lookups: z.union([
@@ -122,5 +131,13 @@ export function jsonSchema(): JsonSchema {
     alert: alertOptions(kit, oneOrMany(kit, destination)),
     limits: limitsOptions(kit),
   });
-  return { title: "crossdock project", ...describeInput(project, allowVariables), patternProperties: { "^x-": {} } };
+}
+
+/** The JSON Schema of a project's YAML files, for editors. */
+export function jsonSchema(): JsonSchema {
+  return {
+    title: "crossdock project",
+    ...describeInput(projectSchema(), allowVariables),
+    patternProperties: { "^x-": {} },
+  };
 }
