@@ -98,6 +98,8 @@ export interface SourceContext extends EndpointContext {
   /** Aborted when the source is closed. */
   signal: AbortSignal;
   warn(problem: Problem): void;
+  /** Counts a request that was answered with this status, and not taken. */
+  refused(status: number): void;
   /** The value of one of the declaration's `expressions`. */
   evaluate(expression: string, body: unknown, headers: Headers): unknown;
 }

@@ -1,3 +1,4 @@
+import { Watch } from "../engine/alerts/watch.ts";
 import type { World } from "../engine/context.ts";
 import type { Estate } from "../engine/estate.ts";
 import { Hub, type HubOptions } from "../engine/hub.ts";
@@ -10,6 +11,8 @@ import type { ListenAddress } from "../world/listen.ts";
 export class Host {
   /** It serves, and is not stopping. */
   ready = false;
+  /** Raises alerts, once it is started. */
+  readonly watch: Watch;
   readonly #estate: Estate;
   #turn: Promise<unknown> = Promise.resolve();
 
@@ -20,6 +23,7 @@ export class Host {
 
   private constructor(hub: Hub) {
     this.#estate = hub.context.estate;
+    this.watch = new Watch(this.#estate, (work) => this.inTurn(work));
   }
 
   /** Replaced by each deploy, so it is not to be kept. */
@@ -52,5 +56,6 @@ export class Host {
   /** Puts another release to work, and commits `also` with that. If it throws, the old one runs on. Call it in turn. */
   async swap(release: Release, also: Change[]): Promise<void> {
     await succeed(this.hub, release, also);
+    this.watch.notice();
   }
 }

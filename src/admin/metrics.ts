@@ -1,71 +1,119 @@
-import type { Registry } from "prom-client";
-import { flowOf } from "../store/names.ts";
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import manifest from "../../package.json" with { type: "json" };
+import { incidentsOf, type Incident } from "../engine/alerts/incidents.ts";
+import { ALERTS_FLOW, CAUSES } from "../engine/alerts/names.ts";
+import { backlogsOf, isWaiting, oldestOf, totalOf, type Backlog } from "../engine/backlog.ts";
+import { ScopedState, type HubContext } from "../engine/context.ts";
+import type { RunningFlow } from "../engine/running-flow.ts";
+import { recordsOf, type RunRecord } from "../engine/runs/records.ts";
+import { spaceOf } from "../engine/space.ts";
+import { Timetable } from "../engine/timetable.ts";
+import { groupBy } from "../message/group.ts";
+import { FLOW_STAGE } from "../store/store.ts";
+import { Exposition } from "./exposition.ts";
 import type { Host } from "./host.ts";
+import { FAMILIES, type Family } from "./metric-families.ts";
 
-export async function metricsOf(host: Host): Promise<Registry> {
-  const { Counter, Gauge, Registry } = await import("prom-client");
-  const registry = new Registry();
-  const registers = [registry];
-  const { store } = host.hub.context;
-  new Counter({
-    name: "crossdock_messages_total",
-    help: "Messages received, delivered (once for each destination), filtered and suspended since the hub started.",
-    labelNames: ["flow", "event"],
-    registers,
-    collect() {
-      this.reset();
-      for (const [flow, { counts }] of host.hub.flows) {
-        for (const [event, count] of Object.entries(counts)) this.inc({ flow, event }, count as number);
-      }
-    },
-  });
-  new Gauge({
-    name: "crossdock_messages_unfinished",
-    help: "Messages waiting or suspended at each destination, or in the flow itself where to is empty.",
-    labelNames: ["flow", "to", "state"],
-    registers,
-    async collect() {
-      const [load, logs] = await Promise.all([store.load(), store.logs()]);
-      this.reset();
-      // A series that appeared only with its first message could not be alerted on.
-      for (const [flow, { outlets }] of host.hub.flows) {
-        for (const to of ["", ...outlets.map(({ plan }) => plan.name)])
-          for (const state of ["waiting", "suspended"]) this.set({ flow, to, state }, 0);
-      }
-      for (const { log, head, cursor } of logs)
-        this.inc({ flow: flowOf(log), to: "", state: "waiting" }, head - cursor);
-      for (const { flow, stage, state, count } of load)
-        this.inc({ flow: flowOf(flow), to: stage, state: state === "suspended" ? state : "waiting" }, count);
-    },
-  });
-  new Gauge({
-    name: "crossdock_destination_up",
-    help: "0 while a destination is down.",
-    labelNames: ["flow", "to"],
-    registers,
-    collect() {
-      for (const [flow, { outlets }] of host.hub.flows) {
-        for (const { plan, circuit } of outlets) this.set({ flow, to: plan.name }, circuit.health.trouble ? 0 : 1);
-      }
-    },
-  });
-  new Gauge({
-    name: "crossdock_source_up",
-    help: "0 while a source that the hub reads fails.",
-    labelNames: ["flow"],
-    registers,
-    collect() {
-      for (const [flow, { inlet }] of host.hub.flows) if (inlet.poller) this.set({ flow }, inlet.trouble ? 0 : 1);
-    },
-  });
-  new Gauge({
-    name: "crossdock_flow_paused",
-    help: "1 while a flow is paused.",
-    labelNames: ["flow"],
-    registers,
-    collect() {
-      for (const flow of host.hub.flows.keys()) this.set({ flow }, host.hub.context.paused.has(flow) ? 1 : 0);
-    },
-  });
-  return registry;
+// The data folder has a file for each large input.
+const SIZE_MS = 60_000;
+
+type Page = Exposition<Family>;
+
+/** Each scrape is made afresh from the hub at work, so what a deploy has removed is gone. */
+export async function metricsOf(host: Host): Promise<{ contentType: string; metrics(): Promise<string> }> {
+  const { collectDefaultMetrics, Registry } = await import("prom-client");
+  const register = new Registry();
+  collectDefaultMetrics({ register });
+  // These are gauges that are named as counters.
+  for (const kind of ["handles", "requests", "resources"]) register.removeSingleMetric(`nodejs_active_${kind}_total`);
+  let size: { at: number; bytes: Promise<number> } | undefined;
+
+  async function metrics(): Promise<string> {
+    const { context, flows } = host.hub;
+    const { store, clock, redactor, dataFolder } = context;
+    const page: Page = new Exposition(FAMILIES, (text) => redactor.hide(text));
+    const [backlogs, incidents] = await Promise.all([backlogsOf(store), incidentsOf(store).list<Incident>("")]);
+    const byFlow = groupBy(backlogs, ({ flow }) => flow);
+    // The address of a webhook is often its secret, so no destination of alerts is named.
+    const shown = [...flows.values()].filter(({ plan }) => plan.name !== ALERTS_FLOW);
+    for (const flow of shown) addFlow(page, context, flow, byFlow.get(flow.plan.name) ?? []);
+    await Promise.all(shown.filter(({ inlet }) => inlet.poller).map((flow) => addRuns(page, context, flow)));
+    addAlerts(page, host, shown, [...new Map(incidents).values()]);
+    page.set("alerts_undelivered", {}, totalOf(byFlow.get(ALERTS_FLOW) ?? []));
+
+    if (!size || Math.abs(clock.now() - size.at) > SIZE_MS) size = { at: clock.now(), bytes: sizeOf(dataFolder) };
+    const { free, reserve } = spaceOf(context);
+    page.set("build_info", { version: manifest.version }, 1);
+    page.set("store_bytes", {}, await size.bytes);
+    page.set("disk_free_bytes", {}, free);
+    page.set("disk_reserve_bytes", {}, reserve);
+    return String(page) + (await register.metrics());
+  }
+  return { contentType: register.contentType, metrics };
+}
+
+function addFlow(
+  page: Page,
+  hub: HubContext,
+  { plan, counts, outlets, inlet }: RunningFlow,
+  backlogs: Backlog[],
+): void {
+  const flow = plan.name;
+  const { meter } = hub.estate.of(flow);
+  const now = hub.clock.now();
+  for (const [event, count] of Object.entries(counts)) page.set("messages_total", { flow, event }, count as number);
+  // A series that appeared only with its first message could not be alerted on.
+  for (const to of [FLOW_STAGE, ...outlets.map(({ plan }) => plan.name)]) {
+    const here = backlogs.filter(({ stage }) => stage === to);
+    const suspended = totalOf(here.filter(({ state }) => state === "suspended"));
+    page.set("messages_unfinished", { flow, to, state: "waiting" }, totalOf(here) - suspended);
+    page.set("messages_unfinished", { flow, to, state: "suspended" }, suspended);
+    page.set("oldest_waiting_seconds", { flow, to }, Math.max(0, now - oldestOf(here.filter(isWaiting))) / 1000);
+  }
+  for (const { plan, circuit } of outlets.filter(({ plan }) => plan.kind !== "end")) {
+    const to = plan.name;
+    const { latency, failures } = meter.at(to);
+    page.set("destination_up", { flow, to }, !circuit.health.trouble);
+    page.histogram("delivery_seconds", { flow, to }, latency);
+    for (const [outcome, count] of Object.entries(failures))
+      page.set("send_failures_total", { flow, to, outcome }, count);
+  }
+  for (const [outcome, histogram] of meter.replies) page.histogram("reply_seconds", { flow, outcome }, histogram);
+  for (const [status, count] of meter.refusals) page.set("requests_refused_total", { flow, status }, count);
+  if (inlet.poller) page.set("source_up", { flow }, !inlet.trouble);
+  page.set("flow_paused", { flow }, hub.paused.has(flow));
+}
+
+async function addRuns(page: Page, { store, clock }: HubContext, { plan: { name: flow, source } }: RunningFlow) {
+  const [[last], next] = await Promise.all([
+    store.lastStates(recordsOf(store, flow).scope, 1),
+    source.schedule && new Timetable(source.schedule, new ScopedState(store, "source", flow), clock).next(),
+  ]);
+  if (last) page.set("last_run_timestamp_seconds", { flow }, (JSON.parse(last) as RunRecord).started / 1000);
+  if (next) page.set("next_run_timestamp_seconds", { flow }, next / 1000);
+}
+
+function addAlerts(page: Page, { watch }: Host, flows: RunningFlow[], incidents: Incident[]): void {
+  for (const cause of CAUSES) {
+    const open = incidents.filter(({ finding }) => finding.cause === cause);
+    for (const { name: flow } of flows.map(({ plan }) => plan)) {
+      const present = open.filter(({ finding, goneAt }) => goneAt === undefined && finding.flows.includes(flow));
+      page.set("problems", { flow, cause }, present.length);
+    }
+    page.set("alerts_raised", { cause }, open.filter(({ told }) => told.length > 0).length);
+    for (const state of ["raised", "cleared"])
+      page.set("alerts_total", { cause, state }, watch.sent.get(`${state} ${cause}`) ?? 0);
+  }
+}
+
+/** Files come and go meanwhile. */
+async function sizeOf(folder: string): Promise<number> {
+  let bytes = 0;
+  for (const name of await readdir(folder, { recursive: true }).catch(() => []))
+    bytes += await stat(join(folder, name)).then(
+      ({ size }) => size,
+      () => 0,
+    );
+  return bytes;
 }

@@ -1,3 +1,4 @@
+import { ALERTS_FLOW } from "../engine/alerts/names.ts";
 import type { Hub } from "../engine/hub.ts";
 import { describeSize } from "../message/limits.ts";
 import { errorOutput, harmless, number } from "./output.ts";
@@ -6,7 +7,8 @@ const EVERY_MS = 250;
 
 export function totalsOf(hub: Hub) {
   const totals = { received: 0, delivered: 0, filtered: 0, suspended: 0 };
-  for (const { counts, fedInside } of hub.flows.values()) {
+  for (const { plan, counts, fedInside } of hub.flows.values()) {
+    if (plan.name === ALERTS_FLOW) continue;
     for (const name of Object.keys(totals) as (keyof typeof totals)[]) totals[name] += counts[name];
     // What one flow hands to another was received only once.
     totals.received -= fedInside;

@@ -1,3 +1,4 @@
+import { ALERTS_FLOW } from "../engine/alerts/names.ts";
 import type { LogEntry } from "../engine/context.ts";
 import type { Hub } from "../engine/hub.ts";
 import type { Params } from "../engine/runs/triggers.ts";
@@ -15,19 +16,22 @@ export async function run(names: string[], options: LogOptions & { wait: number;
   await withHub(
     options.project,
     { flows, log, levels },
-    async ({ hub }, interrupted) => {
+    async ({ hub, watch }, interrupted) => {
       const { isPolled } = await import("../engine/runs/triggers.ts");
       if (flows) await checkParams(hub, options.param);
       if (![...hub.flows.values()].some(({ plan }) => isPolled(plan.source)))
         log({ level: "info", message: "there is no source to read; routes are answered by crossdock serve" });
       const hide = showProgress(hub);
       finished = await Promise.race([
-        hub.runOnce(options.wait, options.param).then(() => true),
+        hub
+          .runOnce(options.wait, options.param)
+          .then(() => watch.conclude(options.wait))
+          .then(() => true),
         interrupted.then(() => false),
       ]).finally(hide);
       if (!finished) log({ level: "warn", message: "interrupted: the next run goes on from here" });
     },
-    (hub) => report(hub, flows && [...hub.flows.keys()], options, finished, log),
+    (hub) => report(hub, options, finished, log),
   );
 }
 
@@ -53,14 +57,12 @@ async function tellPending({ flows, context }: Hub, log: (entry: LogEntry) => vo
   return left;
 }
 
-async function report(
-  hub: Hub,
-  flows: string[] | undefined,
-  options: Common,
-  finished: boolean,
-  log: (entry: LogEntry) => void,
-): Promise<void> {
+async function report(hub: Hub, options: Common, finished: boolean, log: (entry: LogEntry) => void): Promise<void> {
   const { store, processor } = hub.context;
+  const flows = [...hub.flows.keys()].filter((name) => name !== ALERTS_FLOW);
+  const alerts = await store.unfinished([ALERTS_FLOW]);
+  if (alerts.suspended + alerts.waiting > 0)
+    log({ level: "warn", message: "not every alert could be sent. See: crossdock alerts list" });
   let { received, delivered, filtered } = totalsOf(hub);
   // What `onComplete` is sent is about the messages, and not one of them.
   for (const { plan, counts } of hub.flows.values())
@@ -83,5 +85,5 @@ async function report(
     import("./describe.ts"),
   ]);
   const groups = await summary(new Inspector(store, async () => processor), {});
-  print(`\n${describeGroups(groups.filter(({ flow }) => flows?.includes(flow) ?? true))}`);
+  print(`\n${describeGroups(groups.filter(({ flow }) => flows.includes(flow)))}`);
 }

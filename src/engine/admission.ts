@@ -1,12 +1,15 @@
 import type { Change, Store } from "../store/store.ts";
+import { ALERTS_FLOW } from "./alerts/names.ts";
 import type { World } from "./context.ts";
 import { checkFit, checkOrder, checkTriggers, checkWiring, unfinishedOf } from "./fit.ts";
 import type { Release } from "./release.ts";
 
 /** What the store must record of a release. Throws if the release does not fit what is unfinished there. */
 export async function changesToFit(release: Release, store: Store): Promise<Change[]> {
-  const [logs, load] = await Promise.all([store.logs(), store.load()]);
-  const open = unfinishedOf(logs, load);
+  const [logs, all] = await Promise.all([store.logs(), store.load()]);
+  // No alert keeps its rule from being changed. See `endStrays`.
+  const load = all.filter(({ flow }) => flow !== ALERTS_FLOW);
+  const open = unfinishedOf(logs, load).filter(({ flow }) => flow !== ALERTS_FLOW);
   checkFit(release, open);
   const [wiring] = await Promise.all([
     checkWiring(release, store, open),

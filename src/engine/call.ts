@@ -6,6 +6,7 @@ import type { Draft } from "../message/message.ts";
 import { onlyTrace, traceOf } from "../message/trace-context.ts";
 import { flowOf } from "../store/names.ts";
 import { CallCache } from "./call-cache.ts";
+import { CallHealth } from "./call-health.ts";
 import { Circuit } from "./circuit.ts";
 import { endpointContext, ScopedState, type HubContext } from "./context.ts";
 import { debugs, namesOf } from "./flow-log.ts";
@@ -65,6 +66,7 @@ export class Call {
   readonly #idSuffix: string;
   readonly #pace?: Pace;
   readonly #cache?: CallCache;
+  readonly #health?: CallHealth;
   readonly #backup?: { call: Call; circuit: Circuit; probing: boolean };
   readonly #queue: (() => void)[] = [];
   #opening?: Promise<Callee>;
@@ -72,12 +74,13 @@ export class Call {
   #inFlight = 0;
   #closed = false;
 
-  constructor(hub: HubContext, log: string, plan: CallPlan) {
+  constructor(hub: HubContext, log: string, plan: CallPlan, spare = false) {
     const { name, options, system, cacheMs, backup } = plan;
     this.plan = plan;
     this.#hub = hub;
     this.#flow = flowOf(log);
     this.#idSuffix = `-${shortHash(name, 8)}`;
+    if (!spare && plan.kind !== "flow") this.#health = new CallHealth(hub, this.#flow, name);
     if (plan.rate || plan.window) this.#pace = new Pace(plan);
     if (cacheMs)
       this.#cache = new CallCache(
@@ -85,7 +88,8 @@ export class Call {
         [this.#flow, name, JSON.stringify([options, system]), plan.kind === "flow" ? hub.release.fingerprint : ""],
         cacheMs,
       );
-    if (backup) this.#backup = { call: new Call(hub, log, backup), circuit: new Circuit(plan.retry), probing: false };
+    if (backup)
+      this.#backup = { call: new Call(hub, log, backup, true), circuit: new Circuit(plan.retry), probing: false };
   }
 
   ask(ask: Ask, occasion: Occasion): Promise<Answer> {
@@ -213,11 +217,17 @@ export class Call {
       const named: Record<string, string> = {};
       for (let at = 0; at < expressions.length; at++) named[expressions[at]] = values![at];
       const { verb, headers } = occasion.message;
-      return await callee.call({ id, values: named, body, verb, trace: traceOf(headers) });
+      return this.#noted(await callee.call({ id, values: named, body, verb, trace: traceOf(headers) }));
     } catch (error) {
       if (!this.#callee) this.#opening = undefined;
-      return { failure: { outcome: "down", ...problemOf(error, "call.failed") } };
+      return this.#noted({ failure: { outcome: "down", ...problemOf(error, "call.failed") } });
     }
+  }
+
+  #noted(answer: Answer): Answer {
+    // One that is cut off says nothing of the endpoint.
+    if (!this.#closed) this.#health?.note(answer.failure);
+    return answer;
   }
 
   async #open(): Promise<Callee> {

@@ -177,7 +177,9 @@ export class DestinationShift implements Shift {
     const tally = sender.takeTally();
     const { trouble } = circuit.health;
     if (works.length + tally.intents.length === 0 && tally.onward.empty && trouble?.error === this.#trouble) return;
-    const changes = tally.onward.finish().concat(works.flatMap((work) => work.record(clock.now())));
+    const onward = tally.onward.finish();
+    const endings = works.map((work) => work.record(clock.now()));
+    const changes = onward.concat(endings.flat());
     for (const change of changes) {
       if (change.op !== "addParcel" || !isOpen(change.parcel.state) || change.parcel.state === "grouped") continue;
       if (change.parcel.key !== undefined) this.#holds.add(change.parcel.key);
@@ -210,6 +212,8 @@ export class DestinationShift implements Shift {
     this.#hub.count(flow.name, "delivered", tally.delivered);
     this.#hub.count(flow.name, "filtered", tally.filtered);
     this.#hub.suspended(place, tally.suspended);
+    const meter = this.#hub.estate.of(flow.name).meter.at(plan.name);
+    works.forEach(({ batch }, at) => meter.recorded(batch, endings[at]));
     if (trouble && this.#trouble === undefined)
       this.#hub.log({ level: "warn", message: "is down, and its messages wait", ...place, ...trouble });
     if (!trouble && this.#trouble !== undefined) this.#hub.log({ level: "info", message: "is up again", ...place });

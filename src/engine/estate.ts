@@ -2,11 +2,13 @@ import { flowOf } from "../store/names.ts";
 import type { Counts, World } from "./context.ts";
 import { Gate } from "./gate.ts";
 import type { Hub } from "./hub.ts";
+import { Meter } from "./meter.ts";
 import { RequestLog } from "./request-log.ts";
 
 /** What belongs to a flow's name, whichever release has it. */
 export interface Tenancy {
   counts: Counts;
+  meter: Meter;
   /** Passed by all that its source has accepted. */
   gate: Gate;
   requests: RequestLog;
@@ -36,6 +38,7 @@ export class Estate {
     const { store, clock } = this.world;
     tenancy = {
       counts: { received: 0, delivered: 0, filtered: 0, suspended: 0 },
+      meter: new Meter(),
       gate: new Gate(),
       requests: new RequestLog({ store, clock, stored: (log) => this.stored(log) }, flow),
     };

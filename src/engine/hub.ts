@@ -6,6 +6,7 @@ import type { Change, Store } from "../store/store.ts";
 import { Bell } from "../world/clock.ts";
 import type { ListenAddress } from "../world/listen.ts";
 import { admit } from "./admission.ts";
+import { ALERTS_FLOW } from "./alerts/names.ts";
 import { ScopedState, type HubContext, type LogEntry, type World } from "./context.ts";
 import { Call } from "./call.ts";
 import { Estate } from "./estate.ts";
@@ -138,7 +139,8 @@ export class Hub {
       },
     });
     for (const plan of release.flows) {
-      if (options.flows?.every((name) => name !== plan.name && completionOf(name) !== plan.name)) continue;
+      const wanted = options.flows?.flatMap((name) => [name, completionOf(name)]).concat(ALERTS_FLOW);
+      if (wanted?.includes(plan.name) === false) continue;
       const flow = new RunningFlow(context, plan);
       this.flows.set(plan.name, flow);
       for (const outlet of flow.outlets) recovering.add(outlet);

@@ -133,6 +133,7 @@ export class Inlet {
       intake: isPolled(plan) ? this.#throughRuns() : this.intake,
       signal: this.#abort.signal,
       warn: (problem) => this.#warn(problem),
+      refused: (status) => this.#hub.estate.of(name).meter.refused(status),
     }));
   }
 

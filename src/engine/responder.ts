@@ -14,6 +14,7 @@ import { debugs, namesOf, traces } from "./flow-log.ts";
 import { continuation } from "./junctions/junction.ts";
 import type { Records } from "./junctions/onward.ts";
 import { KeyedState } from "./keyed-state.ts";
+import type { Meter } from "./meter.ts";
 import type { Standing } from "./parcels.ts";
 import { legsOf, type FlowPlan, type FlowProgram } from "./release.ts";
 import { failedRequest, type RequestLog, type Ticket } from "./request-log.ts";
@@ -60,6 +61,7 @@ export class Responder {
   readonly #log: RequestLog;
   readonly #program: FlowProgram;
   readonly #walk: Walk;
+  readonly #meter: Meter;
   /** The log from which the flow's `to` is served, if it has one. */
   readonly #onward?: string;
   /** What it has answered other flows, so that a call that is repeated hands nothing on twice. */
@@ -73,6 +75,7 @@ export class Responder {
     this.#log = hub.estate.of(flow.name).requests;
     this.#onward = last.destinations[0].kind === "end" ? undefined : last.name;
     this.#answers = this.#onward === undefined ? undefined : new KeyedState(hub, "answers", flow.name);
+    this.#meter = hub.estate.of(flow.name).meter;
     this.#walk = new Walk(hub, flow);
   }
 
@@ -112,6 +115,7 @@ export class Responder {
       void this.#run(message, asking, occasion).then((result) => (cancel(), resolve(result)));
     });
     occasion.over = true;
+    this.#meter.replied("outcome" in result ? result.outcome : "answered", clock.now() - (deadline - timeoutMs));
     if (debugs(this.#hub, name)) {
       const { outcome, failure }: Stop = "outcome" in result ? result : { outcome: "answered" };
       const facts = { ...namesOf(message), outcome, ms: clock.now() - (deadline - timeoutMs) };

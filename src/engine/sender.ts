@@ -187,6 +187,7 @@ export class Sender {
     this.#sending[at]--;
     if (debugs(this.#hub, flow.name))
       logSend(this.#hub, { flow: flow.name, to: (half ? plan.backup! : plan).name }, entries, sent, began);
+    if (sent.failure || sent.refused) this.#hub.estate.of(flow.name).meter.at(plan.name).failed(sent);
     const taken = entries.slice(0, sent.delivered);
     this.#deliver(target, sent.refused?.size ? this.#sift(target, taken, sent.refused, tryNumber) : taken, sent.settle);
     if (sent.delivered > 0) circuit.passed(tryNumber);

@@ -61,6 +61,7 @@ class Route {
       ]);
     } catch (error) {
       refuseWith(exchange, error, this.#gate.challenge, (problem) => this.#context.warn(problem));
+      this.#context.refused(exchange.response.statusCode);
     }
   }
 

@@ -78,12 +78,16 @@ export class Service {
       await served.handle(exchange, envelope, sent, responder);
     } catch (error) {
       if (exchange.request.socket?.destroyed !== false) return;
-      if (error instanceof HubError && !/^(store|hub|wsdl|project)\.|^auth\.no_keys$/.test(error.code))
-        return responder.refuse(error, served?.challenge ?? this.#flows[0].gate.challenge);
-      // The cause is for the operator: it may name paths and hosts.
-      const problem = problemOf(error, "hub.failed");
-      (served ?? this.#flows[0]).context.warn({ ...problem, error: `requests are refused: ${problem.error}` });
-      responder.fault("receiver", { code: problem.code, error: "the hub cannot take the request just now" });
+      const { context } = served ?? this.#flows[0];
+      if (error instanceof HubError && !/^(store|hub|wsdl|project)\.|^auth\.no_keys$/.test(error.code)) {
+        responder.refuse(error, served?.challenge ?? this.#flows[0].gate.challenge);
+      } else {
+        // The cause is for the operator: it may name paths and hosts.
+        const problem = problemOf(error, "hub.failed");
+        context.warn({ ...problem, error: `requests are refused: ${problem.error}` });
+        responder.fault("receiver", { code: problem.code, error: "the hub cannot take the request just now" });
+      }
+      context.refused(exchange.response.statusCode);
     }
   }
 

@@ -24,6 +24,9 @@ export class Calls {
       await this.#call(this.#host.hub, exchange, login, exchange.params.flow!);
     } catch (error) {
       refuseWith(exchange, error, 'Bearer realm="crossdock"', (problem) => this.#warn(problem));
+      const { flows, context } = this.#host.hub;
+      const { flow = "" } = exchange.params;
+      if (flows.has(flow)) context.estate.of(flow).meter.refused(exchange.response.statusCode);
     }
   }
 

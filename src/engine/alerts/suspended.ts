@@ -1,0 +1,34 @@
+import { groupBy } from "../../message/group.ts";
+import { oldestOf, totalOf } from "../backlog.ts";
+import { keyOf, placeOf, type Finding, type Sensor } from "./sensor.ts";
+import { argument, messages, ownerOf, why } from "./words.ts";
+
+/** One cause for each flow, place and code, however many messages it has. */
+export const suspended: Sensor = {
+  sense({ backlogs }) {
+    const groups = groupBy(
+      backlogs.filter(({ state }) => state === "suspended"),
+      ({ flow, stage, code = "" }) => keyOf("suspended", flow, stage, code),
+    );
+    return [...groups].map(([key, group]): Finding => {
+      const [{ flow, stage, code, remedy = "" }] = group;
+      const count = totalOf(group);
+      const place = `in flow ${flow}${stage && ` at ${stage}`}`;
+      const filter = `--flow ${argument(flow)}${code ? ` --code ${code}` : ""}`;
+      return {
+        key,
+        cause: "suspended",
+        title: `${messages(count, "is", "are")} suspended ${place}${why(code)}`,
+        remedy:
+          `${remedy} See why with "crossdock messages summary ${filter}", and go on with "crossdock messages resume ${filter}".`.trim(),
+        over: `No more messages are suspended ${place}${code ? ` with ${code}` : ""}`,
+        flows: [ownerOf(flow)],
+        to: stage || undefined,
+        code,
+        count,
+        since: oldestOf(group),
+        explains: [placeOf(flow, stage)],
+      };
+    });
+  },
+};
