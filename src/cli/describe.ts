@@ -1,5 +1,5 @@
 import type { Group } from "../admin/list.ts";
-import type { Journey } from "../admin/show.ts";
+import type { Delivery, Journey, Shown, Stage } from "../admin/shapes/journey.ts";
 import { stringifyJson } from "../formats/json/write.ts";
 import { number, plural, table } from "./output.ts";
 
@@ -31,49 +31,95 @@ export function describeGroups(groups: Group[]): string {
   return paragraphs.join("\n\n");
 }
 
+/** `option` is that of `show` which prints the whole. */
+function content(text: string | undefined, shown: Shown | undefined, option: string): string[] {
+  if (!shown) return [];
+  const size = plural(shown.bytes, "byte");
+  const word = {
+    whole: "",
+    cut: `… cut here: ${option} prints all ${size}`,
+    binary: `${size} that are not text: ${option} prints them`,
+    withheld: `${size} that cannot be masked: --reveal ${option} prints them`,
+  };
+  return [text, word[shown.form]].flatMap((lines) => (lines ? indent(lines) : []));
+}
+
+function describeStage(stage: Stage, at: number, stages: Stage[]): string {
+  const { kind, name, place, outcome, stored, text, shown, headers, error, note } = stage;
+  const before = stages.findLast((other, place) => place < at && other.shown);
+  const same = shown?.form === "whole" && text === before?.text;
+  const facts = [
+    place && `${place.file}:${place.line}`,
+    outcome !== "passed" && outcome !== "unknown" && outcome,
+    same && "no change",
+    outcome !== "unknown" && (stored ? "stored" : "run again"),
+  ].filter(Boolean);
+  const title = kind === "arrived" ? `body, ${name}` : kind === "repaired" ? "body, as repaired" : name;
+  return [
+    `${at}. ${title}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}`,
+    ...[error, note, headers && headers !== "{}" && `headers ${headers.replace(/\n\s*/g, " ")}`].flatMap((line) =>
+      line ? indent(line) : [],
+    ),
+    ...(same ? [] : content(text, shown, `--stage ${at}`)),
+  ].join("\n");
+}
+
+function describeDelivery(delivery: Delivery, told: string | null): string {
+  const { to, state, backup, attempts, nextAttempt, error, note, sent, shown, stored } = delivery;
+  const tries = [
+    state,
+    backup && `by its backup ${backup}`,
+    attempts && plural(attempts, "attempt"),
+    nextAttempt && `next at ${nextAttempt}`,
+  ];
+  return [
+    `to ${to}: ${tries.filter(Boolean).join(", ")}${stored === false ? " (run again)" : ""}`,
+    ...[error !== told && error, note].flatMap((text) => (text ? indent(text) : [])),
+    ...content(sent, shown, `--sent ${JSON.stringify(to)}`),
+  ].join("\n");
+}
+
+function caveats({ stages, deliveries, changed, sight }: Journey): string[] {
+  const lines = [
+    [...stages, ...deliveries].some(({ stored, shown }) => stored === false && shown) &&
+      'What is marked "run again" is not stored: it was computed now, with the current release.',
+    changed && "That release is not the one that handled this message, and may treat it otherwise.",
+    sight === "masked" && "Sensitive fields are masked. --reveal shows them.",
+  ].filter(Boolean);
+  return lines.length > 0 ? [lines.join("\n")] : [];
+}
+
 export function describeJourney(message: Journey): string {
-  const { id, flow, state, key, code, error, remedy, parent, members, children, headers, body, journey, deliveries } =
-    message;
-  const facts = { message: id, flow, state, key, "made from": parent, code, error, remedy };
+  const { id, flow, state, key, code, error, remedy, wait, parent, members, children, journey } = message;
+  const facts = { message: id, flow, state, key, "made from": parent, code, error, remedy, wait };
   const sections = [
     table(Object.entries(facts).flatMap(([name, value]) => (value === null ? [] : [[name, value]]))),
     `journey\n${indent(table(journey.map(({ at, event, to, error }) => [at, event, to ?? "", error ?? ""])))}`,
-    ...deliveries.map(({ to, state, backup, attempts, nextAttempt, error, sent }) => {
-      const tries = [
-        state,
-        backup && `by its backup ${backup}`,
-        attempts && plural(attempts, "attempt"),
-        nextAttempt && `next at ${nextAttempt}`,
-      ];
-      return [
-        `to ${to}: ${tries.filter(Boolean).join(", ")}`,
-        ...[error !== message.error && error, sent].flatMap((text) => (text ? indent(text) : [])),
-      ].join("\n");
-    }),
+    ...message.stages.map(describeStage),
+    ...message.deliveries.map((delivery) => describeDelivery(delivery, error)),
     ...(members.length > 0 ? [`made of\n${indent(abridged(members).join("\n"))}`] : []),
     ...(children.length > 0
       ? [
           `went on as\n${indent(abridged(table(children.map(({ id, flow, state, error }) => [id, flow, state, error ?? ""])).split("\n")).join("\n"))}`,
         ]
       : []),
-    `headers\n${indent(stringifyJson(headers))}`,
-    ...(body === null ? [] : [`body, as it arrived\n${indent(stringifyJson(body, 2))}`]),
-    ...journey.flatMap((step) =>
-      step.body === undefined ? [] : `body, as repaired\n${indent(stringifyJson(step.body, 2))}`,
+    // One that was made for a destination is no stage of the flow.
+    ...journey.flatMap(({ to, body }) =>
+      body === undefined || !to ? [] : `body, as repaired for ${to}\n${indent(stringifyJson(body, 2))}`,
     ),
+    ...caveats(message),
   ];
   return [...sections, ...(state === "suspended" ? [choices(message)] : [])].join("\n\n");
 }
 
-function choices({ id, body }: Journey): string {
+function choices({ id, repairable }: Journey): string {
   const repair = [
     ["repair it", `crossdock messages show ${id} --body > body.json, edit that, and then`],
     ["", `crossdock messages resume ${id} --body body.json`],
   ];
   const rows = [
     ["try again", `crossdock messages resume ${id}`],
-    // A message that stands for a broken file has no body.
-    ...(body === null ? [] : repair),
+    ...(repairable ? repair : []),
     ["give it up", `crossdock messages terminate ${id}`],
   ];
   return `what you can do\n${indent(table(rows))}`;

@@ -1,38 +1,52 @@
 import type { Inspector } from "../admin/inspector.ts";
 import { list, summary, type Row } from "../admin/list.ts";
+import { Sight } from "../admin/masking/sight.ts";
 import type { Action } from "../admin/operate.ts";
 import type { Filter } from "../admin/select.ts";
+import type { RepairAction } from "../admin/shapes/journey.ts";
 import type { State } from "../admin/states.ts";
 import { HubError, messageOf } from "../message/errors.ts";
 import { withOffice, type LocalOffice } from "./office.ts";
-import { number, plural, print, table, write, type Common } from "./output.ts";
+import { number, plural, print, printError, table, write, type Common } from "./output.ts";
 
-export type FilterOptions = Common & Omit<Filter, "states" | "ids"> & { state?: State[] };
+type Options = Common & { flow?: string; reveal?: boolean };
+export type FilterOptions = Options & Omit<Filter, "states" | "ids"> & { state?: State[] };
 
 // What a person can take in. Programs, with --json, get all.
 const ROWS_SHOWN = 100;
 
+const UNSURE =
+  "The project does not load, so keys and content are masked: any field may be sensitive. --reveal shows them.";
+
+function seeingOf({ reveal = false }: Options) {
+  return { bodies: true, sensitive: reveal };
+}
+
 function inspect(
-  options: Common & { flow?: string },
-  work: (inspector: Inspector, office: LocalOffice) => Promise<void>,
+  options: Options,
+  work: (inspector: Inspector, sight: Sight, office: LocalOffice) => Promise<void>,
 ): Promise<void> {
   return withOffice(options, async (office) => {
     const inspector = office.inspector();
     if (options.flow !== undefined) await inspector.needFlow(options.flow);
-    await work(inspector, office);
+    const sight = new Sight(await office.release().catch(() => undefined), seeingOf(options));
+    if (sight.unsure) printError(UNSURE);
+    await work(inspector, sight, office);
   });
 }
 
-function filterOf({ state, flow, key, code, to, since, search }: FilterOptions, ids: string[] = []): Filter {
-  return { ids: ids.length > 0 ? ids : undefined, states: state, flow, key, code, to, since, search };
+function filterOf(options: FilterOptions, ids: string[] = []): Filter {
+  const { state, flow, key, code, to, since, search } = options;
+  const seeing = (key ?? search) !== undefined && { seeing: seeingOf(options) };
+  return { ids: ids.length > 0 ? ids : undefined, states: state, flow, key, code, to, since, search, ...seeing };
 }
 
 export function listMessages(options: FilterOptions & { limit?: number }): Promise<void> {
-  return inspect(options, async (inspector) => {
+  return inspect(options, async (inspector, sight) => {
     if (options.json) {
       let separator = "[\n";
       for await (const rows of list(inspector, filterOf(options), options.limit)) {
-        await write(separator + rows.map((row) => JSON.stringify(row)).join(",\n"));
+        await write(separator + rows.map((row) => JSON.stringify(sight.row(row))).join(",\n"));
         separator = ",\n";
       }
       return write(separator === "[\n" ? "[]\n" : "\n]\n");
@@ -40,9 +54,12 @@ export function listMessages(options: FilterOptions & { limit?: number }): Promi
     const limit = options.limit ?? ROWS_SHOWN;
     const rows: Row[] = [];
     for await (const more of list(inspector, filterOf(options), limit + 1)) rows.push(...more);
-    if (rows.length === 0) return print("No message matches.");
+    const unseen = sight.masksAny && (options.key ?? options.search) !== undefined;
+    if (rows.length === 0)
+      return print(`No message matches.${unseen ? " To look in sensitive fields too, add --reveal." : ""}`);
     const cells = rows
       .slice(0, limit)
+      .map((row) => sight.row(row))
       .map(({ id, received, flow, state, key, error }) => [id, received, flow, state, key ?? "", error ?? ""]);
     print(table([["ID", "RECEIVED", "FLOW", "STATE", "KEY", "WHY"], ...cells]));
     if (rows.length > limit) print(`These are the oldest ${number(limit)}. Narrow the search, or raise --limit.`);
@@ -50,22 +67,32 @@ export function listMessages(options: FilterOptions & { limit?: number }): Promi
 }
 
 export function summarise(options: FilterOptions): Promise<void> {
-  return inspect(options, async (inspector) => {
-    const groups = await summary(inspector, filterOf(options));
+  return inspect(options, async (inspector, sight) => {
+    const groups = (await summary(inspector, filterOf(options))).map((group) => sight.row(group));
     print(options.json ? JSON.stringify(groups, null, 2) : (await import("./describe.ts")).describeGroups(groups));
   });
 }
 
-export function showMessage(id: string, options: Common & { body?: boolean }): Promise<void> {
-  return inspect(options, async (inspector) => {
-    const [{ show, repairable }, { describeJourney }, { stringifyJson }] = await Promise.all([
-      import("../admin/show.ts"),
-      import("./describe.ts"),
-      import("../formats/json/write.ts"),
-    ]);
-    if (options.body) return write(`${stringifyJson(await repairable(inspector, id), 2)}\n`);
-    const journey = await show(inspector, id);
-    return options.json ? write(`${stringifyJson(journey, 2)}\n`) : print(describeJourney(journey));
+export function showMessage(
+  id: string,
+  options: Options & { body?: boolean; stage?: number; sent?: string; test?: boolean },
+): Promise<void> {
+  const { body, stage, sent: to, test } = options;
+  if ([body, stage, to, test].filter((given) => given !== undefined).length > 1)
+    throw new HubError("command.usage", "give only one of --body, --stage, --sent and --test");
+  return inspect(options, async (inspector, sight) => {
+    if (body)
+      return write((await (await import("../admin/journey/repair.ts")).draftOf(inspector, id, "resume", sight)).body);
+    if (test) return write((await (await import("../admin/journey/test-file.ts")).testOf(inspector, id, sight)).text);
+    if ((stage ?? to) !== undefined) {
+      const { content } = await (
+        await import("../admin/journey/download.ts")
+      ).wholeOf(inspector, id, { stage, to }, sight);
+      return (await import("node:stream/promises")).pipeline(content, process.stdout, { end: false });
+    }
+    const journey = await (await import("../admin/show.ts")).show(inspector, id, sight);
+    if (!options.json) return print((await import("./describe.ts")).describeJourney(journey));
+    return write(`${(await import("../formats/json/write.ts")).stringifyJson(journey, 2)}\n`);
   });
 }
 
@@ -82,10 +109,11 @@ export function changeMessages(
   options: FilterOptions & { all?: boolean; dryRun?: boolean; body?: string },
 ): Promise<void> {
   const filter = filterOf(options, ids);
-  return inspect(options, async (_, office) => {
+  return inspect(options, async (inspector, sight, office) => {
     if (!options.all) (await import("../admin/operate.ts")).needSpecific({ action, filter });
     const { dryRun = false } = options;
-    const body = options.body === undefined ? undefined : await readBody(options.body);
+    const typed = options.body === undefined ? undefined : await readBody(options.body);
+    const body = typed && action !== "terminate" ? await unmasked(inspector, action, ids, sight, typed) : typed;
     const outcome = await office.give({ action, filter, body, dryRun });
     const { count, skipped } = outcome;
     if (count === 0 && ids.length > 0) {
@@ -106,6 +134,13 @@ export function changeMessages(
     if (skipped > 0 && ids.length > 0) print(`${plural(skipped, "message")} left alone: ${NOT_APPLICABLE[action]}.`);
     if (office.stopped && count > 0 && action !== "terminate") print("No hub is running. To go on: crossdock run");
   });
+}
+
+async function unmasked(inspector: Inspector, action: RepairAction, ids: string[], sight: Sight, body: string) {
+  const { hasMasks, repaired } = await import("../admin/journey/repair.ts");
+  if (!hasMasks(body)) return body;
+  if (ids.length === 1) return repaired(inspector, ids[0], action, sight, body);
+  throw new HubError("order.many", "a body with masked values is for one message", { remedy: "Give its id." });
 }
 
 /** The one record in a file, as JSON. */

@@ -12,15 +12,24 @@ interface ReleaseModule {
   build(runtime: Runtime): Program;
 }
 
+/** What a program gets in place of the real things. */
+export interface StandIns {
+  runtime: Partial<Runtime>;
+  globals: Record<string, unknown>;
+  require: (name: string) => unknown;
+}
+
 /** Evaluates a release's code. Each call gives a program with module state of its own. */
-export function loadProgram(release: Release): Program {
+export function loadProgram(release: Release, standIns?: StandIns): Program {
   const filename = join(release.root, "crossdock.release.js");
-  const requireInProject = createRequire(filename);
+  const requireInProject = standIns?.require ?? createRequire(filename);
   // The hub's own copy, whatever the project has installed: there must be one Decimal class.
   const require = (name: string): unknown => (name === "crossdock" ? crossdock : requireInProject(name));
   const module = { exports: {} as ReleaseModule };
   try {
-    compileFunction(release.code, ["module", "exports", "require"], { filename })(module, module.exports, require);
+    const contextExtensions = standIns ? [standIns.globals] : [];
+    const evaluate = compileFunction(release.code, ["module", "exports", "require"], { filename, contextExtensions });
+    evaluate(module, module.exports, require);
   } catch (cause) {
     const reason = messageOf(cause).split("\n")[0];
     throw new HubError("project.code", `the project's code failed while it was loaded: ${reason}`, {
@@ -28,5 +37,5 @@ export function loadProgram(release: Release): Program {
       remedy: "Mend the top level of its TypeScript files, and install the packages that they import.",
     });
   }
-  return module.exports.build(createRuntime(release, module.exports.sites));
+  return module.exports.build({ ...createRuntime(release, module.exports.sites), ...standIns?.runtime });
 }

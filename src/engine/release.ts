@@ -4,6 +4,7 @@ import type { Limits } from "../message/limits.ts";
 import type { Level } from "../message/log-level.ts";
 import type { Draft, Headers } from "../message/message.ts";
 import type { Objects, Spelling } from "../objects/object.ts";
+import type { Sensitivity } from "../objects/sensitive.ts";
 import type { Schedule, Window } from "../world/calendar.ts";
 import type { Cause } from "./alerts/names.ts";
 
@@ -49,6 +50,8 @@ export interface FlowPlan extends Leg {
   cyclic?: boolean;
   /** Present if it answers its callers: it has `reply`, or no `from`, and then its source's kind is `flow`. */
   reply?: ReplyPlan;
+  /** Present if its messages may hold a sensitive field. */
+  sensitive?: Sensitivity;
   log?: Level;
   /** Absent from a flow that the hub has generated. */
   outline?: Outline;

@@ -110,7 +110,7 @@ export function indexesOf(entries: Entry[]): Int32Array {
   return indexes;
 }
 
-async function* readPieces(store: Store, { upload, length }: Pieces): AsyncGenerator<Uint8Array> {
+export async function* readPieces(store: Store, { upload, length }: Pieces): AsyncGenerator<Uint8Array> {
   for (let start = 0; start < length; start += PIECE_BYTES) {
     yield await store.uploaded(upload, start, Math.min(PIECE_BYTES, length - start));
   }

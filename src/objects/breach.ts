@@ -1,4 +1,5 @@
 import { Decimal } from "../message/decimal.ts";
+import { breachWithoutValue } from "../message/discreet.ts";
 import { HubError, quote } from "../message/errors.ts";
 import { isFields, StoredBytes } from "../message/message.ts";
 
@@ -9,6 +10,7 @@ export class Breach {
   readonly text: string;
   readonly remedy?: string;
   private path = "";
+  private sensitive = false;
 
   constructor(rule: string, text: string, remedy?: string) {
     this.rule = rule;
@@ -17,14 +19,19 @@ export class Breach {
   }
 
   /** Notes that a breach lies in this field or list item. Other errors pass as they are. */
-  static within(error: unknown, place: string | number): unknown {
-    if (error instanceof Breach) error.path = (typeof place === "number" ? `[${place}]` : `.${place}`) + error.path;
+  static within(error: unknown, place: string | number, sensitive = false): unknown {
+    if (!(error instanceof Breach)) return error;
+    error.path = (typeof place === "number" ? `[${place}]` : `.${place}`) + error.path;
+    error.sensitive ||= sensitive;
     return error;
   }
 
   toError(): HubError {
     const field = this.path.slice(1) || undefined;
-    return new HubError(`check.${this.rule}`, `${field ?? "the body"} ${this.text}`, { field, remedy: this.remedy });
+    const text = `${field ?? "the body"} ${this.text}`;
+    const quotes = this.sensitive && this.rule !== "required";
+    const told = quotes ? (breachWithoutValue(this.rule, text) ?? `${field} breaks its rule ${this.rule}`) : text;
+    return new HubError(`check.${this.rule}`, told, { field, remedy: this.remedy });
   }
 }
 

@@ -152,11 +152,12 @@ function generate(object: BusinessObject, checks: Record<string, Check>, nested:
     // Expressions come last, since they may look at any field.
     ...fields.map(({ checking }) => checking),
   ];
+  const sensitive = new Set(object.fields.flatMap((field) => (field.sensitive ? field.name : [])));
   const notFields = (body: unknown) => wrongType(body, `an object (${object.name})`);
   const code = `return function (body, spelling, keyOnly) {
     if (!${use(isFields)}(body)) throw ${use(notFields)}(body);
     let at, given;
-    try { ${statements.join("\n")} } catch (error) { throw ${use(Breach)}.within(error, at); }
+    try { ${statements.join("\n")} } catch (error) { throw ${use(Breach)}.within(error, at, ${use(sensitive)}.has(at)); }
     return body;
   }`;
   const bindings = constants.map((_, at) => `const c${at} = constants[${at}];`).join("");

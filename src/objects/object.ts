@@ -39,6 +39,8 @@ export interface Field {
   decimal?: "." | ",";
   /** The source text of an expression on `value` and `body`. */
   check?: string;
+  /** Its value is masked for operators, and no error quotes it. */
+  sensitive?: boolean;
 }
 
 /** A business object, as plain data. */

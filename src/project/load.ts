@@ -21,6 +21,7 @@ import { compileRules, readObjects } from "./objects.ts";
 import { limitsOptions } from "./schemas.ts";
 import { takeNamed } from "./snapshot-links.ts";
 import type { FileOptions, Snapshot } from "./snapshot.ts";
+import { markSensitive } from "./sensitive.ts";
 import { readSystems, type Systems } from "./systems.ts";
 
 export interface Project {
@@ -78,6 +79,7 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
   flows.push(...alerting);
   const plans = flows.map(({ plan }) => plan);
   linkFlows(plans, names, shared.links);
+  markSensitive(plans, objects, definitions, shared.links);
   for (const verify of options.verify ? context.verifications : []) await verify(limits);
   // A caller may name any map, for a body of which nothing is known.
   const callable = [...definitions.maps].map(([name, entry]): [string, string] => [

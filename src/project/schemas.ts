@@ -215,6 +215,7 @@ export function fieldRules({ z, text, flag, count }: Kit) {
     format: text().optional().describe("How a date is spelled, as `DD.MM.YYYY`."),
     decimal: z.enum([".", ","]).optional().describe("A number's decimal mark."),
     check: text().optional().describe("An expression on `value` and `body` that must be true."),
+    sensitive: flag().optional().describe("Masks its value for operators, and keeps it out of errors."),
     description: text().optional().describe("For readers."),
   });
 }

@@ -1,7 +1,7 @@
 import { isFields } from "../message/message.ts";
 import type { Shape } from "../steps/compiler/shape.ts";
 import { steps } from "../steps/registry.ts";
-import type { Chain, JunctionStep, Step, StepContext } from "../steps/step.ts";
+import type { Chain, JunctionStep, LabelledRun, Step, StepContext } from "../steps/step.ts";
 import { compileCall } from "./calls.ts";
 import type { Entry } from "./entry.ts";
 import { impliedFormat, readFormat } from "./formats.ts";
@@ -9,8 +9,9 @@ import { readSchemaFiles } from "./schema-files.ts";
 import { nameAsTyped } from "./sending.ts";
 import type { FlowContext } from "./sources.ts";
 
-export function chainCode(runs: string[]): string {
-  return `$chain([${runs.map((run) => `($m) => ${run}`).join(", ")}])`;
+export function chainCode(runs: LabelledRun[]): string {
+  const labels = JSON.stringify(runs.map(({ label }) => label));
+  return `$chain([${runs.map(({ run }) => `($m) => ${run}`).join(", ")}], ${labels})`;
 }
 
 /** The keys that may stand beside a step in its item. */
@@ -30,7 +31,7 @@ export class StepCompiler {
   }
 
   chain(list: Entry | undefined, input: Shape): Chain {
-    const runs: string[] = [];
+    const runs: LabelledRun[] = [];
     const junctions: JunctionStep[] = [];
     let shape = input;
     for (const item of Array.isArray(list?.value) ? list.items() : []) {
@@ -39,8 +40,9 @@ export class StepCompiler {
         const options = place.parse(step.options);
         if (options === undefined) continue;
         const compiled = step.compile(options, this.#context(item, place, shape));
-        runs.push(compiled.run);
-        for (const { rest } of junctions) rest.push(compiled.run);
+        const labelled = { run: compiled.run, label: { kind: place.name, detail: place.typed, where: place.where } };
+        runs.push(labelled);
+        for (const { rest } of junctions) rest.push(labelled);
         for (const junction of compiled.junctions ?? [])
           junctions.push({ expressionsBefore: this.#flow.compiler.expressions.length, ...junction });
         shape = compiled.shape;

@@ -8,8 +8,18 @@ import { describe, fieldsOf, textOf } from "./values.ts";
 /** False if it filtered the message, or has bound it for a step that waits or has state. */
 export type StepRun = (message: Draft) => boolean | Promise<boolean>;
 
-/** Runs steps in turn, with no promise unless one of them gives one. */
-export function chain(steps: StepRun[]): StepRun {
+/** What the project says of a step. */
+export interface StepLabel {
+  /** As `map`. */
+  kind: string;
+  /** Its value as typed, if that is one text. */
+  detail?: string;
+  /** As `crossdock.yaml:31`. */
+  where: string;
+}
+
+/** Runs steps in turn, with no promise unless one of them gives one. The labels are for whoever stands in for this. */
+export function chain(steps: StepRun[], _labels?: StepLabel[]): StepRun {
   if (steps.length === 1) return steps[0];
   const runFrom = (message: Draft, first: number): boolean | Promise<boolean> => {
     for (let at = first; at < steps.length; at++) {

@@ -2,6 +2,7 @@ import type { ZodType } from "zod";
 import type { CallPlan } from "../engine/release.ts";
 import type { FormatChoice } from "../formats/format.ts";
 import type { Declaration, Kit } from "../message/declaration.ts";
+import type { StepLabel } from "../runtime/legs.ts";
 import type { SchemaFiles } from "../runtime/schema.ts";
 import type { Compiler } from "./compiler/compiler.ts";
 import type { Place } from "./compiler/place.ts";
@@ -24,6 +25,12 @@ export interface StepContext {
   call: (place: Place, shape: Shape, member?: string) => CompiledCall | undefined;
   format: (place: Place) => FormatChoice | undefined;
   schema: (place: Place) => SchemaFiles | undefined;
+}
+
+export interface LabelledRun {
+  /** As in `CompiledStep`. */
+  run: string;
+  label: StepLabel;
 }
 
 export interface Chain {
@@ -54,8 +61,8 @@ export interface JunctionStep {
   merge?: string;
   /** The object that the body is afterwards. */
   object?: string;
-  /** The `run` of each step that follows it. */
-  rest: string[];
+  /** Each step that follows it. */
+  rest: LabelledRun[];
   /** How many of the compiler's expressions come before those steps. */
   expressionsBefore?: number;
 }

@@ -4,13 +4,15 @@ import type { Right } from "../access/rights.ts";
 import type { Host } from "../host.ts";
 import type { Office } from "../office.ts";
 
+type Content = string | Iterable<Uint8Array> | AsyncIterable<string | Uint8Array>;
+
 /** An answer that is not JSON. */
 export class Download {
   readonly type: string;
   readonly name: string;
-  readonly content: string | AsyncIterable<string>;
+  readonly content: Content;
 
-  constructor(type: string, name: string, content: string | AsyncIterable<string>) {
+  constructor(type: string, name: string, content: Content) {
     this.type = type;
     this.name = name;
     this.content = content;

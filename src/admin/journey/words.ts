@@ -1,0 +1,50 @@
+import { FLOW_STAGE } from "../../store/store.ts";
+import type { Standing } from "../select.ts";
+import type { Place } from "../shapes/journey.ts";
+import type { Stage } from "./stages.ts";
+import type { Story } from "./story.ts";
+
+export function nameOf({ kind, detail }: Stage): string {
+  if (kind === "arrived") return detail === undefined ? "as it arrived" : `as ${detail} gave it`;
+  if (kind === "repaired") return "as it was repaired";
+  if (kind === "typed") return detail === undefined ? "its key and verb" : `typed as ${detail}`;
+  if (kind === "steps") return "the flow's steps";
+  if (kind === "step") return detail ?? kind;
+  return detail === undefined ? kind : `${kind} ${detail.trim().replace(/\s+/g, " ")}`;
+}
+
+/** The pattern finds a file and a line. */
+export function placeIn(text: string | undefined, pattern = /^(.+):(\d+)$/): Place | undefined {
+  const [, file, line] = pattern.exec(text ?? "") ?? [];
+  return file === undefined ? undefined : { file, line: Number(line) };
+}
+
+export function waitOf({ state, parcel, cause }: Standing, paused: boolean): string | undefined {
+  if (state !== "waiting") return undefined;
+  const { stage, due } = parcel;
+  if (cause.code === "order.held") return "It waits for an earlier message, so that the order is kept.";
+  if (cause.code === "aggregate.open") return "It waits for the rest of its group.";
+  if (paused) return "It waits because its flow is paused.";
+  if (stage === FLOW_STAGE) return "It is stored, and waits for the hub to take it through the flow's steps.";
+  if (cause.code === "destination.window") return `It waits for the hours in which ${stage} may be sent to.`;
+  if (cause.code === "destination.rate")
+    return `It is in line for ${stage}, which is sent no more than its rate allows.`;
+  if (due) return `The last attempt at ${stage} failed, and the hub will try again by itself.`;
+  if (cause.code)
+    return `It waits because ${stage} is down. The hub keeps trying, and goes on by itself when it is back.`;
+  return `It is in line for ${stage}.`;
+}
+
+/** Whether the current release has other maps or steps than wrote what is stored, or ends the message otherwise. */
+export function differs({ release, deliveries, stages, found }: Story): boolean {
+  if (deliveries.some(({ sent }) => sent?.fingerprint && sent.fingerprint !== release?.fingerprint)) return true;
+  const { outcome, stored } = stages.at(-1)!;
+  const now = !stored && (outcome === "failed" || outcome === "filtered") ? outcome : "passed";
+  const { parcel, cause } = found.standings[0];
+  if (outcome === "unknown" || stages[0].outcome === "failed") return false;
+  if (parcel.stage !== FLOW_STAGE) return now !== "passed";
+  if (parcel.state === "filtered") return now !== "filtered";
+  // Routing comes after the steps.
+  const routing = /^(route|where|step\.gone)/.test(cause.code ?? "");
+  return parcel.state === "suspended" && now !== "failed" && !routing;
+}
