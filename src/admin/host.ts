@@ -46,6 +46,12 @@ export class Host {
     this.ready = true;
   }
 
+  /** See `Hub.stop`. */
+  async stop(graceMs: number): Promise<void> {
+    await this.watch.stop();
+    await this.inTurn(() => this.hub.stop(graceMs));
+  }
+
   /** Orders and deploys are carried out one at a time. */
   inTurn<T>(work: () => Promise<T>): Promise<T> {
     const done = this.#turn.then(work);

@@ -142,6 +142,6 @@ export class Site {
   }
 
   async #stop(): Promise<void> {
-    await this.#finish(this.host.watch.stop().then(() => this.host.hub.stop(0)));
+    await this.#finish(this.host.stop(0));
   }
 }

@@ -98,7 +98,7 @@ export class Machine {
     if (!this.running || this.running.last) return;
     const { host, life } = this.running;
     this.running = undefined;
-    void host.inTurn(() => host.hub.stop(graceMs)).then(() => life.kill("stopped"));
+    void host.stop(graceMs).then(() => life.kill("stopped"));
   }
 
   /** Swaps a release in while the hub runs. It may be refused, and the hub may be killed at any point of it. */
@@ -126,6 +126,7 @@ export class Machine {
     const host = await Host.start(release, world, { flows });
     await host.serve({ host: "localhost", port: 0 });
     if (life.dead) return;
+    if (release.alerts.length > 0) host.watch.start();
     this.running = {
       host,
       get hub() {

@@ -154,7 +154,7 @@ export abstract class Story<I extends Item = Item> {
     this.network.picky = false;
     await operating;
     const { host, life } = machine.running!;
-    await host.inTurn(() => host.hub.stop(10_000));
+    await host.stop(10_000);
     await this.audit?.(host.hub);
     life.kill("the end");
     await lives;

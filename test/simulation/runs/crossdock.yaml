@@ -1,5 +1,8 @@
 retention: ${RETENTION:-7d}
 
+alerts:
+  - { after: 100ms, to: { name: alerts, file: out/alerts/all.ndjson } }
+
 flows:
   start:
     from: { http: POST /in, key: body.k }

@@ -13,6 +13,7 @@ export class RunsLedger extends Ledger {
   }
 
   check(): void {
+    this.#checkAlerts();
     const jobs = numbers(this.lines("jobs"));
     once("jobs", this.debts("start"), jobs);
     assert.deepEqual(numbers(this.lines("ended")), jobs, "doubled or lost: the end of a triggered run");
@@ -36,6 +37,18 @@ export class RunsLedger extends Ledger {
         outputs.every((output) => appeared.get(output)! < appeared.get(inode)!),
         `early: the report of file ${at} came before its output`,
       );
+    }
+  }
+
+  /** For each cause, an alert and the notice that it has cleared take turns. */
+  #checkAlerts(): void {
+    const raised = new Map<string, string>();
+    for (const line of this.lines("alerts")) {
+      const { state, id, cause, system, flow, to, title } = JSON.parse(line);
+      const subject = cause === "down" ? (system ?? `${flow} ${to}`) : /flow (\S+)/i.exec(title)![1];
+      const key = `${cause} ${subject}`;
+      assert.equal(raised.get(key), state === "raised" ? undefined : id, `doubled or lost: an alert of ${key}`);
+      if (!raised.delete(key)) raised.set(key, id);
     }
   }
 }
