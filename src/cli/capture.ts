@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import type { System } from "../adapters/adapter.ts";
 import { Captures, type Capture, type Copies } from "../admin/captures.ts";
+import { projectAtWork } from "../admin/releases/stored.ts";
 import { HubError, problemOf } from "../message/errors.ts";
 import { describeSize } from "../message/limits.ts";
 import { Redactor } from "../message/redactor.ts";
-import { loadProject } from "../project/load.ts";
 import { dataFolderOf, lockStore, openStore, storePath } from "../store/sqlite/open.ts";
 import { realClock } from "../world/clock.ts";
+import { isStopped } from "./office.ts";
 import { inWords, plural, print, table, type Common } from "./output.ts";
 import { projectFolder } from "./project-folder.ts";
 
@@ -19,13 +20,13 @@ async function withCaptures<T>(
   work: (captures: Captures) => Promise<T>,
 ): Promise<T> {
   const root = projectFolder(project);
-  const { release, systems } = await loadProject(root);
+  const folder = dataFolderOf(root);
+  const store = openStore(folder);
+  const { release, systems } = await projectAtWork(root, store, isStopped(folder), {});
   const databases = [...systems].flatMap(([name, known]): [string, System][] =>
     known?.kind === "table" ? [[name, known.system]] : [],
   );
-  const folder = dataFolderOf(root);
   const unlock = exclusive && existsSync(storePath(folder)) ? lockStore(folder, 0) : () => {};
-  const store = openStore(folder);
   try {
     return await work(new Captures(store, release, databases, !unlock));
   } catch (thrown) {

@@ -10,6 +10,7 @@ import { errorOutput, inWords, print, printError } from "./output.ts";
 import { act } from "./syntax/act.ts";
 import { addCapture } from "./syntax/capture.ts";
 import { addChecking } from "./syntax/checking.ts";
+import { addReleases } from "./syntax/releases.ts";
 import { addRunning, logLevelOption } from "./syntax/running.ts";
 
 const program = new Command("crossdock")
@@ -112,9 +113,11 @@ act(
     .option("--tls-cert <file>", "serve HTTPS on both ports, with this certificate (PEM)")
     .option("--tls-key <file>", "its private key")
     .option("--tls-ca <file>", "the authorities above that certificate, or above a source's mtls ca")
+    .option("--watch", "for development: deploy the project each time that it is saved")
     .addOption(logLevelOption()),
   async () => (await import("./serve.ts")).serve,
 );
+addReleases(program);
 
 const messages = program.command("messages").description("find messages, and repair, resume or end them");
 act(

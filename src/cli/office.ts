@@ -3,6 +3,8 @@ import { userInfo } from "node:os";
 import type { Login } from "../admin/access/rights.ts";
 import { Inspector } from "../admin/inspector.ts";
 import type { Office } from "../admin/office.ts";
+import type { ReleaseOrder } from "../admin/releases/deploy.ts";
+import type { Deployed } from "../admin/shapes/releases.ts";
 import type { Release } from "../engine/release.ts";
 import { createStore, dataFolderOf, lockStore, openStore, storePath } from "../store/sqlite/open.ts";
 import { realClock } from "../world/clock.ts";
@@ -12,6 +14,7 @@ import { projectFolder } from "./project-folder.ts";
 export interface LocalOffice extends Office {
   /** No hub was running when the last order was given. */
   stopped: boolean;
+  giveRelease(order: ReleaseOrder): Promise<Deployed>;
 }
 
 /** Whoever can open the store may do anything. */
@@ -27,6 +30,17 @@ export function commandLogin(): Login {
   return { name: process.env.SUDO_USER ?? name, kind: "command", rights };
 }
 
+function tryLock(folder: string): (() => void) | undefined {
+  return existsSync(storePath(folder)) ? lockStore(folder, 0) : () => {};
+}
+
+/** Whether no hub has the store in this data folder. */
+export function isStopped(folder: string): boolean {
+  const unlock = tryLock(folder);
+  unlock?.();
+  return unlock !== undefined;
+}
+
 /** Runs a command's work on the project's store, whether a hub serves it or not. `create` makes one if there is none. */
 export async function withOffice<T>(
   { project }: Common,
@@ -38,10 +52,13 @@ export async function withOffice<T>(
   if (create) createStore(folder);
   const store = openStore(folder);
   let release: Promise<Release> | undefined;
-  const load = async () => (await (await import("../project/load.ts")).loadProject(root, { standIns: true })).release;
+  const load = async () => {
+    const { projectAtWork } = await import("../admin/releases/stored.ts");
+    return (await projectAtWork(root, store, office.stopped || isStopped(folder), { standIns: true })).release;
+  };
   const processor = async () => new (await import("../engine/processor.ts")).Processor(await office.release());
   const lock = () => {
-    const unlock = existsSync(storePath(folder)) ? lockStore(folder, 0) : () => {};
+    const unlock = tryLock(folder);
     office.stopped = unlock !== undefined;
     return unlock;
   };
@@ -55,6 +72,7 @@ export async function withOffice<T>(
     inspector: () => new Inspector(store, () => processor().catch(() => undefined)),
     give: async (order) =>
       (await import("../admin/desk.ts")).giveOrder(office.inspector(), order, office.login, realClock, lock),
+    giveRelease: async (order) => (await import("../admin/desk.ts")).giveReleaseOrder(office, order, lock),
   };
   return work(office).finally(() => store.close());
 }

@@ -1,9 +1,12 @@
 import { isCallable } from "../admin/callable.ts";
 import { isOwnFlow } from "../admin/control.ts";
+import type { Host } from "../admin/host.ts";
+import { currentRelease } from "../admin/releases/records.ts";
 import { serveAdmin } from "../admin/server.ts";
 import type { LogEntry } from "../engine/context.ts";
 import { realClock } from "../world/clock.ts";
 import { openLog, type LogOptions } from "./log.ts";
+import { commandLogin } from "./office.ts";
 import { print } from "./output.ts";
 import { withHub } from "./with-hub.ts";
 
@@ -15,6 +18,7 @@ export interface ServeOptions extends LogOptions {
   tlsCert?: string;
   tlsKey?: string;
   tlsCa?: string;
+  watch?: boolean;
 }
 
 async function tlsOf({ tlsCert: cert, tlsKey: key, tlsCa: ca }: ServeOptions, log: (entry: LogEntry) => void) {
@@ -29,12 +33,18 @@ async function tlsOf({ tlsCert: cert, tlsKey: key, tlsCa: ca }: ServeOptions, lo
   return tls;
 }
 
+async function watch(host: Host): Promise<() => Promise<void>> {
+  const { watchFolder } = await import("../admin/releases/watch.ts");
+  const { release, store, clock } = host.hub.context;
+  return watchFolder({ root: release.root, store, clock, host, login: commandLogin() });
+}
+
 export async function serve(options: ServeOptions): Promise<void> {
   const { project, json, port, adminPort, adminHost } = options;
   const { log, levels } = openLog(options, true);
   const tls = await tlsOf(options, log);
   let closeAdmin = async () => {};
-  await withHub(project, { log, levels }, async (host, interrupted) => {
+  await withHub(project, { log, levels, fallBack: true }, async (host, interrupted) => {
     const admin = await serveAdmin(host, { host: adminHost, port: adminPort, tls });
     closeAdmin = admin.close;
     await host.serve({ host: options.host, port, tls });
@@ -44,17 +54,23 @@ export async function serve(options: ServeOptions): Promise<void> {
     const calls = hub.context.release.flows
       .filter(isCallable)
       .map(({ name }) => `POST ${admin.url}/api/flows/${name}/call`);
+    const release = await currentRelease(hub.context.store);
     const lines = [
-      `crossdock is serving ${flows.join(", ") || "no flows"}`,
+      `crossdock is serving ${flows.join(", ") || "no flows"} (release ${release})`,
       ...routes,
       ...calls,
       ...triggered.map((name) => `${name} is read only when it is triggered: crossdock flows trigger ${name}`),
       `GET ${admin.url}/readyz and /metrics`,
+      ...(options.watch ? ["each change to the project is deployed when it is saved"] : []),
     ];
     print(
-      json ? JSON.stringify({ ready: true, flows, routes, calls, triggered, admin: admin.url }) : lines.join("\n  "),
+      json
+        ? JSON.stringify({ ready: true, release, flows, routes, calls, triggered, admin: admin.url })
+        : lines.join("\n  "),
     );
+    const unwatch = options.watch ? await watch(host) : undefined;
     await interrupted;
+    await unwatch?.();
     log({ level: "info", message: "stopping: no more is taken, and what is under way is finished" });
     await admin.drain();
   }).finally(() => closeAdmin());

@@ -3,8 +3,8 @@ import type { Hub } from "../engine/hub.ts";
 import { HubError } from "../message/errors.ts";
 import { createStore, dataFolderOf, lockStore, storePath } from "../store/sqlite/open.ts";
 import { openStoreThread } from "../store/sqlite/thread.ts";
-import type { Logger } from "./log.ts";
 import { projectFolder } from "./project-folder.ts";
+import type { StartOptions } from "./start-hub.ts";
 
 // Long enough for a command that holds the lock for a moment, or a hub that is just exiting.
 const LOCK_WAIT_MS = 1500;
@@ -16,7 +16,7 @@ const DRAIN_MS = 10_000;
  */
 export async function withHub(
   folder: string,
-  options: Logger & { flows?: string[] },
+  options: StartOptions,
   work: (host: Host, interrupted: Promise<void>) => Promise<void>,
   finish?: (hub: Hub) => Promise<void>,
 ): Promise<void> {

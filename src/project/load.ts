@@ -2,10 +2,12 @@ import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import type { Release } from "../engine/release.ts";
 import { defaultLimits, type Limits } from "../message/limits.ts";
+import { Redactor } from "../message/redactor.ts";
 import { literal } from "../steps/compiler/code.ts";
 import { Compiler } from "../steps/compiler/compiler.ts";
 import { mapOptions } from "../message/map-options.ts";
 import { applyMap, compileNamedMaps } from "../steps/compiler/maps.ts";
+import type { Position } from "../steps/compiler/place.ts";
 import { UNKNOWN } from "../steps/compiler/shape.ts";
 import { compileAlerts } from "./alerts.ts";
 import { Context, type Environment } from "./context.ts";
@@ -20,7 +22,7 @@ import { writeModule } from "./module.ts";
 import { compileRules, readObjects } from "./objects.ts";
 import { limitsOptions } from "./schemas.ts";
 import { takeNamed } from "./snapshot-links.ts";
-import type { FileOptions, Snapshot } from "./snapshot.ts";
+import type { FileOptions, ProjectFiles, Snapshot } from "./snapshot.ts";
 import { markSensitive } from "./sensitive.ts";
 import { readSystems, type Systems } from "./systems.ts";
 
@@ -31,6 +33,8 @@ export interface Project {
   systems: Systems;
   /** The files that went into it, with any secrets that are typed into them. */
   snapshot: Snapshot;
+  /** Where each flow is defined. */
+  flowPlaces: Map<string, Position>;
 }
 
 export interface LoadOptions extends FileOptions {
@@ -49,12 +53,17 @@ export async function loadProject(folder: string, options: LoadOptions = {}): Pr
 
 /** The files of the project in a folder. Of a broken one, as many as can be told. */
 export async function readSnapshot(folder: string, options: LoadOptions = {}): Promise<Snapshot> {
+  return (await surveyFolder(folder, options)).taken;
+}
+
+/** The same, with what the loader looked for. */
+export async function surveyFolder(folder: string, options: LoadOptions = {}): Promise<ProjectFiles> {
   const context = new Context(resolve(folder), options);
   await compile(context, { standIns: true, ...options }).catch((error: unknown) => {
     if (!(error instanceof ProjectError)) throw error;
     return takeNamed(context.files);
   });
-  return context.files.taken;
+  return context.files;
 }
 
 async function compile(context: Context, options: LoadOptions): Promise<Project> {
@@ -88,11 +97,11 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
   ]);
   const { code, projectCode } = await writeModule(context, compiler, rules, callable, flows);
 
+  const secrets = context.secrets.list();
   const fingerprint = createHash("sha256")
-    .update(JSON.stringify([objects, lookups, bodyMakers(definitions), projectCode]))
+    .update(JSON.stringify([objects, lookups, bodyMakers(definitions, new Redactor(secrets)), projectCode]))
     .digest("hex");
   const { retentionMs } = definitions;
-  const secrets = context.secrets.list();
   const maps = Object.fromEntries([...compiler.maps].map(([name, { from, to }]) => [name, { from, to }]));
   return {
     release: {
@@ -112,6 +121,7 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
     compiler,
     systems: shared.systems,
     snapshot: context.files.taken,
+    flowPlaces: new Map([...definitions.flows].map(([name, { label }]) => [name, label.position])),
   };
 }
 
@@ -127,14 +137,15 @@ function readLimits(entries: Map<string, Entry>): Limits {
 }
 
 /** What the maps and flows say about bodies, and nothing of where they come from or go. */
-function bodyMakers({ maps, flows, alerts }: Definitions): unknown {
+function bodyMakers({ maps, flows, alerts }: Definitions, redactor: Redactor): unknown {
   const pick = (entry: Entry | undefined, keys: string[]) => keys.map((key) => literal(entry?.get(key)?.exact));
   return [
     [...maps].map(([name, map]) => [name, pick(map, ["from", "to", "fields", "code"])]),
     [...flows].map(([name, flow]) => [
       name,
       pick(flow.get("from"), ["object", "key", "verb", "topic", "where"]),
-      pick(flow, ["steps"]),
+      // A call has credentials, and a weak one could be guessed from a hash that is stored beside the files.
+      pick(flow, ["steps"]).map((steps) => redactor.hide(steps)),
       [...flow.at("to").items(), ...(flow.get("onComplete")?.items() ?? [])].map((to) =>
         pick(to, ["where", "otherwise", "map", "object", "unmatched", ...(to.get("params") ? ["params"] : [])]),
       ),

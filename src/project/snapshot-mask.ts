@@ -26,6 +26,11 @@ export function mask(root: string, snapshot: Snapshot): Snapshot {
   );
 }
 
+export function hasPlaceholders(content: Buffer): boolean {
+  // The second is how UTF-16 spells it.
+  return content.includes("<SECRET") || content.includes("<\0S\0E\0C");
+}
+
 /** What a placeholder stands for: nothing if that is not known, and null if it may stay. */
 type Find = (name: string, file: FileText, offset: number) => Typed | null | undefined;
 
@@ -43,8 +48,7 @@ function fill(masked: Snapshot, find: Find, remedy: (name: string) => string): S
   const faults: Fault[] = [];
   const filled = new Map(masked);
   for (const [path, bytes] of masked) {
-    // The second is how UTF-16 spells it.
-    if (!bytes.includes("<SECRET") && !bytes.includes("<\0S\0E\0C")) continue;
+    if (!hasPlaceholders(bytes)) continue;
     const file = new FileText(path, bytes);
     const found = [...file.text.matchAll(PLACEHOLDER)].flatMap(({ 0: whole, 1: name, index: start }) => {
       const secret = find(name, file, start);

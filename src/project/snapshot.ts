@@ -44,6 +44,9 @@ function isFile(path: string): boolean {
 export class ProjectFiles {
   readonly root: string;
   readonly taken = new Map<string, Buffer>();
+  /** The paths and globs on which the project depends, whether they were found or not. */
+  readonly asked = new Set<string>();
+  readonly patterns = new Set<string>();
   readonly #given: ReadonlyMap<string, Buffer | null>;
   readonly #useFolder: boolean;
 
@@ -56,6 +59,7 @@ export class ProjectFiles {
   has(file: string): boolean {
     const path = projectPath(this.root, file);
     if (basename(path) === ".env" || path.startsWith(".crossdock/")) return false;
+    this.asked.add(path);
     if (this.#given.has(path)) return this.#given.get(path) !== null;
     return this.taken.has(path) || (this.#useFolder && isFile(resolve(this.root, path)));
   }
@@ -71,6 +75,7 @@ export class ProjectFiles {
   /** The files that an `include` means, in order. */
   async glob(pattern: string): Promise<string[]> {
     const found = new Set<string>();
+    this.patterns.add(pattern);
     if (this.#useFolder) {
       const { glob } = await import("tinyglobby");
       for (const file of await glob(pattern, { cwd: this.root, ignore: NOT_INCLUDED, expandDirectories: false }))

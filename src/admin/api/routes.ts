@@ -2,6 +2,7 @@ import { flowRoutes } from "./flows.ts";
 import { logRoutes } from "./logs.ts";
 import { messageRoutes } from "./messages.ts";
 import { overviewRoutes } from "./overview.ts";
+import { releaseRoutes } from "./releases.ts";
 import type { Route } from "./route.ts";
 
 /** By the heading under which the OpenAPI document lists them. */
@@ -11,4 +12,6 @@ export const routes: Record<string, Route[]> = {
   flows: [...flowRoutes, ...logRoutes],
 
   messages: messageRoutes,
+
+  releases: releaseRoutes,
 };

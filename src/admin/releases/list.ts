@@ -1,0 +1,43 @@
+import { readSnapshot } from "../../project/load.ts";
+import { mask } from "../../project/snapshot-mask.ts";
+import { digestOf } from "../../project/snapshot.ts";
+import type { Office } from "../office.ts";
+import type { FolderState, ReleaseDetail, ReleaseRow } from "../shapes/releases.ts";
+import { changesOf, textOf } from "./changes.ts";
+import { currentRelease, hashesOf, Releases, statusesOf, type ReleaseRecord } from "./records.ts";
+
+function rowOf(record: ReleaseRecord, current: number | null): ReleaseRow {
+  const { release, at, files: _, ...rest } = record;
+  return { release, current: release === current, at: new Date(at).toISOString(), ...rest };
+}
+
+/** Newest first. */
+export async function listReleases({ store }: Office, limit: number): Promise<ReleaseRow[]> {
+  const records = await new Releases(store).last(limit);
+  return records.map((record) => rowOf(record, records[0].release));
+}
+
+/** One release, compared with the one before it or with `against`. */
+export async function showRelease({ store }: Office, release: number, against?: number): Promise<ReleaseDetail> {
+  const releases = new Releases(store);
+  const record = await releases.get(release);
+  const other = await (against === undefined ? releases.find(release - 1) : releases.get(against));
+  const statuses = statusesOf(other?.files ?? {}, record.files);
+  const changed = statuses.map(({ path }) => path);
+  const files = await releases.files(record);
+  return {
+    ...rowOf(record, await currentRelease(store)),
+    against: other?.release ?? null,
+    changes: changesOf(statuses, other ? await releases.files(other, changed) : new Map(), files),
+    files: [...files].map(([path, content]) => ({ path, bytes: content.length, text: textOf(content) })),
+  };
+}
+
+/** Whether the folder has the current release's files. It may be broken. */
+export async function folderState({ root, store }: Pick<Office, "root" | "store">): Promise<FolderState> {
+  const releases = new Releases(store);
+  const masked = mask(root, await readSnapshot(root));
+  const changes = statusesOf((await releases.current())?.files ?? {}, hashesOf(masked));
+  if (changes.length === 0) return { state: "current", changes };
+  return { state: digestOf(masked) === (await releases.folderDigest()) ? "rolledBack" : "changed", changes };
+}

@@ -1,0 +1,2 @@
+/** The most characters in the note of a release. */
+export const NOTE_MAX = 500;
