@@ -14,6 +14,7 @@ import { FLOW_STAGE } from "../store/store.ts";
 import { Exposition } from "./exposition.ts";
 import type { Host } from "./host.ts";
 import { FAMILIES, type Family } from "./metric-families.ts";
+import { currentRelease } from "./releases/records.ts";
 
 // The data folder has a file for each large input.
 const SIZE_MS = 60_000;
@@ -44,6 +45,7 @@ export async function metricsOf(host: Host): Promise<{ contentType: string; metr
 
     if (!size || Math.abs(clock.now() - size.at) > SIZE_MS) size = { at: clock.now(), bytes: sizeOf(dataFolder) };
     const { free, reserve } = spaceOf(context);
+    page.set("release", {}, (await currentRelease(store)) ?? 0);
     page.set("build_info", { version: manifest.version }, 1);
     page.set("store_bytes", {}, await size.bytes);
     page.set("disk_free_bytes", {}, free);

@@ -8,6 +8,7 @@ import { readSince } from "../admin/since.ts";
 import { STATES, type State } from "../admin/states.ts";
 import { errorOutput, inWords, print, printError } from "./output.ts";
 import { act } from "./syntax/act.ts";
+import { addAlerts } from "./syntax/alerts.ts";
 import { addCapture } from "./syntax/capture.ts";
 import { addChecking } from "./syntax/checking.ts";
 import { addReleases } from "./syntax/releases.ts";
@@ -152,6 +153,7 @@ for (const [action, description] of [
   act(command, async () => (await import("./messages.ts")).changeMessages.bind(null, action));
 }
 
+addAlerts(program);
 addCapture(program);
 
 const tokens = program.command("tokens").description("say who may call flows over /api");

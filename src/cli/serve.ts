@@ -3,6 +3,7 @@ import { isOwnFlow } from "../admin/control.ts";
 import type { Host } from "../admin/host.ts";
 import { currentRelease } from "../admin/releases/records.ts";
 import { serveAdmin } from "../admin/server.ts";
+import { keepConsoleUrl } from "../engine/alerts/incidents.ts";
 import type { LogEntry } from "../engine/context.ts";
 import { realClock } from "../world/clock.ts";
 import { openLog, type LogOptions } from "./log.ts";
@@ -47,6 +48,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   await withHub(project, { log, levels, fallBack: true }, async (host, interrupted) => {
     const admin = await serveAdmin(host, { host: adminHost, port: adminPort, tls });
     closeAdmin = admin.close;
+    await keepConsoleUrl(host.hub.context.store, admin.url);
     await host.serve({ host: options.host, port, tls });
     const { hub, places: routes } = host;
     const flows = hub.context.release.flows.filter(isOwnFlow).map(({ name }) => name);

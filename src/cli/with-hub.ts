@@ -41,10 +41,11 @@ export async function withHub(
     const { startHub } = await import("./start-hub.ts");
     const { host, closeDesk } = await startHub(root, store, options);
     try {
+      host.watch.start();
       await work(host, interrupted);
     } finally {
       await closeDesk();
-      await host.inTurn(() => host.hub.stop(signalled ? DRAIN_MS : 0));
+      await host.stop(signalled ? DRAIN_MS : 0);
     }
     await finish?.(host.hub);
   } finally {

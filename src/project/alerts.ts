@@ -50,6 +50,10 @@ export function compileAlerts(
 function compileRecipient(entry: Entry, flow: FlowContext): CompiledDestination | undefined {
   const remedy = "Give it a where, or a rule of its own.";
   entry.get("otherwise")?.label.fault("project.invalid", "otherwise does not apply to alerts", remedy);
+  // Whoever knows the path of a chat's webhook can post to it, and an error's answer may repeat it.
+  const target = entry.get("http");
+  const path = /\/\/[^/]+(\/[^\s?{]{16,})/.exec(String(target?.value))?.[1];
+  if (path && /^(\w+ +)?\$\{[^}]*\}$/.test(target!.typed!)) entry.file.context.secrets.add(path);
   return compileDestination(entry, withBody(UNKNOWN, NOTICE), { ordered: false }, flow);
 }
 

@@ -1,3 +1,4 @@
+import { alertRoutes } from "./alerts.ts";
 import { flowRoutes } from "./flows.ts";
 import { logRoutes } from "./logs.ts";
 import { messageRoutes } from "./messages.ts";
@@ -12,6 +13,8 @@ export const routes: Record<string, Route[]> = {
   flows: [...flowRoutes, ...logRoutes],
 
   messages: messageRoutes,
+
+  alerts: alertRoutes,
 
   releases: releaseRoutes,
 };
