@@ -2,7 +2,7 @@ import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
 import { isOpen, type Change } from "../store/store.ts";
 import type { HubContext } from "./context.ts";
-import { logOutcomes, traces } from "./flow-log.ts";
+import { discreetly, logOutcomes, traces } from "./flow-log.ts";
 import { Holds } from "./holds.ts";
 import { INTENT, intended, type Intent } from "./intents.ts";
 import { Line } from "./line.ts";
@@ -215,7 +215,12 @@ export class DestinationShift implements Shift {
     const meter = this.#hub.estate.of(flow.name).meter.at(plan.name);
     works.forEach(({ batch }, at) => meter.recorded(batch, endings[at]));
     if (trouble && this.#trouble === undefined)
-      this.#hub.log({ level: "warn", message: "is down, and its messages wait", ...place, ...trouble });
+      this.#hub.log({
+        level: "warn",
+        message: "is down, and its messages wait",
+        ...place,
+        ...discreetly(this.#hub, flow.name, trouble),
+      });
     if (!trouble && this.#trouble !== undefined) this.#hub.log({ level: "info", message: "is up again", ...place });
     this.#trouble = trouble?.error;
     if (traces(this.#hub, flow.name)) await logOutcomes(this.#hub, this.#outlet.leg, changes);

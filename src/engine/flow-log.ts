@@ -1,4 +1,6 @@
 import type { Sent } from "../adapters/adapter.ts";
+import { withoutValues } from "../message/discreet.ts";
+import type { Problem } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
 import type { Headers } from "../message/message.ts";
 import { traceIdOf, traceOf } from "../message/trace-context.ts";
@@ -28,6 +30,18 @@ export function debugs({ levels }: HubContext, flow: string): boolean {
 
 export function traces({ levels }: HubContext, flow: string): boolean {
   return levels?.shows("trace", flow) === true;
+}
+
+/** What the log may say of a message's failure, which can quote it. */
+export function discreetly(
+  { release }: HubContext,
+  flow: string | undefined,
+  { code, error, remedy }: Problem,
+): Problem {
+  const sensitive = release.flows.some((plan) => plan.name === flow && plan.sensitive);
+  // Such an error ends with the service's answer, and many repeat the body that they were sent.
+  const answered = /^http\.\d/.test(code);
+  return { code, error: sensitive || answered ? withoutValues(code, error) : error, remedy };
 }
 
 export function namesOf({ id, headers }: { id?: string; headers?: Headers }): LogEntry["facts"] {

@@ -10,6 +10,7 @@ import { ALERTS_FLOW } from "./alerts/names.ts";
 import { ScopedState, type HubContext, type LogEntry, type World } from "./context.ts";
 import { Call } from "./call.ts";
 import { Estate } from "./estate.ts";
+import { discreetly } from "./flow-log.ts";
 import { Gate } from "./gate.ts";
 import { DEPLOYED } from "./intake.ts";
 import type { Compute } from "./job.ts";
@@ -299,11 +300,11 @@ export class Hub {
   }
 
   /** False once the minute's share of such warnings is used up. */
-  #warn(entry: Omit<LogEntry, "level">, { code, error, remedy }: Problem): boolean {
+  #warn(entry: Omit<LogEntry, "level">, problem: Problem): boolean {
     const now = this.context.clock.now();
     if (now - this.#logged.since > 60_000) this.#logged = { since: now, count: 0 };
     if (this.#logged.count++ >= LOGGED_PER_MINUTE) return false;
-    this.context.log({ level: "warn", ...entry, code, error, remedy });
+    this.context.log({ level: "warn", ...entry, ...discreetly(this.context, entry.flow, problem) });
     return true;
   }
 }

@@ -77,7 +77,13 @@ export function compileFlow(entry: Entry, project: Omit<FlowContext, "owner" | "
   const legs = cutIntoLegs(first, source.filter ? filtered(chain, source.filter) : chain, ends, replies, flow.compiler);
   legs[0].program.push(...source.program, ...(reply?.program ?? []));
   const outline = outlineOf(entry, source.plan.kind);
-  const plan = { ...legs[0].plan, later: legs.slice(1).map((leg) => leg.plan), reply: reply?.plan, outline };
+  const plan = {
+    ...legs[0].plan,
+    later: legs.slice(1).map((leg) => leg.plan),
+    reply: reply?.plan,
+    log: options?.log,
+    outline,
+  };
   if (from && replies) checkReply(entry.at("reply").label, plan);
   checkReplace(entry.at("to").label, plan);
   const programs = legs.map((leg): [string, string] => [leg.plan.name, `{\n${leg.program.join(",\n")}\n}`]);

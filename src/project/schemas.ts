@@ -3,6 +3,7 @@ import { CAUSES } from "../engine/alerts/names.ts";
 import type { Rate } from "../engine/release.ts";
 import type { Kit } from "../message/declaration.ts";
 import { readDuration } from "../message/duration.ts";
+import { LEVELS } from "../message/log-level.ts";
 import { VERBS } from "../message/message.ts";
 import { mapChoice } from "../message/map-options.ts";
 
@@ -86,6 +87,7 @@ export function flowOptions(kit: Kit, parts: Partial<Record<"from" | "step" | "t
       .optional()
       .describe("Answer the caller with the last body."),
     ordered: flag().prefault(false).describe("Treat all messages as one key."),
+    log: z.enum(LEVELS).optional().describe("How much it logs. By default, as the hub's `--log-level` says."),
   });
 }
 

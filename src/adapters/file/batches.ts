@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { isGzip } from "../../formats/registry.ts";
 import { HubError } from "../../message/errors.ts";
@@ -12,7 +12,7 @@ import { freeName, nameHash, pathFor } from "./paths.ts";
 import { blocksOf } from "./reading.ts";
 
 /** A hidden file that gathers one receipt's messages for one path. */
-interface Gathering {
+export interface Gathering {
   receipt: number;
   path: string;
   /** Its receipt had been sealed before, so it holds resumed messages only, and must not replace the rest. */
@@ -21,8 +21,13 @@ interface Gathering {
   length?: number;
 }
 
-const GATHERING = "gathering:";
+export const GATHERING = "gathering:";
 const SEALED = "sealed";
+
+/** What a hidden file is called once its path is another, as in a project that has moved. */
+export function movedHidden(hidden: string, path: string): string {
+  return join(dirname(path), basename(hidden).replace(/\w+\.part$/, `${nameHash(path)}.part`));
+}
 
 /** Writes one file for each input, which appears only when it is whole. */
 export class BatchFiles implements Destination {
@@ -102,7 +107,7 @@ export class BatchFiles implements Destination {
   }
 
   #target({ values, receipt = 0 }: Address, fresh: Map<string, Gathering>): { path: string; gzip: boolean } {
-    const { root, id, disk } = this.#context;
+    const { root, id, disk, clock } = this.#context;
     const path = pathFor(root, this.#options.file, values);
     const hidden = join(dirname(path), `.crossdock-${id}-${receipt}-${nameHash(path)}.part`);
     if (!this.#open.has(hidden) && !fresh.has(hidden)) {
@@ -112,6 +117,8 @@ export class BatchFiles implements Destination {
         const { code, error, remedy } = nameTaken(root, path, "{{ headers.stem }}");
         throw new HubError(code, error, { remedy });
       }
+      // Content that the store does not know of is from a hub that worked on after the backup which was restored.
+      if (disk.stat(hidden)?.size) disk.rename(hidden, freeName(disk, hidden, clock.now()));
       fresh.set(hidden, { receipt, path, late });
     }
     return { path: hidden, gzip: this.#gzips(path) };

@@ -21,7 +21,7 @@ export interface Shipment {
   sending?: Noted;
 }
 
-const SHIPMENT = "shipment:";
+export const SHIPMENT = "shipment:";
 const SEALED = "shipped";
 const GROUP = 128;
 

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { HubError } from "../../../message/errors.ts";
 import type { Address, Destination, DestinationContext } from "../../adapter.ts";
 import type { Connection } from "../dialect.ts";
@@ -20,6 +21,8 @@ interface Standing {
   floor: number;
   /** By receipt: the columns that its rows have given, once its staging table is known to be made. */
   staged: Record<number, string[] | null>;
+  /** By receipt: what the ledger holds once it is swapped in. Random, because a restored store gives a receipt again. */
+  marks: Record<number, string>;
 }
 
 /** Gathers each batch in a staging table, and puts that in place of the table's content when it is whole and sound. */
@@ -37,7 +40,7 @@ export class Replacement implements Target {
   readonly #said = new Map<number, string>();
 
   static async open(options: TableOptions, context: DestinationContext): Promise<Destination> {
-    const [standing = { floor: 0, staged: {} }] = await context.state.get<Standing>([STATE]);
+    const [standing = { floor: 0, staged: {}, marks: {} }] = await context.state.get<Standing>([STATE]);
     const replacement = new Replacement(options, context, standing);
     return Object.assign(replacement.#destination, { seal: (receipt: number) => replacement.#seal(receipt) });
   }
@@ -145,10 +148,11 @@ export class Replacement implements Target {
     if ((await connection.run(connection.grammar.limit(`select 1 from ${name} order by 1`, 1))).rows.length === 0)
       return void this.#warn(receipt, "sql.empty_batch", "no row of the batch has reached it");
     await this.#swaps.make(connection);
-    if ((await this.#swaps.settled(connection)) !== name) {
+    const mark = this.#standing.marks[receipt];
+    if ((await this.#swaps.settled(connection)) !== mark) {
       const given = this.#standing.staged[receipt]!.map((column) => namedColumn(table, column));
       await connection.begin();
-      await this.#swaps.write(connection, name);
+      await this.#swaps.write(connection, mark);
       await swap(connection, table, key, given, name);
       await connection.commit();
     }
@@ -186,7 +190,12 @@ export class Replacement implements Target {
     const staged = Object.entries({ ...this.#standing.staged, ...changes }).filter(
       ([, columns]) => columns !== undefined,
     );
-    const standing = { floor: Math.max(floor, this.#standing.floor), staged: Object.fromEntries(staged) } as Standing;
+    const marks = staged.map(([receipt]) => [receipt, this.#standing.marks[Number(receipt)] ?? randomUUID()]);
+    const standing = {
+      floor: Math.max(floor, this.#standing.floor),
+      staged: Object.fromEntries(staged),
+      marks: Object.fromEntries(marks),
+    } as Standing;
     await this.#context.state.set([[STATE, standing]]);
     this.#standing = standing;
   }
