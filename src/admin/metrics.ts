@@ -99,9 +99,9 @@ async function addRuns(page: Page, { store, clock }: HubContext, { plan: { name:
 function addAlerts(page: Page, { watch }: Host, flows: RunningFlow[], incidents: Incident[]): void {
   for (const cause of CAUSES) {
     const open = incidents.filter(({ finding }) => finding.cause === cause);
+    const present = open.filter(({ goneAt, because }) => goneAt === undefined && because === undefined);
     for (const { name: flow } of flows.map(({ plan }) => plan)) {
-      const present = open.filter(({ finding, goneAt }) => goneAt === undefined && finding.flows.includes(flow));
-      page.set("problems", { flow, cause }, present.length);
+      page.set("problems", { flow, cause }, present.filter(({ finding }) => finding.flows.includes(flow)).length);
     }
     page.set("alerts_raised", { cause }, open.filter(({ told }) => told.length > 0).length);
     for (const state of ["raised", "cleared"])

@@ -1,3 +1,4 @@
+import { isOwnFlow } from "../admin/control.ts";
 import { loadProgram } from "../engine/program.ts";
 import { tryConnections } from "../project/connections.ts";
 import { ProjectError } from "../project/faults.ts";
@@ -11,7 +12,7 @@ export async function check(options: Common & { connect?: boolean }): Promise<vo
   if (faults.length > 0) throw new ProjectError(faults);
   loadProgram(project.release);
   const { flows, objects } = project.release;
-  const words = `The project is sound: ${plural(flows.length, "flow")}, ${plural(Object.keys(objects).length, "object")}.`;
+  const words = `The project is sound: ${plural(flows.filter(isOwnFlow).length, "flow")}, ${plural(Object.keys(objects).length, "object")}.`;
   const systems = options.connect ? await tryConnections(project.release) : undefined;
   if (options.json) return print(JSON.stringify({ ok: true, faults, ...systems }));
   print(words);

@@ -62,7 +62,7 @@ export class Hub {
   /** Recovers from any crash, and begins to work off what the store holds. */
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Hub> {
     const { store } = world;
-    const names = release.flows.map(({ name }) => name);
+    const names = release.flows.map(({ name }) => name).filter((name) => name !== ALERTS_FLOW);
     const unknown = options.flows?.find((name) => !names.includes(name));
     if (unknown !== undefined) {
       throw new HubError("flow.unknown", `there is no flow ${unknown}`, {

@@ -9,7 +9,7 @@ import { alertOptions } from "./schemas.ts";
 import type { FlowContext } from "./sources.ts";
 
 /** The type of a `Notice`, for `check`. */
-const NOTICE = `{ text: string; state: "raised" | "cleared" | "test"; id: string; cause: ${CAUSES.map((cause) => `"${cause}"`).join(" | ")} | "test"; title: string; remedy: string; flow: string | null; flows: string[]; to: string | null; system: string | null; code: string | null; count: number; since: string; at: string; project: string; link: string | null }`;
+const NOTICE = `{ text: string; state: "raised" | "cleared" | "test"; id: string; cause: ${CAUSES.map((cause) => `"${cause}"`).join(" | ")} | "test"; title: string; remedy: string; flow: string | null; to: string | null; system: string | null; code: string | null; count: number; since: string; at: string; project: string; link: string | null }`;
 
 /** The rules, and the one flow that has all their destinations. `names` are those of the project's flows. */
 export function compileAlerts(

@@ -167,7 +167,7 @@ describe("stalled", () => {
     const site = await Site.start(project(undefined, "", "expect: every 1m"));
     site.free = 1000;
     await site.pass(4 * MINUTE);
-    expect(site.notices).toMatchObject([{ cause: "stalled", code: "store.full", flows: ["orders"] }]);
+    expect(site.notices).toMatchObject([{ cause: "stalled", code: "store.full", flow: "orders" }]);
   });
 });
 

@@ -31,7 +31,7 @@ export function flapsOf(store: Store): ScopedState {
   return new ScopedState(store, "alerts", "flaps");
 }
 
-/** Each `Notice` that was sent, with those whom it `told`. The keys rise with time. */
+/** Each `Notice` that was sent, with its `flows` and those whom it `told`. The keys rise with time. */
 export function historyOf(store: Store): ScopedState {
   return new ScopedState(store, "alerts", "history");
 }

@@ -13,8 +13,8 @@ export interface Notice {
   cause: Cause | "test";
   title: string;
   remedy: string;
+  /** Several are joined by commas, so that a row of a table or of a CSV file can hold it. */
   flow: string | null;
-  flows: string[];
   to: string | null;
   system: string | null;
   code: string | null;
@@ -38,13 +38,18 @@ export function factsOf({ id, since, finding }: Pick<Incident, "id" | "since" | 
   return { id, cause, title, remedy, flows, to, system, code, count, since: new Date(since).toISOString() };
 }
 
-type Facts = Omit<Notice, "text" | "state" | "flow" | "at" | "project" | "link">;
+type Facts = Omit<Notice, "text" | "state" | "flow" | "at" | "project" | "link"> & { flows: string[] };
 
-function write(state: Notice["state"], facts: Facts, lines: string[], { root, url, now }: Sender): Notice {
+function write(
+  state: Notice["state"],
+  { flows, ...facts }: Facts,
+  lines: string[],
+  { root, url, now }: Sender,
+): Notice {
   const project = basename(root);
   const link = url === undefined ? null : `${url.replace(/\/+$/, "")}/problems`;
   const text = [`[${project}] ${lines[0]}`, ...lines.slice(1), state !== "cleared" && link].filter(Boolean).join("\n");
-  const flow = facts.flows.length === 1 ? facts.flows[0] : null;
+  const flow = flows.join(", ") || null;
   return { text, state, ...facts, flow, at: new Date(now).toISOString(), project, link };
 }
 

@@ -79,7 +79,7 @@ export class Verdict {
     });
     const recipients = new Map(due.map(({ recipient }) => [recipient.name, recipient]));
     incident.told = [...incident.told, ...recipients.values()];
-    this.#send(raising(incident, this.#sender), [...recipients.keys()]);
+    this.#send(incident, raising(incident, this.#sender), [...recipients.keys()]);
   }
 
   #clear(incident: Incident): void {
@@ -90,7 +90,7 @@ export class Verdict {
     if (told.length === 0) return;
     const memory: Flaps = { count: flaps + 1, until: now + HOUR };
     this.onward.changes.push(flapsOf(this.#hub.store).change([finding.key, memory], memory.until));
-    this.#send(clearing(incident, this.#sender), toldOf(this.#hub.release.alerts, incident));
+    this.#send(incident, clearing(incident, this.#sender), toldOf(this.#hub.release.alerts, incident));
   }
 
   /** How long it must stay away to count as over. */
@@ -101,12 +101,12 @@ export class Verdict {
     return Math.min(MINUTE, ...rules.map((rule) => afterOf(rule, finding)));
   }
 
-  #send(notice: Notice, told: string[]): void {
+  #send({ finding: { flows } }: Incident, notice: Notice, told: string[]): void {
     if (told.length === 0) return;
     const { store, release } = this.#hub;
     const key = `${notice.at} ${String(this.notices.push(notice)).padStart(6, "0")}`;
     const expires = this.#look.now + Math.max(HISTORY_MIN_MS, release.retentionMs);
-    this.onward.changes.push(historyOf(store).change([key, { ...notice, told }], expires));
+    this.onward.changes.push(historyOf(store).change([key, { ...notice, flows, told }], expires));
     post(this.onward, notice, told);
   }
 
