@@ -76,12 +76,13 @@ export function placesIn(text: string, slips = SLIPS_MAX): { places: Place[]; so
 
 function placesOf(document: Document, text: string): { places: Place[]; sound: boolean } {
   const places: Place[] = [];
+  const styles = new Map<Scalar, string>();
   let sound = document.errors.length + document.warnings.length === 0;
 
   function addScalar(node: Scalar, { keys, name, longName, inFlow }: Trail): void {
     const role = roleAt(keys, node.source ?? "");
-    if (node.source === "" && role !== "text") sound = false;
     let [start, end] = node.range!;
+    if (node.source === "" && role !== "text" && (node.anchor || /^ *#\S/.test(text.slice(start)))) sound = false;
     const typed = text.slice(start, end);
     if (node.type?.startsWith("BLOCK")) start += /^.*\s*/.exec(typed)![0].length;
     if (node.type?.startsWith("QUOTE")) {
@@ -90,7 +91,9 @@ function placesOf(document: Document, text: string): { places: Place[]; sound: b
       end = typed.length > 1 && typed.at(-1) === typed[0] ? end - 1 : start - 1 + /^.*/.exec(typed)![0].length;
     } else end = start + text.slice(start, end).trimEnd().length;
     const indent = /\n( *)\S/.exec(text.slice(start, end))?.[1].length ?? "";
-    const style = `${node.type}${node.type === "PLAIN" && inFlow ? " in flow" : ""}${indent}`;
+    // An alias has the style of its anchor.
+    const style = styles.get(node) ?? `${node.type}${node.type === "PLAIN" && inFlow ? " in flow" : ""}${indent}`;
+    styles.set(node, style);
     if (start < end) places.push({ start, end, node, style, role, name, longName });
   }
 

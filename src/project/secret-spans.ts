@@ -17,6 +17,8 @@ const URL_PASSWORD = /:\/\/[^\s/:@]*:(?![\d\0]+[/?])(\S+)@/dg;
 const QUERY_PARAMETER = /[?&]([^\s=&#]+)=([^\s&#"`]*)/dg;
 const KEY_AND_VALUE =
   /([\w-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\r\n]|\\.)+)"|'((?:[^'\r\n]|'')+)'|(?=([^\r\n]*\S)))/dg;
+const ANCHORED = /: +&[\w-]+ +["']?([^\s{[|>"'].*?)["']?\s*$/d;
+const EXAMPLE = /^(secret|password|example|[.…*]+)$|^\$[A-Z_]{4,}(["'\s]|$)/;
 // In place of a variable that has no default.
 const UNTYPED = "\0";
 
@@ -93,6 +95,10 @@ export function typedSpansIn(typed: string, role: Role): Span[] {
 /** What looks like a secret in a line that YAML gives no meaning: a comment, or part of a file that is broken. */
 export function looseSpansIn(line: string): Span[] {
   const spans = typedSpansIn(line, "text");
+  // What an anchor's value is for cannot be told from its line.
+  const [start, end] = ANCHORED.exec(line)?.indices?.[1] ?? [0, 0];
+  for (const span of typedSpansIn(line.slice(start, end), "secret"))
+    spans.push({ start: start + span.start, end: start + span.end, label: "anchor" });
   for (const { 0: whole, 1: key, indices, index } of line.matchAll(KEY_AND_VALUE)) {
     const [start, limit] = indices![2] ?? indices![3] ?? indices![4]!;
     const role = /^(authorization|cookie)$/i.test(key) ? "header" : roleOfKey(key);
@@ -105,5 +111,5 @@ export function looseSpansIn(line: string): Span[] {
     for (const span of typedSpansIn(value, role))
       spans.push({ start: start + span.start, end: start + span.end, label: key });
   }
-  return spans;
+  return spans.filter((span) => !EXAMPLE.test(line.slice(span.start, span.end)));
 }

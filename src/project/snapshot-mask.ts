@@ -8,6 +8,9 @@ import { FileText, SIMPLE, TypedSecrets, type Typed } from "./typed-secrets.ts";
 /** Stands for a secret, and holds the name of its place. Each further line of the secret is `<...>`. */
 export const PLACEHOLDER = /<(SECRET(?:_[A-Z\d]+)*)>(?:\s*<\.\.\.>)*/g;
 
+// The style of a secret of which only the value is known.
+const AS_VALUE = "value";
+
 function environmentOf(root: string): Environment {
   return readEnvironment(new Context(root), process.env);
 }
@@ -62,8 +65,8 @@ function fill(masked: Snapshot, find: Find, remedy: (name: string) => string): S
     });
     const misfits = new Set(
       found.flatMap(({ place, style, text }) => {
-        const fits = !place || SIMPLE.test(text) || (style ? style === place.style : place.node.type === "PLAIN");
-        return fits ? [] : place;
+        if (!place || (!file.sound && style !== AS_VALUE) || SIMPLE.test(text)) return [];
+        return (style ? style === place.style : !place.style.startsWith("QUOTE")) ? [] : place;
       }),
     );
     const values = new Map(found.map(({ name, value }) => [name, value]));
@@ -108,7 +111,7 @@ export function fillSecrets(root: string, masked: Snapshot, sources: Snapshot[])
     const at = values.findIndex((value) => value !== undefined);
     if (at < 0) return undefined;
     taken.set(name, at - 1);
-    return { text: values[at]!, value: values[at]!, style: "none" };
+    return { text: values[at]!, value: values[at]!, style: AS_VALUE };
   };
   return {
     snapshot: fill(masked, find, (name) => `Set the variable ${name} to it, in .env or the environment.`),

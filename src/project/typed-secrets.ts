@@ -19,6 +19,8 @@ export interface Typed {
 /** Whatever the style, this is its own value. */
 export const SIMPLE = /^(?!null$)\w[\w.~+=/%-]*$/i;
 
+const KEY_PART = /[\w+/=]{20,}|(?<=^[\s#]*)\w[\w+/=-]*$/g;
+
 /** A file as text that gives the same bytes back. */
 export class FileText {
   readonly text: string;
@@ -118,7 +120,8 @@ export class TypedSecrets {
       }
       for (const { start, end, label } of typed) {
         const span = { start: place.start + start, end: place.start + end, label: nameOf([...words, label]) };
-        this.#mark(marked, span, (text) => ({ text, value: valueOf(place, text), style: place.style }));
+        const style = marked.file.sound || place.style.startsWith("QUOTE") ? place.style : undefined;
+        this.#mark(marked, span, (text) => ({ text, value: valueOf(place, text), style }));
       }
     }
   }
@@ -126,13 +129,15 @@ export class TypedSecrets {
   /** In comments, and in every line of a file that is not sound. */
   #markLoose(marked: MarkedFile): void {
     const { path, file } = marked;
+    let inKey = false;
     for (const { 0: line, index } of file.text.matchAll(/.+/g)) {
+      inKey = /BEGIN.*PRIVATE KEY/.test(line) || (inKey && !/-END|:/.test(line));
       const from = file.sound
         ? [...line.matchAll(/(?<!\S)#/g)].find((at) => !file.placeAt(index + at.index))?.index
         : 0;
       if (from === undefined) continue;
       const spans = looseSpansIn(line.slice(from));
-      for (const key of file.text.includes("PRIVATE KEY") ? line.slice(from).matchAll(/[\w+/=]{20,}/g) : [])
+      for (const key of inKey ? line.slice(from).matchAll(KEY_PART) : [])
         spans.push({ start: key.index, end: key.index + key[0].length, label: "key" });
       for (const span of spans) {
         const [start, end] = [index + from + span.start, index + from + span.end];

@@ -3,9 +3,10 @@ import type { Project } from "../../project/load.ts";
 
 /** The engine knows no files. This heads its refusal of a release with the place of the flow that it names. */
 export function placed(error: unknown, { flowPlaces, snapshot }: Project): unknown {
-  if (!(error instanceof HubError) || !error.code.startsWith("release.")) return error;
+  if (!(error instanceof HubError)) return error;
   const { code, message, remedy } = error;
   const named = [...flowPlaces].find(([flow]) => message.startsWith(`flow ${flow} `));
+  if (!named && !code.startsWith("release.")) return error;
   // For a flow that is gone, where it would have to be.
   const main = snapshot.has("crossdock.yml") ? "crossdock.yml" : "crossdock.yaml";
   const flows = String(snapshot.get(main))

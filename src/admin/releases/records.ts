@@ -1,4 +1,3 @@
-import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { ScopedState } from "../../engine/context.ts";
 import { HubError } from "../../message/errors.ts";
 import { digestOf, hashOf, type Snapshot } from "../../project/snapshot.ts";
@@ -79,6 +78,7 @@ export class Releases {
 
   /** With `paths`, only those of them that it has. */
   async files({ files }: ReleaseRecord, paths = Object.keys(files)): Promise<Snapshot> {
+    const { inflateRawSync } = await import("node:zlib");
     const wanted = paths.filter((path) => files[path]);
     const contents = await this.#contents.get<string>(wanted.map((path) => files[path]));
     return new Map(wanted.map((path, at) => [path, inflateRawSync(Buffer.from(contents[at]!, "base64"))]));
@@ -95,6 +95,7 @@ export class Releases {
 
   /** What makes these files the next release. Whoever commits it holds the store's lock, or has the hub's turn. */
   async add(masked: Snapshot, { by, at, how, note, restores }: Making): Promise<Change[]> {
+    const { deflateRawSync } = await import("node:zlib");
     const kept = await this.last(RELEASES_KEPT);
     const current = kept.at(0);
     const files = hashesOf(masked);

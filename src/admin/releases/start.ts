@@ -1,6 +1,6 @@
 import type { LogEntry } from "../../engine/context.ts";
 import type { Release } from "../../engine/release.ts";
-import { codeOf, problemOf } from "../../message/errors.ts";
+import { HubError, problemOf } from "../../message/errors.ts";
 import { loadProject, readSnapshot, type Project } from "../../project/load.ts";
 import { mask } from "../../project/snapshot-mask.ts";
 import { digestOf } from "../../project/snapshot.ts";
@@ -22,6 +22,11 @@ export interface Starting {
   launch: (release: Release, also: Change[]) => Promise<Host>;
 }
 
+/** Whether another release might start. */
+function isRefusal(error: unknown): boolean {
+  return error instanceof HubError && !/^(store\.|serve\.|flow\.unknown)/.test(error.code);
+}
+
 /** Starts a hub on the folder if that has changed since it was last deployed, and otherwise on the current release. */
 export async function startOnRelease({ root, store, by, at, log, fallBack, launch }: Starting): Promise<Host> {
   const releases = new Releases(store);
@@ -41,7 +46,7 @@ export async function startOnRelease({ root, store, by, at, log, fallBack, launc
       return await run(project, digest === deployed ? [] : [releases.folderDeployed(digest)]);
     if (digest !== deployed) return await run(project, await releases.add(masked, { by, at, how: "start" }));
   } catch (error) {
-    const current = /^(project|release)\./.test(codeOf(error) ?? "") ? await releases.current() : undefined;
+    const current = isRefusal(error) ? await releases.current() : undefined;
     if (!current) throw error;
     const digest = digestOf(mask(root, await readSnapshot(root)));
     rolledBack = digest === (await releases.folderDigest());
