@@ -13,6 +13,7 @@ import { addCapture } from "./syntax/capture.ts";
 import { addChecking } from "./syntax/checking.ts";
 import { addReleases } from "./syntax/releases.ts";
 import { addRunning, logLevelOption } from "./syntax/running.ts";
+import { addUpkeep } from "./syntax/upkeep.ts";
 
 const program = new Command("crossdock")
   .description("An integration hub: it stores what systems send, checks and maps it, and delivers it.")
@@ -155,6 +156,7 @@ for (const [action, description] of [
 
 addAlerts(program);
 addCapture(program);
+addUpkeep(program);
 
 const tokens = program.command("tokens").description("say who may call flows over /api");
 act(

@@ -26,6 +26,8 @@ export interface ClientOptions extends SendingOptions {
   defaults?: Record<string, string>;
   /** Trust the public authorities beside `mtls.ca`. */
   alsoPublic?: boolean;
+  /** The credentials that its bodies hold. */
+  secrets?: string[];
 }
 
 export interface Call extends Wanted {
@@ -74,8 +76,9 @@ export class Client {
       ? `Basic ${Buffer.from(`${basic.user}:${basic.password}`).toString("base64")}`
       : bearer && `Bearer ${bearer.trim()}`;
     if (oauth2 && context.network.real) this.#tokens = this.#sharedTokens(oauth2);
-    if (this.#authorization) (this.#echoes = new Echoes()).add(this.#authorization.replace(/^\w+ /, ""));
-    else this.#echoes = this.#tokens?.echoes;
+    const sent = [this.#authorization?.replace(/^\w+ /, ""), basic?.password, target.credentials, options.secrets];
+    const secrets = sent.flatMap((some) => some ?? []);
+    if (secrets.length > 0 || this.#tokens) this.#echoes = new Echoes(secrets, this.#tokens?.echoes);
     this.#line = { origin: target.origin, clock: context.clock, timeoutMs: context.timeoutMs, open: new UnderWay() };
   }
 

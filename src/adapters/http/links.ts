@@ -48,8 +48,10 @@ export function follow(link: string, origin: string, from: string, what: string)
       },
     );
   }
-  // A token that was echoed into the link has been hidden, and travels in its header anyway.
-  const pairs = split(url.search)[1].filter((pair) => !pair.endsWith("=[secret]"));
+  // A credential that was echoed into the link has been hidden. It is that of this page, or else travels in a header.
+  const pairs = split(url.search)[1].flatMap((pair) =>
+    pair.endsWith("=[secret]") ? split(from)[1].filter((own) => nameOf(own) === nameOf(pair)) : pair,
+  );
   return join(url.pathname, pairs);
 }
 

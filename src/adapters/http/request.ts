@@ -6,11 +6,11 @@ import { HubError, quote } from "../../message/errors.ts";
 import { setField, type Headers } from "../../message/message.ts";
 import type { Input, SourceContext } from "../adapter.ts";
 import { charsetOf } from "./answer-format.ts";
+import { CREDENTIAL_HEADER, CREDENTIAL_PARAMETER, withoutCredentials } from "./credentials.ts";
 import type { Exchange } from "./server.ts";
 
-const CREDENTIAL_HEADER =
-  /^cookie$|authorization|(api|access|auth|functions|subscription|private)-?key|token|secret|password|signature|(^|-)auth(-|$)/;
-const CREDENTIAL_PARAMETER = /^((access|api)[-_]?(key|token)|(client_)?secret|password|token|auth|sig|signature)$/i;
+// Browsers and proxies put a whole URL in these.
+const URL_HEADERS = ["referer", "x-forwarded-uri", "x-original-uri", "x-original-url"];
 
 /** The message's headers: the request's own, less its credentials. */
 export function headersOf({ request, params, query }: Exchange, signatureHeader: string | undefined): Headers {
@@ -19,6 +19,7 @@ export function headersOf({ request, params, query }: Exchange, signatureHeader:
     if (!CREDENTIAL_HEADER.test(name) && name !== signatureHeader)
       setField(headers, name, textOf(request.headers[name]));
   }
+  for (const name of URL_HEADERS) if (name in headers) headers[name] = withoutCredentials(headers[name] as string);
   for (const name in query) if (CREDENTIAL_PARAMETER.test(name)) delete query[name];
   headers.params = params;
   headers.query = query;

@@ -1,5 +1,6 @@
 import { HubError, quote } from "../../message/errors.ts";
 import { fill } from "../template.ts";
+import { credentialsIn } from "./credentials.ts";
 
 type HeaderSet = Record<string, string> | undefined;
 
@@ -32,6 +33,11 @@ export class Target {
     const named = headers.flatMap((set) => Object.entries(set ?? {}));
     this.#headers = [...new Map(named.map(([name, value]) => [name.toLowerCase(), value]))];
     if (![this.#path, ...this.#headers.flat()].some((text) => text.includes("{{"))) this.#fixed = this.place({});
+  }
+
+  /** Those that every request has in its query and headers. */
+  get credentials(): string[] {
+    return credentialsIn(this.#path, this.#headers);
   }
 
   /** Throws `http.bad_value` for a value that could not stay a value. */

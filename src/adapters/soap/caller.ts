@@ -7,7 +7,7 @@ import type { SendingOptions } from "../http/declaration.ts";
 import { Target } from "../http/target.ts";
 import { fill } from "../template.ts";
 import { readResponse } from "./response.ts";
-import { mapTexts, type Content } from "./content.ts";
+import { mapTexts, secretsOf, type Content } from "./content.ts";
 import type { CalledOptions, Wss } from "./declaration.ts";
 import { Encoder } from "./encode.ts";
 import { SOAP_11, writeAddressing, writeEnvelope } from "./envelope.ts";
@@ -78,7 +78,8 @@ export class Caller {
       version === SOAP_11
         ? { "content-type": version.contentType, soapaction: quoted }
         : { "content-type": version.contentType + (action && `; action=${quoted}`) };
-    this.#client = new Client({ ...sending, method: "POST", url, defaults }, this.#context);
+    const secrets = secretsOf({ ...this.#options.soapHeaders }).concat(this.#wss?.password ?? []);
+    this.#client = new Client({ ...sending, method: "POST", url, defaults, secrets }, this.#context);
     return { operation, client: this.#client };
   }
 
