@@ -106,6 +106,10 @@ export function giveOrder(inspector: Inspector, order: Order | Control, by: Acto
 /** Likewise. A hub that runs gets a dry run too, since only it has its variables. */
 export function giveReleaseOrder(site: Site, order: ReleaseOrder, lock: Lock): Promise<Deployed> {
   const here = () => carryOutRelease(site, order);
+  // It needs no lock, and must not keep a hub from starting.
+  const unlock = order.dryRun ? lock() : undefined;
+  unlock?.();
+  if (unlock) return here();
   const remedy = "See what was done with crossdock releases. A crossdock run takes no deploy: wait for its end.";
   return postSlip(site.store, site.clock, { order, by: site.login, lock, here, remedy });
 }

@@ -7,6 +7,7 @@ import { exactNumber } from "../steps/compiler/exact.ts";
 import { Context } from "./context.ts";
 import { Entry, type YamlFile } from "./entry.ts";
 import { expand } from "./environment.ts";
+import { PLACEHOLDER } from "./snapshot-mask.ts";
 import { readText } from "./text-file.ts";
 import {
   causeIn,
@@ -107,7 +108,12 @@ class TreeReader {
     const { text, variables, missing } = expand(typed, environment);
     secrets.addText(text, variables);
     entry.missing = missing;
-    if (!standIns) entry.requireVariables();
+    if (standIns) return text;
+    entry.requireVariables();
+    for (const [, name] of text.matchAll(PLACEHOLDER)) {
+      const remedy = `Write a variable in its place, as \${${name}}, and set that in .env.`;
+      entry.fault("project.missing_secret", "this is a release's placeholder, and not the secret itself", remedy);
+    }
     return text;
   }
 

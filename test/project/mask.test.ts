@@ -144,4 +144,5 @@ test("a placeholder that an edit has put in other quotes means the same secret",
   const { systems } = await loadProject(root, { snapshot: unmask(root, edited, [snapshot]) });
   expect(systems.get("dw")!.system.password).toBe('a\\b,"c');
   expect(() => unmask(root, edited, [of("")])).toThrow(/^crossdock.yaml:1:/);
+  await expect(loadProject(root, { snapshot: edited })).rejects.toThrow(/^crossdock.yaml:1:\d+: .* placeholder/);
 });

@@ -1,10 +1,8 @@
-import { readSnapshot } from "../../project/load.ts";
-import { mask } from "../../project/snapshot-mask.ts";
-import { digestOf } from "../../project/snapshot.ts";
 import type { Office } from "../office.ts";
 import type { FolderState, ReleaseDetail, ReleaseRow } from "../shapes/releases.ts";
 import { changesOf, textOf } from "./changes.ts";
-import { currentRelease, hashesOf, Releases, statusesOf, type ReleaseRecord } from "./records.ts";
+import { hashesOfFolder } from "./folder.ts";
+import { currentRelease, Releases, statusesOf, type ReleaseRecord } from "./records.ts";
 
 function rowOf(record: ReleaseRecord, current: number | null): ReleaseRow {
   const { release, at, files: _, ...rest } = record;
@@ -36,8 +34,8 @@ export async function showRelease({ store }: Office, release: number, against?: 
 /** Whether the folder has the current release's files. It may be broken. */
 export async function folderState({ root, store }: Pick<Office, "root" | "store">): Promise<FolderState> {
   const releases = new Releases(store);
-  const masked = mask(root, await readSnapshot(root));
-  const changes = statusesOf((await releases.current())?.files ?? {}, hashesOf(masked));
+  const { digest, hashes } = await hashesOfFolder(root);
+  const changes = statusesOf((await releases.current())?.files ?? {}, hashes);
   if (changes.length === 0) return { state: "current", changes };
-  return { state: digestOf(masked) === (await releases.folderDigest()) ? "rolledBack" : "changed", changes };
+  return { state: digest === (await releases.folderDigest()) ? "rolledBack" : "changed", changes };
 }

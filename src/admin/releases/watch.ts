@@ -1,30 +1,14 @@
-import { statSync } from "node:fs";
-import { resolve } from "node:path";
 import { problemOf } from "../../message/errors.ts";
 import { surveyFolder } from "../../project/load.ts";
 import { ProjectFiles } from "../../project/snapshot.ts";
 import { Bell } from "../../world/clock.ts";
 import type { Host } from "../host.ts";
 import { deploySaved, type Site } from "./deploy.ts";
+import { stampOf } from "./folder.ts";
 import { currentRelease } from "./records.ts";
 
 // Asking is the same on every disk and in a container, and sees a file that an editor replaces.
 const POLL_MS = 150;
-
-/** Changes when a file does that the loader has asked for, even in vain. So what the hub writes goes unnoticed. */
-async function stampOf({ root, asked, patterns }: ProjectFiles): Promise<string> {
-  const matching = await Promise.all([...patterns].map((pattern) => new ProjectFiles(root).glob(pattern)));
-  return [...new Set([".env", ...asked, ...matching.flat()])]
-    .map((path) => {
-      try {
-        const stat = statSync(resolve(root, path));
-        return stat.isFile() ? `${path} ${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
-      } catch {
-        return "";
-      }
-    })
-    .join();
-}
 
 /** Deploys the folder each time that it is saved, until the function that it returns is called. */
 export function watchFolder(site: Site & { host: Host }): () => Promise<void> {
