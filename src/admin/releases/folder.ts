@@ -31,5 +31,6 @@ export async function hashesOfFolder(root: string): Promise<{ digest: string; ha
   const files = await surveyFolder(root);
   const masked = mask(root, files.taken);
   files.taken.clear();
-  return (last = { files, stamp, digest: digestOf(masked), hashes: hashesOf(masked) });
+  last = { files, stamp, digest: digestOf(masked), hashes: hashesOf(masked) };
+  return last;
 }
