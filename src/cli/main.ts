@@ -57,6 +57,8 @@ function states(text: string, before: State[] = []): State[] {
   throw new InvalidArgumentError(`The states are ${STATES.join(", ")}.`);
 }
 
+const REVEAL = "show and search the fields that are marked as sensitive";
+
 function withFilters(command: Command): Command {
   return command
     .option("--state <state>", `${STATES.join(", ")}; several with commas`, states)
@@ -65,7 +67,8 @@ function withFilters(command: Command): Command {
     .option("--code <code>", "with this error code")
     .option("--to <name>", "as they stand at this destination or system")
     .option("--since <time>", "received since then: 2h, or 2027-01-31T08:00Z", since)
-    .option("--search <text>", "with this text in the body, headers or error");
+    .option("--search <text>", "with this text in the body, headers or error")
+    .option("--reveal", REVEAL);
 }
 
 act(
@@ -139,7 +142,11 @@ act(
     .command("show")
     .description("show one message's whole journey")
     .argument("<id>")
-    .option("--body", "print only the body that resume --body would replace"),
+    .option("--body", "print only the body that resume --body would replace")
+    .option("--stage <number>", "print only the whole body at this stage", whole(0, Infinity))
+    .option("--sent <name>", "print only what this destination was sent")
+    .option("--test", "print the message as a test, for tests/NAME.test.yaml")
+    .option("--reveal", REVEAL),
   async () => (await import("./messages.ts")).showMessage,
 );
 for (const [action, description] of [
