@@ -64,7 +64,13 @@ export async function operateOn(hub: Hub, order: Order | Control, by?: Actor): P
     flow: (name) => hub.flows.get(name),
   };
   try {
-    return await carryOut(new Inspector(store, async () => processor), order, by, clock.now(), running);
+    return await carryOut(
+      new Inspector(order.dryRun ? store.aside : store, async () => processor),
+      order,
+      by,
+      clock.now(),
+      running,
+    );
   } finally {
     for (const [stage, flow] of halted) {
       stage.start();

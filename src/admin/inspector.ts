@@ -10,6 +10,8 @@ import { defaultLimits } from "../message/limits.ts";
 import { flowOf, stepOf } from "../store/names.ts";
 import { FLOW_STAGE, type Batch, type Parcel, type Segment, type Store } from "../store/store.ts";
 import { openingAt } from "../world/calendar.ts";
+import type { Filter } from "./filter.ts";
+import { Sight } from "./masking/sight.ts";
 import { idsIn } from "./view.ts";
 
 export type Cause = Partial<Problem> & { answer?: string };
@@ -23,6 +25,12 @@ function paceOf({ window, rate }: DestinationPlan): Cause | undefined {
   return rate && { code: "destination.rate", error: "it is sent no faster than its rate allows" };
 }
 
+type Caused = Pick<Parcel, "flow" | "stage" | "state" | "key" | "code" | "detail">;
+
+const BATCHES_KEPT = 4;
+
+const HELD: Cause = { code: "order.held", error: "held behind an earlier message" };
+
 const GROUPED: Cause = {
   code: "aggregate.open",
   error: "its group is not complete",
@@ -34,7 +42,8 @@ export class Inspector {
   readonly store: Store;
   readonly #load: () => Promise<Processor | undefined>;
   readonly #causes = new Map<string, Promise<Cause>>();
-  #holders?: Batch;
+  #batches: Batch[] = [];
+  #sight?: Sight;
   #processor?: Promise<Processor | undefined>;
 
   /** `load` gives the project's code, for the few questions that need it; nothing if the project is broken. */
@@ -57,16 +66,34 @@ export class Inspector {
     });
   }
 
-  /** All of a batch's messages, or just those of the segment that holds one index. */
-  async runs({ flow, first, count }: Batch, index?: number): Promise<Run[]> {
-    return index === undefined ? this.runsAt(flow, first, count) : this.runsAt(flow, first + index);
+  /** A batch comes with all of its keys, and is mostly wanted again at once. */
+  async batchAt(log: string, position: number): Promise<Batch | undefined> {
+    const known = this.#batches.find(
+      ({ flow, first, count }) => flow === log && position >= first && position < first + count,
+    );
+    const batch = known ?? (await this.store.batch(log, position));
+    if (batch && !known) this.#batches = [batch, ...this.#batches.slice(0, BATCHES_KEPT - 1)];
+    return batch;
+  }
+
+  /** What a filter by key or text may look at. Without `seeing`, all. */
+  async sight(seeing: Filter["seeing"]): Promise<Sight | undefined> {
+    if (!seeing || (seeing.bodies && seeing.sensitive)) return undefined;
+    return (this.#sight ??= new Sight((await this.processor())?.release, seeing));
+  }
+
+  /** All of a batch's messages, or just those of the segments from the one that holds an index to that of another. */
+  async runs({ flow, first, count, segments }: Batch, index?: number, last = index): Promise<Run[]> {
+    if (index === undefined) return this.runsAt(flow, first, count);
+    const end = segments.findLast((segment) => segment.first <= first + last!)!;
+    return this.runsAt(flow, first + index, end.first + end.count - first - index);
   }
 
   /** The messages at these rising indexes, by index. Any that retention has removed a moment ago is left out. */
   async messages(batch: Batch, indexes: number[]): Promise<Map<number, [Run, Arrival]>> {
     const messages = new Map<number, [Run, Arrival]>();
     let at = 0;
-    for (const run of await this.runs(batch, indexes.length === 1 ? indexes[0] : undefined)) {
+    for (const run of await this.runs(batch, indexes[0], indexes.at(-1))) {
       const first = run.position - batch.first;
       for (; indexes[at] < first + run.part.count; at++)
         if (indexes[at] >= first) messages.set(indexes[at], [run, run.open().message(indexes[at] - first)]);
@@ -96,10 +123,11 @@ export class Inspector {
   }
 
   /** Why a parcel's messages are where they are. */
-  cause(parcel: Parcel): Cause | Promise<Cause> {
+  cause(parcel: Caused): Cause | Promise<Cause> {
     const { flow, stage, state, key, code, detail } = parcel;
     if (code !== undefined) return { code, error: detail?.error, remedy: detail?.remedy, answer: detail?.answer };
     if (state === "grouped") return GROUPED;
+    if (state === "held" && key === undefined) return HELD;
     if (state === "held") return this.#remember([flow, stage, key], () => this.#heldBy(parcel));
     if (stage === FLOW_STAGE || (state !== "ready" && state !== "due")) return {};
     return this.#remember([flow, stage], async () => {
@@ -110,18 +138,15 @@ export class Inspector {
     });
   }
 
-  async #heldBy({ flow, stage, key }: Parcel): Promise<Cause> {
+  async #heldBy({ flow, stage, key }: Caused): Promise<Cause> {
     const holder = await this.store.holder(flow, stage, key!);
-    if (!holder) return {};
-    // A batch comes with all of its keys, and the holders of neighbouring messages mostly share one.
-    if (this.#holders?.flow !== flow || this.#holders.first !== holder.batch)
-      this.#holders = await this.store.batch(flow, holder.batch);
-    const batch = this.#holders;
-    if (!batch) return {};
+    if (!holder) return HELD;
+    const batch = await this.batchAt(flow, holder.batch);
+    if (!batch) return HELD;
     const [id] = await idsIn(this, batch, [holder.first]);
-    if (id === undefined) return {};
+    if (id === undefined) return HELD;
     return {
-      code: "order.held",
+      ...HELD,
       error: `held behind ${id}, ${key === ONE_KEY ? "because the order is strict" : "which has the same key"}`,
       remedy: holder.state === "suspended" ? "It goes on when that message is resumed or terminated." : undefined,
     };

@@ -34,7 +34,7 @@ export function officeIn(host: Host, login: Login): Office {
     login,
     host,
     release: async () => release,
-    inspector: () => new Inspector(store, async () => processor),
+    inspector: () => new Inspector(store.aside, async () => processor),
     give: (order) => (order.dryRun ? operateOn(host.hub, order) : host.inTurn(() => operateOn(host.hub, order, login))),
   };
 }

@@ -7,11 +7,14 @@ import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
 import { isOpen, type Change, type Parcel } from "../store/store.ts";
 import type { Inspector } from "./inspector.ts";
+import { countOf } from "./counts.ts";
 import { copies } from "./resubmit.ts";
 import { select, type Filter, type Found, type Standing } from "./select.ts";
 import type { Outcome } from "./shapes/common.ts";
+import type { State } from "./states.ts";
 import { parkUnread, sending } from "./unsettled.ts";
 import { UNREAD } from "./view.ts";
+import { Walk } from "./walk.ts";
 
 export type Action = "resume" | "terminate" | "resubmit";
 
@@ -71,6 +74,8 @@ export async function operate(
     flows.clear();
   };
   const states = filter.states ?? (action === "resume" && !filter.ids ? ["suspended" as const] : undefined);
+  const foreseen = dryRun && !only && (await preview(inspector, action, { ...filter, states }));
+  if (foreseen) return foreseen;
   for await (const matched of select(inspector, { ...filter, states })) {
     const found = only ? await only(matched) : matched;
     if (found.length === 0) continue;
@@ -85,6 +90,17 @@ export async function operate(
   }
   await commit();
   return outcome;
+}
+
+/** What an order would do to many messages, from the store's counts. Nothing if it takes a look at each. */
+async function preview(inspector: Inspector, action: Action, filter: Filter): Promise<Outcome | undefined> {
+  const matched = action === "resubmit" ? undefined : await countOf(inspector, filter);
+  if (matched === undefined || matched <= IDS_MAX) return undefined;
+  const open: State[] = action === "resume" ? ["suspended"] : ["suspended", "waiting"];
+  const criteria = { ...filter, standing: open.filter((state) => filter.states?.includes(state) ?? true) };
+  const count = (await countOf(inspector, criteria))!;
+  const first = await (await Walk.open(inspector, criteria)).some(IDS_MAX);
+  return { count, ids: first.map(({ id }) => id), skipped: Math.max(0, matched - count) };
 }
 
 async function checkRepair(inspector: Inspector, { action, filter }: Order): Promise<void> {
@@ -115,7 +131,9 @@ export async function makeStill(inspector: Inspector, filter: Filter, now: numbe
   for (let again = true; again;) {
     again = false;
     unread.clear();
-    for await (const found of select(inspector, { ...filter, states: ["waiting", "suspended"] })) {
+    // Only what waits somewhere matters here. With a code, that may be at another stage than where it has the code.
+    const standing = filter.code === undefined ? ["waiting" as const] : undefined;
+    for await (const found of select(inspector, { ...filter, states: ["waiting", "suspended"], standing })) {
       for (const { state, parcel } of found.flatMap(({ standings }) => standings)) {
         if (state !== "waiting" || !running?.atWork(parcel)) continue;
         await running.halt(parcel);

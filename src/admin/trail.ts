@@ -19,7 +19,6 @@ export interface Stop {
 /** Follows messages from log to log. It remembers what it has read, so make one for each question. */
 export class Trail {
   readonly #inspector: Inspector;
-  #last?: View;
 
   constructor(inspector: Inspector) {
     this.#inspector = inspector;
@@ -101,9 +100,7 @@ export class Trail {
   }
 
   async #stopAt(log: string, position: number): Promise<Stop | undefined> {
-    const known = this.#last?.batch;
-    const holds = known?.flow === log && position >= known.first && position < known.first + known.count;
-    const view = holds ? this.#last : (this.#last = await viewAt(this.#inspector, log, position));
+    const view = await viewAt(this.#inspector, log, position);
     if (!view) return undefined;
     const index = position - view.batch.first;
     const parcels = view.parcels.filter((parcel) => hasMember(parcel, index));

@@ -1,33 +1,59 @@
 import { batchOf, readBatch } from "../engine/batch.ts";
 import { idIn, segmentOf } from "../engine/ids.ts";
 import { packKeys } from "../engine/keys.ts";
+import { UNREAD_KIND } from "../store/findings.ts";
 import { membership } from "../store/members.ts";
-import { FLOW_STAGE, type Batch, type Parcel } from "../store/store.ts";
+import type { Batch, Parcel } from "../store/store.ts";
 import type { Inspector } from "./inspector.ts";
 
 /** The id of the parcel that stands for messages which their flow has not read yet. */
 export const UNREAD = -1;
 
-/** A batch as it stands, or the unread segments that will be one. */
-export interface View {
+/** Some messages of a batch, or of the unread segments that will be one. */
+export interface Selection {
   batch: Batch;
-  parcels: Parcel[];
-  wanted?: (index: number) => boolean;
+  /** Rising. */
+  indexes: number[];
+  unread: boolean;
 }
 
-export async function viewAt(inspector: Inspector, flow: string, position: number): Promise<View | undefined> {
+/** Some messages of a batch, with the parcels that hold them. */
+export interface View extends Selection {
+  parcels: Parcel[];
+}
+
+/** Sorts rising positions of a log into their batches. Any that retention has removed a moment ago is left out. */
+export async function selectionsAt(inspector: Inspector, log: string, positions: number[]): Promise<Selection[]> {
   const { store } = inspector;
-  const stored = await store.batch(flow, position);
-  if (stored) return { batch: stored, parcels: await store.parcels(flow, stored.first) };
-  const segments = await readBatch(store, flow, position);
-  // Retention may have removed it a moment ago.
-  if (!(segments[0]?.first <= position)) return undefined;
-  const batch = batchOf(flow, segments, packKeys(await inspector.keysOf(flow, segments)), segments[0].at);
-  const all = membership(Array.from({ length: batch.count }, (_, index) => index));
-  return {
-    batch,
-    parcels: [{ id: UNREAD, flow, stage: FLOW_STAGE, batch: batch.first, state: "ready", at: batch.at, ...all }],
-  };
+  const selections: Selection[] = [];
+  for (let at = 0; at < positions.length;) {
+    const stored = await inspector.batchAt(log, positions[at]);
+    const segments = stored ? [] : await readBatch(store, log, positions[at], positions.at(-1)! + 1);
+    if (!stored && !(segments[0]?.first <= positions[at])) {
+      while (at < positions.length && positions[at] < (segments[0]?.first ?? Infinity)) at++;
+      continue;
+    }
+    const batch = stored ?? batchOf(log, segments, packKeys(await inspector.keysOf(log, segments)), segments[0].at);
+    const indexes: number[] = [];
+    while (positions[at] < batch.first + batch.count) indexes.push(positions[at++] - batch.first);
+    selections.push({ batch, indexes, unread: !stored });
+  }
+  return selections;
+}
+
+export async function viewOf({ store }: Inspector, selection: Selection): Promise<View> {
+  const { batch, indexes, unread } = selection;
+  const { flow, first, at } = batch;
+  const parcels = unread
+    ? [{ id: UNREAD, flow, batch: first, at, ...UNREAD_KIND, ...membership(indexes) }]
+    : await store.parcelsOf(flow, first, indexes);
+  return { ...selection, parcels };
+}
+
+/** Of one message. It reads no parcel of the others in its batch. */
+export async function viewAt(inspector: Inspector, log: string, position: number): Promise<View | undefined> {
+  const [selection] = await selectionsAt(inspector, log, [position]);
+  return selection && viewOf(inspector, selection);
 }
 
 /**

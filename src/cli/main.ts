@@ -4,7 +4,6 @@ import { Command, InvalidArgumentError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, problemOf } from "../message/errors.ts";
 import { readDuration } from "../message/duration.ts";
-import { readSince } from "../admin/since.ts";
 import { STATES, type State } from "../admin/states.ts";
 import { errorOutput, inWords, print, printError } from "./output.ts";
 import { act } from "./syntax/act.ts";
@@ -12,6 +11,7 @@ import { addAlerts } from "./syntax/alerts.ts";
 import { addCapture } from "./syntax/capture.ts";
 import { addChecking } from "./syntax/checking.ts";
 import { addReleases } from "./syntax/releases.ts";
+import { addReports, moment } from "./syntax/reports.ts";
 import { addRunning, logLevelOption } from "./syntax/running.ts";
 import { addUpkeep } from "./syntax/upkeep.ts";
 
@@ -44,13 +44,6 @@ function whole(min: number, max: number) {
   };
 }
 
-function since(text: string): number {
-  const time = readSince(text);
-  if (time === undefined)
-    throw new InvalidArgumentError("Give an age such as 15m or 2d, or a time such as 2027-01-31T08:00Z.");
-  return time;
-}
-
 function states(text: string, before: State[] = []): State[] {
   const given = text.toLowerCase().split(",") as State[];
   if (given.every((state) => STATES.includes(state))) return [...before, ...given];
@@ -66,7 +59,8 @@ function withFilters(command: Command): Command {
     .option("--key <key>", "with this key")
     .option("--code <code>", "with this error code")
     .option("--to <name>", "as they stand at this destination or system")
-    .option("--since <time>", "received since then: 2h, or 2027-01-31T08:00Z", since)
+    .option("--since <time>", "received since then: 2h, or 2027-01-31T08:00Z", moment)
+    .option("--until <time>", "received before then", moment)
     .option("--search <text>", "with this text in the body, headers or error")
     .option("--reveal", REVEAL);
 }
@@ -162,6 +156,7 @@ for (const [action, description] of [
 }
 
 addAlerts(program);
+addReports(program);
 addCapture(program);
 addUpkeep(program);
 

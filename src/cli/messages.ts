@@ -36,9 +36,9 @@ function inspect(
 }
 
 function filterOf(options: FilterOptions, ids: string[] = []): Filter {
-  const { state, flow, key, code, to, since, search } = options;
+  const { state, flow, key, code, to, since, until, search } = options;
   const seeing = (key ?? search) !== undefined && { seeing: seeingOf(options) };
-  return { ids: ids.length > 0 ? ids : undefined, states: state, flow, key, code, to, since, search, ...seeing };
+  return { ids: ids.length > 0 ? ids : undefined, states: state, flow, key, code, to, since, until, search, ...seeing };
 }
 
 export function listMessages(options: FilterOptions & { limit?: number }): Promise<void> {

@@ -2,6 +2,7 @@ import { isCallable } from "../admin/callable.ts";
 import { isOwnFlow } from "../admin/control.ts";
 import type { Host } from "../admin/host.ts";
 import { currentRelease } from "../admin/releases/records.ts";
+import { keepKeysIndexed } from "../admin/key-index.ts";
 import { serveAdmin } from "../admin/server.ts";
 import { keepConsoleUrl } from "../engine/alerts/incidents.ts";
 import type { LogEntry } from "../engine/context.ts";
@@ -71,7 +72,9 @@ export async function serve(options: ServeOptions): Promise<void> {
         : lines.join("\n  "),
     );
     const unwatch = options.watch ? await watch(host) : undefined;
+    const stopIndexing = keepKeysIndexed(hub.context.store, realClock);
     await interrupted;
+    await stopIndexing();
     await unwatch?.();
     log({ level: "info", message: "stopping: no more is taken, and what is under way is finished" });
     await admin.drain();

@@ -81,7 +81,8 @@ export class Appender {
     let open = { token: newToken(at), parts: [] as Inline[], count: 0, bytes: 0 };
     const close = () => {
       if (open.count === 0) return;
-      changes.push({ op: "append", log: this.#log, at, segment: { token: open.token, ...joinParts(open.parts) } });
+      const segment = { token: open.token, ...joinParts(open.parts) };
+      changes.push({ op: "append", log: this.#log, at, segment, received: open.count });
       const inputs = open.parts.map(({ admitted }) => admitted);
       if (inputs.every((input) => input !== undefined))
         offers.push({ token: open.token, count: open.count, at, inputs });

@@ -24,6 +24,8 @@ interface Group {
   parts: PartWithData[];
   keys: Key[];
   bytes: number;
+  /** How many are not calls from other flows. */
+  received: number;
   /** How many have no ending in the store. */
   open: number;
   /** Known once it is stored. */
@@ -38,6 +40,8 @@ interface Keeper extends Pick<HubContext, "store" | "clock"> {
 export interface Ticket {
   group: Group;
   index: number;
+  /** It is a step of another flow's message, so reports do not count its ending. */
+  call: boolean;
 }
 
 interface Ending {
@@ -109,14 +113,15 @@ export class RequestLog {
     return messageId(token, keys.length);
   }
 
-  open(request: PartWithData, key: string | undefined): Ticket {
+  open(request: PartWithData, key: string | undefined, call: boolean): Ticket {
     const group = this.#group();
     group.parts.push(request);
     group.bytes += request.data.length;
     group.open++;
+    if (!call) group.received++;
     if (group.keys.push(key ?? null) === 1) this.#groups.push(group);
     this.#commitIn(GATHER_MS);
-    return { group, index: group.keys.length - 1 };
+    return { group, index: group.keys.length - 1, call };
   }
 
   end(ticket: Ticket, standing: Standing): void {
@@ -143,7 +148,7 @@ export class RequestLog {
     const group = this.#filling;
     if (group && group.keys.length < CHUNK_RECORDS && group.bytes < CHUNK_BYTES) return group;
     const at = this.#hub.clock.now();
-    return (this.#filling = { token: newToken(at), at, parts: [], keys: [], bytes: 0, open: 0 });
+    return (this.#filling = { token: newToken(at), at, parts: [], keys: [], bytes: 0, received: 0, open: 0 });
   }
 
   #commitIn(ms: number): void {
@@ -191,12 +196,12 @@ export class RequestLog {
   }
 
   #store(group: Group, first: number): Change[] {
-    const { token, at, keys, parts } = group;
+    const { token, at, keys, parts, received } = group;
     const segment = { token, ...joinParts(parts) };
     const batch = batchOf(this.#log, [{ token, at, first, count: keys.length }], packKeys(keys), at);
     group.first = first;
     return [
-      { op: "append", log: this.#log, at, segment },
+      { op: "append", log: this.#log, at, segment, received },
       { op: "addBatch", batch, hashes: hashKeys(keys) },
     ];
   }
@@ -205,10 +210,18 @@ export class RequestLog {
     const byStanding = groupBy(endings, ({ standing }) =>
       typeof standing === "function" ? standing(onward) : standing,
     );
-    const parcels = Array.from(byStanding, ([standing, those]) => {
+    const parcels = [...byStanding].flatMap(([standing, all]) => {
       const stage = standing.state === "delivered" || standing.state === "passed" ? REPLY_STAGE : FLOW_STAGE;
-      const indexes = those.map(({ ticket }) => ticket.index).sort((a, b) => a - b);
-      return addParcel({ flow: this.#log, stage, batch: first! }, indexes, onward.now(), standing);
+      return Array.from(
+        groupBy(all, ({ ticket }) => ticket.call),
+        ([untallied, those]) => {
+          const indexes = those.map(({ ticket }) => ticket.index).sort((a, b) => a - b);
+          return {
+            ...addParcel({ flow: this.#log, stage, batch: first! }, indexes, onward.now(), standing),
+            untallied,
+          };
+        },
+      );
     });
     return [
       ...parcels,

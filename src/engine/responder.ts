@@ -101,7 +101,7 @@ export class Responder {
       const { code, error, remedy } = message.id === "" ? forCaller(problem) : problem;
       throw new RuleError(code, error, { remedy, field: cause instanceof HubError ? cause.field : undefined });
     }
-    const ticket = this.#log.open(request.stored, message.key);
+    const ticket = this.#log.open(request.stored, message.key, request.callId !== undefined);
     this.#count(request, "received");
     if (traces(this.#hub, name))
       this.#hub.log({ level: "trace", flow: name, message: "accepted", facts: namesOf(message) });

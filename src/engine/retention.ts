@@ -2,16 +2,24 @@ import { membership, membersOf } from "../store/members.ts";
 import { isOpen, type Batch, type Change, type Parcel, type Segment } from "../store/store.ts";
 import type { HubContext } from "./context.ts";
 import { copyOut, joinParts, type PartWithData } from "./copy.ts";
-import { keyIn, packKeys } from "./keys.ts";
+import { hashKeys, keyIn, packKeys } from "./keys.ts";
 import { findLeg } from "./release.ts";
 import { expectationOf } from "./renderer.ts";
 import { RequestLog } from "./request-log.ts";
-import { pick, runsOf } from "./segment.ts";
+import { pick, runsOf, type Part } from "./segment.ts";
 
-const BATCHES_AT_ONCE = 32;
+// Every other commit waits for a sweep's, so each does only so much.
+const BATCHES_AT_ONCE = 256;
+const PARCELS_AT_ONCE = 8192;
+const MESSAGES_AT_ONCE = 2 ** 18;
+const REWRITTEN_BYTES = 8 * 2 ** 20;
+const SLACK_BYTES = 2 ** 20;
 const ORIGINS_MAX = 4 * 2 ** 20;
 
-/** Removes the messages that finished longer ago than the retention says. False once there are no more. */
+/**
+ * Removes some of the messages that finished longer ago than the retention says, and gives their space back. False once
+ * there is no more to do.
+ */
 export async function sweep(hub: HubContext): Promise<boolean> {
   const { store, clock, release } = hub;
   const now = clock.now();
@@ -19,15 +27,22 @@ export async function sweep(hub: HubContext): Promise<boolean> {
   const old = await store.batchesUntouchedSince(cutoff, BATCHES_AT_ONCE);
   const changes: Change[] = [{ op: "expireState", now }];
   const unended = old.length > 0 ? await RequestLog.unended(store) : [];
+  let work = 0;
   for (const { flow, first } of old) {
     const [batch, parcels] = await Promise.all([store.batch(flow, first), store.parcels(flow, first)]);
     // A request that is still being answered is in no parcel, and would look finished.
-    if (unended.some((one) => one.flow === flow && one.first === first))
-      changes.push({ op: "trimBatch", flow, first, keys: batch!.keys, touched: now });
-    else changes.push(...(await trim(hub, batch!, parcels, cutoff)));
+    const more: Change[] = unended.some((one) => one.flow === flow && one.first === first)
+      ? [{ op: "touchBatch", flow, first, at: now }]
+      : await trim(hub, batch!, parcels, cutoff);
+    for (const change of more) {
+      changes.push(change);
+      if (change.op === "rewriteSegment") work += change.data.length / REWRITTEN_BYTES;
+    }
+    work += parcels.length / PARCELS_AT_ONCE + batch!.count / MESSAGES_AT_ONCE;
+    if (work >= 1) break;
   }
   await store.commit([...changes, { op: "trimTopics", before: cutoff }, { op: "reclaim" }]);
-  return old.length === BATCHES_AT_ONCE;
+  return work >= 1 || old.length === BATCHES_AT_ONCE || (await store.slack()) > SLACK_BYTES;
 }
 
 /** Touches only finished parcels, which no stage changes, so it can run beside them. */
@@ -43,14 +58,38 @@ async function trim(hub: HubContext, batch: Batch, parcels: Parcel[], cutoff: nu
       changes.push({ op: "shrinkParcel", id: parcel.id, ...membership(left), forget: true });
   }
   if (kept.size === 0) return [...changes, { op: "dropBatch", flow, first, count }];
-  for (const segment of changes.length === 0 ? [] : await hub.store.segments(flow, first, first + count, Infinity)) {
+  const shrinks = changes.length > 0;
+  const spooled = await spooledIn(hub, batch);
+  for (const segment of shrinks || spooled.size > 0
+    ? await hub.store.segments(flow, first, first + count, Infinity)
+    : []) {
+    const { token, parts, data } = segment;
     const positions = Array.from({ length: segment.count }, (_, place) => segment.first + place);
     const left = positions.filter((position) => kept.has(position - first));
     if (left.length < segment.count) changes.push(...(await keepOnly(hub, flow, segment, left)));
+    else if (spooled.has(token)) changes.push({ op: "rewriteSegment", token, parts, data });
   }
-  const keys = packKeys(Array.from({ length: count }, (_, index) => (kept.has(index) ? keyIn(batch, index) : null)));
+  if (shrinks) {
+    const keys = Array.from({ length: count }, (_, index) => (kept.has(index) ? keyIn(batch, index) : null));
+    changes.push({
+      op: "trimBatch",
+      flow,
+      first,
+      keys: packKeys(keys),
+      hashes: hashKeys(keys.filter((key) => key !== null)),
+    });
+  }
   const touched = live.reduce((time, { state, at }) => (isOpen(state) ? time : Math.min(time, at)), hub.clock.now());
-  return [...changes, { op: "trimBatch", flow, first, keys, touched }];
+  return [...changes, { op: "touchBatch", flow, first, at: touched }];
+}
+
+/** The tokens of the segments whose data is a part of a big input's file. Any one would keep all of that on the disk. */
+async function spooledIn({ store }: HubContext, { flow, first, segments }: Batch): Promise<Set<string>> {
+  const heads = await store.heads(flow, first, segments.length);
+  const spooled = heads.filter(
+    (head) => head.upload !== null && !(JSON.parse(head.parts) as Part[]).some(({ pieces }) => pieces),
+  );
+  return new Set(spooled.map(({ token }) => token));
 }
 
 /** Copies the kept messages out of the records that came with them. Their positions, and so their ids, stay. */

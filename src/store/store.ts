@@ -1,3 +1,5 @@
+import type { Findings, Shelf } from "./findings.ts";
+
 /** The name of the stage that checks a flow's messages and runs its steps. Other stages are named by destination. */
 export const FLOW_STAGE = "";
 
@@ -120,7 +122,8 @@ export interface Staging {
 
 export type Change =
   // `upload` is one that the segment's message needs kept, because its body is there.
-  | { op: "append"; log: string; at: number; segment: NewSegment; upload?: string; share?: Share }
+  // `received` is how many of its messages came from outside the hub, as all those of an upload did.
+  | { op: "append"; log: string; at: number; segment: NewSegment; upload?: string; share?: Share; received?: number }
   // An upload is invisible until it is published, and is dropped if the hub dies first.
   | ({ op: "stage"; upload: string } & Staging)
   | { op: "publish"; upload: string; log: string; at: number }
@@ -129,10 +132,13 @@ export type Change =
   | { op: "rewriteSegment"; token: string; parts: string; data: Uint8Array }
   // Also moves the flow's cursor past the batch. `hashes` are its keys', four bytes each.
   | { op: "addBatch"; batch: Batch; hashes: Uint8Array }
-  | { op: "trimBatch"; flow: string; first: number; keys: Uint8Array; touched: number }
+  | { op: "touchBatch"; flow: string; first: number; at: number }
+  // `hashes` are those of the keys that are left.
+  | { op: "trimBatch"; flow: string; first: number; keys: Uint8Array; hashes: Uint8Array }
   | { op: "dropBatch"; flow: string; first: number; count: number }
   // After these, the oldest open parcel of each key that they touched becomes due if it was held.
-  | { op: "addParcel"; parcel: NewParcel }
+  // `untallied` leaves it out of reports.
+  | { op: "addParcel"; parcel: NewParcel; untallied?: boolean }
   // `forget` drops its payload too, which holds the messages that have left it.
   | { op: "shrinkParcel"; id: number; first: number; count: number; members: Uint8Array; forget?: boolean }
   | { op: "dropParcel"; id: number }
@@ -146,6 +152,10 @@ export type Change =
   | { op: "expireState"; now: number }
   // Drops the segments of topics that are older and that no subscriber's segment shares.
   | { op: "trimTopics"; before: number }
+  | { op: "shelve"; shelf: Shelf }
+  // An ending that is committed after this is dated no earlier, so those before that time are complete.
+  | { op: "sealEndings"; until: number }
+  // Gives some of the `slack` back to the disk.
   | { op: "reclaim" };
 
 /** The bytes in these changes whose memory the store may take for itself. */
@@ -179,11 +189,8 @@ export interface BatchQuery {
   /** Only batches whose `id` is above this. */
   after: number;
   limit: number;
-  /** Any of this flow's logs. */
+  /** Only this log's. */
   flow?: string;
-  since?: number;
-  /** Only batches that may hold a key with this hash. */
-  keyHash?: Uint8Array;
   /** Only batches with a parcel in one of these open states. */
   open?: ParcelState[];
 }
@@ -196,7 +203,10 @@ export interface StageLoad {
 }
 
 /** What the hub keeps. Reads see only what is committed. Every failure is a `HubError` with a code of `store.*`. */
-export interface Store {
+export interface Store extends Findings {
+  /** The same store, for an operator's questions: however long its reads take, they hold up no commit. */
+  readonly aside: Store;
+
   /** Makes all the changes or none, and resolves once they are on disk. */
   commit(changes: Change[]): Promise<void>;
 
@@ -220,8 +230,6 @@ export interface Store {
   batchesUntouchedSince(time: number, limit: number): Promise<BatchRef[]>;
 
   parcels(flow: string, batch: number): Promise<Parcel[]>;
-  /** Those of the batches that hold any of these positions, without their details. */
-  parcelsBetween(flow: string, from: number, to: number): Promise<Parcel[]>;
   /** The parcels of a batch that carry a repair made in the flow. */
   repairs(flow: string, batch: number): Promise<Parcel[]>;
   /** In order, until they hold about `count` messages. */
@@ -250,6 +258,9 @@ export interface Store {
   lastStates(scope: string, limit: number): Promise<string[]>;
   /** State of very many keys, which is only ever read by key. Every scope has the same length. */
   keyed(scope: string, keys: string[], now: number): Promise<(string | undefined)[]>;
+
+  /** How many bytes of the disk it takes up and does not use. */
+  slack(): Promise<number>;
 
   close(): Promise<void>;
 }

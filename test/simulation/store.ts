@@ -3,6 +3,7 @@ import { HubError } from "../../src/message/errors.ts";
 import { serveCalls, storeOf, type Call } from "../../src/store/sqlite/database.ts";
 import { MemorySpool } from "../../src/store/sqlite/spool.ts";
 import type { Change, Store } from "../../src/store/store.ts";
+import { checkCounts } from "../store/scan.ts";
 import type { Life } from "./time.ts";
 
 /** The kinds of commit, each of which is a fault point before and after. */
@@ -53,6 +54,7 @@ export class SimulatedStore {
     (this.#db.pragma("synchronous", { simple: true }) as number) < 2 ? this.#db.serialize() : undefined;
 
   cutPower(): void {
+    this.checkCounts();
     this.#spool.cutPower();
     if (!this.#lastSynced) return;
     this.#db = new Database(this.#lastSynced);
@@ -88,8 +90,21 @@ export class SimulatedStore {
 
   /** The tables of messages that have any row. An upload that could not be dropped waits for the next start. */
   tablesInUse(): string[] {
-    const tables = ["segments where log is not null", "batches", "key_hashes", "parcels", "payloads"];
+    const tables = [
+      "segments where log is not null",
+      "batches",
+      "key_hashes",
+      "parcels",
+      "payloads",
+      "piles",
+      "origins",
+    ];
     return tables.filter((table) => this.#db.prepare(`select 1 from ${table}`).get());
+  }
+
+  /** Throws unless what the store has counted is what its parcels say. */
+  checkCounts(): void {
+    checkCounts(this.#db);
   }
 
   close(): void {

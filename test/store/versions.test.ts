@@ -1,9 +1,14 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
+import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import type { Group } from "../../src/admin/list.ts";
+import type { Tallies } from "../../src/store/findings.ts";
+import { serveCalls } from "../../src/store/sqlite/database.ts";
 import { FORMAT_VERSION } from "../../src/store/sqlite/schema.ts";
 import { Project, upTo } from "../support/cli.ts";
 import { Service } from "../support/http.ts";
+import { checkCounts } from "./scan.ts";
 
 function open(version: number, service: Service): Project {
   const fixture = (name: string) => readFileSync(new URL(`version-${version}/${name}`, import.meta.url));
@@ -66,4 +71,35 @@ test("a store of format version 2 opens whole, and its work goes on", async () =
   expect(project.read("groups.ndjson")).toBe(
     '[{"id":"A","rate":1.50,"lines":[1,2]},{"id":"B","rate":2.50,"lines":[3]},{"id":"C","rate":3.50,"lines":[]}]\n',
   );
+});
+
+test.for([1, 2, 3])("a store of format version %i has true counts once it is open", (version) => {
+  const path = new Project().path("store.db");
+  writeFileSync(path, gunzipSync(readFileSync(new URL(`version-${version}/store.db.gz`, import.meta.url))));
+  const db = new Database(path);
+  const call = serveCalls(db);
+  checkCounts(db);
+  const [orders] = call("tallies", [[0, Number.MAX_SAFE_INTEGER], "orders"]) as Tallies[];
+  expect(orders).toMatchObject(
+    [
+      { received: 6, delivered: 2, suspended: 3 },
+      { received: 2, delivered: 2, suspended: 0 },
+      { received: 5, delivered: 2, suspended: 1 },
+    ][version - 1],
+  );
+  db.close();
+});
+
+test("a store of format version 3 opens whole, and its work goes on", async () => {
+  const service = await Service.start();
+  const project = open(3, service);
+  const groups = await project.json("messages", "summary");
+  expect(groups.map(({ count, code }: Group) => `${count} ${code}`)).toEqual([
+    "1 check.min",
+    "2 http.connection_lost",
+    "1 order.held",
+  ]);
+  await project.json("messages", "resume", "--all");
+  expect(await project.run()).toMatchObject({ exit: 0, delivered: 6 });
+  expect(service.calls).toHaveLength(4);
 });

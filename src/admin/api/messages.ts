@@ -1,16 +1,22 @@
 import * as z from "zod";
-import { list, summary } from "../list.ts";
+import { pageOf, summary } from "../list.ts";
+import { sightOf } from "../masking/sight.ts";
 import type { Office } from "../office.ts";
 import { needSpecific } from "../operate.ts";
 import type { Filter } from "../select.ts";
 import { limit, outcome } from "../shapes/common.ts";
-import { filter, group, page, type Row } from "../shapes/messages.ts";
+import { filter, group, page } from "../shapes/messages.ts";
 import { need } from "./refusals.ts";
 import { route } from "./route.ts";
 
 function filterOf({ login }: Office, { state, ...rest }: z.output<typeof filter>): Filter {
   if (rest.search !== undefined) need(login, ["bodies"]);
-  return { ...rest, states: state };
+  const { bodies, sensitive } = login.rights;
+  return {
+    ...rest,
+    states: state,
+    seeing: (rest.key ?? rest.search) === undefined ? undefined : { bodies, sensitive },
+  };
 }
 
 const SUMMARIES = {
@@ -27,13 +33,16 @@ export const messageRoutes = [
     query: filter.extend({
       order: z.enum(["newest", "oldest"]).default("newest"),
       limit: limit(50, 1000),
-      cursor: z.string().optional(),
+      cursor: z.string().optional().describe("The next of the page before, which had the same filter and order."),
     }),
     answer: page,
-    async handle({ office, query: { order: _order, limit, cursor: _cursor, ...given } }) {
-      const messages: Row[] = [];
-      for await (const rows of list(office.inspector(), filterOf(office, given), limit)) messages.push(...rows);
-      return { messages, next: null };
+    async handle({ office, query: { order, limit, cursor, ...given } }) {
+      const course = { newest: order === "newest", limit, cursor };
+      const [sight, found] = await Promise.all([
+        sightOf(office),
+        pageOf(office.inspector(), filterOf(office, given), course),
+      ]);
+      return { ...found, messages: found.messages.map((row) => sight.row(row)) };
     },
   }),
   route({
@@ -42,7 +51,13 @@ export const messageRoutes = [
     needs: ["view"],
     query: filter,
     answer: z.array(group),
-    handle: ({ office, query }) => summary(office.inspector(), filterOf(office, query)),
+    async handle({ office, query }) {
+      const [sight, groups] = await Promise.all([
+        sightOf(office),
+        summary(office.inspector(), filterOf(office, query)),
+      ]);
+      return groups.map((one) => sight.row(one));
+    },
   }),
   ...(["resume", "terminate", "resubmit"] as const).map((action) =>
     route({

@@ -4,6 +4,7 @@ import { logRoutes } from "./logs.ts";
 import { messageRoutes } from "./messages.ts";
 import { overviewRoutes } from "./overview.ts";
 import { releaseRoutes } from "./releases.ts";
+import { reportRoutes } from "./reports.ts";
 import type { Route } from "./route.ts";
 
 /** By the heading under which the OpenAPI document lists them. */
@@ -13,6 +14,8 @@ export const routes: Record<string, Route[]> = {
   flows: [...flowRoutes, ...logRoutes],
 
   messages: messageRoutes,
+
+  reports: reportRoutes,
 
   alerts: alertRoutes,
 

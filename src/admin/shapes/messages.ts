@@ -21,6 +21,7 @@ export const filter = z.strictObject({
   code: z.string().optional(),
   to: z.string().optional().describe("A destination or system. Messages are then seen as they stand there."),
   since: moment.optional(),
+  until: moment.optional(),
   search: z.string().optional().describe("Text in the body, headers or error. It needs the right to see bodies."),
 });
 export type FilterQuery = z.input<typeof filter>;
@@ -43,6 +44,7 @@ export const page = z.object({
     .string()
     .nullable()
     .describe("The cursor that goes on from here. A page may be short, or empty, and have one."),
+  reached: time.nullable().describe("How far it has looked, to show the progress of a search."),
 });
 export type Page = z.infer<typeof page>;
 

@@ -1,6 +1,8 @@
 import { CHUNK_RECORDS } from "../../formats/format.ts";
-import { membersOf } from "../../store/members.ts";
-import { isOpen, type Parcel, type Store } from "../../store/store.ts";
+import { groupBy } from "../../message/group.ts";
+import type { Pile } from "../../store/findings.ts";
+import { Bitmap, countBetween, membersOf } from "../../store/members.ts";
+import { isOpen, type Store } from "../../store/store.ts";
 import type { Route } from "../sealing.ts";
 import { placeOf, readSpans, type Span } from "./receipts.ts";
 
@@ -73,8 +75,7 @@ class LegCensus {
       if (span.from - (clusters.at(-1)?.at(-1)!.to ?? -Infinity) > CHUNK_RECORDS) clusters.push([]);
       clusters.at(-1)!.push({ ...span, to: Math.min(span.to, cursor), tally });
     }
-    for (const spans of clusters)
-      await this.#add(spans, await store.parcelsBetween(this.#log, spans[0].from, spans.at(-1)!.to));
+    for (const spans of clusters) await this.#add(spans, await store.piles(this.#log, spans[0].from, spans.at(-1)!.to));
   }
 
   /** The lowest receipt, of those from `lowest` on, that any message from this position on came of. */
@@ -97,33 +98,34 @@ class LegCensus {
     return spans;
   }
 
-  async #add(spans: Wanted[], parcels: Parcel[]): Promise<void> {
-    const counted = { suspended: new Set<number>(), waiting: new Set<number>() };
-    const holders = new Map<string, Parcel | undefined>();
-    for (const parcel of parcels) {
-      const { stage, key, batch, first, members } = parcel;
-      if (this.#stages?.includes(stage) === false) continue;
-      let { state } = parcel;
-      if (state === "held") {
-        const name = JSON.stringify([stage, key]);
-        if (!holders.has(name)) holders.set(name, await this.#store.holder(this.#log, stage, key!));
-        if (holders.get(name)?.state === "suspended") state = "suspended";
-      }
-      const kind = state !== "suspended" && isOpen(state) ? "waiting" : state;
-      const once = kind === "waiting" || kind === "suspended" ? counted[kind] : undefined;
-      const add = (tally: Tally, count: number) => {
-        if (kind in tally) tally[kind as keyof Tally] += count;
-        tally.at = Math.max(tally.at, parcel.at);
+  async #add(spans: Wanted[], piles: Pile[]): Promise<void> {
+    const wanted = piles.filter(({ stage }) => this.#stages?.includes(stage) ?? true);
+    for (const [batch, those] of groupBy(wanted, ({ batch }) => batch)) {
+      const end = batch + Math.max(...those.map(({ members }) => new Bitmap(members).end));
+      const own = spans.filter(({ from, to }) => to > batch && from < end);
+      // An unfinished message counts once, however many stages have it.
+      const open = { suspended: new Bitmap(), waiting: new Bitmap() };
+      const add = (kind: string, members: Uint8Array) => {
+        for (const { from, to, tally } of own)
+          if (kind in tally) tally[kind as keyof Tally] += countBetween({ first: batch, members }, from, to);
       };
-      const span = spans[placeOf(spans, batch + first)] as Wanted | undefined;
-      if (span && !once && batch + first + members.length * 8 <= span.to) {
-        add(span.tally, parcel.count);
-        continue;
+      for (const { state, members } of those) {
+        if (isOpen(state)) open[state === "suspended" ? state : "waiting"].add(new Bitmap(members));
+        else add(state, members);
       }
-      for (const index of membersOf(parcel)) {
-        const at = placeOf(spans, batch + index);
-        if (at >= 0) add(spans[at].tally, once?.has(batch + index) ? 0 : 1);
-        once?.add(batch + index);
+      for (const [kind, { members }] of Object.entries(open)) add(kind, members);
+      if (own.length === 1 && own[0].from <= batch && own[0].to >= end)
+        own[0].tally.at = Math.max(own[0].tally.at, ...those.map(({ at }) => at));
+      else if (own.length > 0) await this.#date(batch, own);
+    }
+  }
+
+  /** Where inputs share a batch, only its parcels tell when each last moved. */
+  async #date(batch: number, spans: Wanted[]): Promise<void> {
+    for (const parcel of await this.#store.parcels(this.#log, batch)) {
+      for (const index of this.#stages?.includes(parcel.stage) === false ? [] : membersOf(parcel)) {
+        const tally = spans[placeOf(spans, batch + index)]?.tally;
+        if (tally) tally.at = Math.max(tally.at, parcel.at);
       }
     }
   }

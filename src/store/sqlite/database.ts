@@ -2,16 +2,20 @@ import { dirname, join } from "node:path";
 import type { Database } from "better-sqlite3";
 import { codeOf, HubError, messageOf } from "../../message/errors.ts";
 import type { Change, Store } from "../store.ts";
+import { heapReads } from "./heap-reads.ts";
+import { keyReads } from "./key-index.ts";
 import { logReads } from "./log-reads.ts";
 import { LogWrites } from "./log-writes.ts";
+import { lots } from "./lots.ts";
 import { reads } from "./reads.ts";
 import { prepare } from "./schema.ts";
 import { diskSpool, MemorySpool, type Spool } from "./spool.ts";
 import { Sql } from "./sql.ts";
 import { stateReads } from "./state-reads.ts";
+import { tallyReads } from "./tallies.ts";
 import { apply } from "./writes.ts";
 
-export type Method = keyof Store;
+export type Method = Exclude<keyof Store, "aside">;
 export type Call = (method: Method, args: unknown[]) => unknown;
 
 export function storeError(error: unknown): HubError {
@@ -47,35 +51,62 @@ export function serveCalls(
     log.sync();
     return log;
   });
+  const slack = () =>
+    sql.value<number>("select freelist_count * page_size from pragma_freelist_count, pragma_page_size")!;
   const methods: { [M in Method]: (...args: Parameters<Store[M]>) => Awaited<ReturnType<Store[M]>> } = {
     ...logReads(sql, spool),
     ...reads(sql),
     ...stateReads(sql),
+    ...heapReads(sql),
+    ...keyReads(sql),
+    ...tallyReads(sql),
+    lots: (query) => lots(sql, query),
+    slack,
     commit(changes) {
       try {
         transaction.immediate(changes).tidy();
       } catch (error) {
         if (codeOf(error) !== "SQLITE_FULL") throw error;
         // The log may hold much that a checkpoint frees.
-        db.pragma("wal_checkpoint(restart)");
+        checkpoint(db, "restart");
         transaction.immediate(changes).tidy();
       }
+      // Only a checkpoint makes the files smaller.
+      if (changes.some(({ op }) => op === "reclaim") && slack() === 0) checkpoint(db, "truncate");
     },
     close: () => void db.close(),
   };
+  const direct: Call = (method, args) => (methods[method] as (...args: unknown[]) => unknown)(...args);
+  // Another connection may commit between two statements of one read.
+  const inSnapshot = db.transaction(direct);
   return (method, args) => {
     try {
-      return (methods[method] as (...args: unknown[]) => unknown)(...args);
+      return method === "commit" || method === "close" ? direct(method, args) : inSnapshot(method, args);
     } catch (error) {
       throw storeError(error);
     }
   };
 }
 
+/** It waits for no reader, because a backup may read for minutes. The next one makes up for a failure. */
+function checkpoint(db: Database, mode: "restart" | "truncate"): void {
+  const patience = db.pragma("busy_timeout", { simple: true }) as number;
+  db.pragma("busy_timeout = 0");
+  try {
+    db.pragma(`wal_checkpoint(${mode})`);
+  } catch {
+    // What is committed stands.
+  }
+  db.pragma(`busy_timeout = ${patience}`);
+}
+
 /** A `Store` whose every method goes through `call`. */
-export function storeOf(call: Call): Store {
+export function storeOf(call: Call, aside?: Store): Store {
   return new Proxy({} as Store, {
-    // Without the exception for `then`, a store could not be the value of a promise.
-    get: (_, method) => (method === "then" ? undefined : async (...args: unknown[]) => call(method as Method, args)),
+    get(_, method, self) {
+      if (method === "aside") return aside ?? self;
+      // Without this exception, a store could not be the value of a promise.
+      return method === "then" ? undefined : async (...args: unknown[]) => call(method as Method, args);
+    },
   });
 }

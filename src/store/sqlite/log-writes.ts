@@ -3,6 +3,7 @@ import type { Change, Share } from "../store.ts";
 import { logNames, logState } from "./log-reads.ts";
 import type { Spool } from "./spool.ts";
 import type { Sql } from "./sql.ts";
+import type { TallyWrites } from "./tallies.ts";
 
 // Every other commit waits for it.
 const TRIMMED_MAX = 10_000;
@@ -25,13 +26,14 @@ export class LogWrites {
     this.#spool = spool;
   }
 
-  apply(change: LogChange): unknown {
+  apply(change: LogChange, tallies: TallyWrites): unknown {
     const sql = this.#sql;
     switch (change.op) {
       case "append": {
         const { log, at, upload, share } = change;
         const { count, token, parts, data } = change.segment;
         const length = share ? this.#lengthOf(share) : data.length;
+        tallies.arrived(log, at, count, change.received ?? 0);
         return sql.run(
           `insert into segments (log, first, count, token, at, upload, shares, ranges, length, parts, data)
            values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -60,11 +62,16 @@ export class LogWrites {
           ...[segment.first, segment.count, segment.token, upload, start, data.length, segment.parts],
         );
       }
-      case "publish":
-        return sql.run(
+      case "publish": {
+        const { log, at, upload } = change;
+        const { head } = logState(sql, log);
+        sql.run(
           "update segments set log = ?, first = first + ?, at = ? where log is null and upload = ?",
-          ...[change.log, logState(sql, change.log).head, change.at, change.upload],
+          ...[log, head, at, upload],
         );
+        const count = logState(sql, log).head - head;
+        return tallies.arrived(log, at, count, count);
+      }
       case "dropUpload":
         this.#released.add(change.upload);
         return sql.run("delete from segments where log is null and upload = ?", change.upload);
@@ -113,7 +120,7 @@ export class LogWrites {
   #trim(log: string, before: number): void {
     const sql = this.#sql;
     // The cursor keeps the log's positions rising once it is empty.
-    sql.run("insert or replace into cursors values (?, ?)", log, logState(sql, log).head);
+    sql.run("insert or replace into cursors (log, position) values (?, ?)", log, logState(sql, log).head);
     const end = sql.value("select first from segments where log = ? and at >= ? order by first limit 1", log, before);
     const drop = `delete from segments where id in (
       select id from segments s where log = ? and first < ? and not exists (select 1 from segments where shares = s.token)

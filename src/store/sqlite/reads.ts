@@ -1,9 +1,10 @@
-import { membersOf } from "../members.ts";
-import { flowOf, legLog } from "../names.ts";
+import type { EndingQuery } from "../findings.ts";
+import { hasMember } from "../members.ts";
+import { legLog } from "../names.ts";
 import { FLOW_STAGE } from "../store.ts";
-import type { Batch, BatchQuery, BatchRef, Parcel, Payload, SegmentHead, StageLoad } from "../store.ts";
-import { flowLogs, logState } from "./log-reads.ts";
-import { OPEN } from "./schema.ts";
+import type { Batch, BatchQuery, BatchRef, Parcel, Payload, SegmentHead } from "../store.ts";
+import { logState } from "./log-reads.ts";
+import { ENDED, SINGLE } from "./schema.ts";
 import type { Sql } from "./sql.ts";
 
 type ParcelRow = Record<keyof Parcel, unknown>;
@@ -16,6 +17,7 @@ function toParcel(row: ParcelRow): Parcel {
 
 // However few messages they hold, so that one read stays quick.
 const ROWS_MAX = 2000;
+const ENDINGS_AT_ONCE = 4096;
 
 function takeParcels(rows: Iterable<ParcelRow>, count: number): Parcel[] {
   const parcels: Parcel[] = [];
@@ -40,19 +42,13 @@ export function reads(sql: Sql) {
       return { ...row, segments: JSON.parse(row.segments) as SegmentHead[] };
     },
 
-    batches({ after, limit, flow, since, keyHash, open }: BatchQuery): BatchRef[] {
-      const conditions = [
-        keyHash ? "h.batch > @after and instr(h.hashes, @keyHash)" : "b.id > @after",
-        flow !== undefined && "(+b.flow = @flow or instr(b.flow, @legs) = 1)",
-        since !== undefined && "b.at >= @since",
-        open &&
-          `exists (select 1 from parcels p indexed by parcels_open where p.flow = b.flow and p.batch = b.first
-             and ${OPEN} and state in (select value from json_each(@open)))`,
-      ];
+    batches({ after, limit, flow, open }: BatchQuery): BatchRef[] {
+      const piled = `(flow, first) in (select flow, batch from heaps h cross join piles using (flow, stage, state, code)
+        where h.count > 0 and state in (select value from json_each(@open)) and (@flow is null or flow = @flow))`;
       return sql.rows(
-        `select b.id, b.flow, b.first from ${keyHash ? "key_hashes h cross join batches b on b.id = h.batch" : "batches b"}
-         where ${conditions.filter(Boolean).join(" and ")} order by ${keyHash ? "h.batch" : "b.id"} limit @limit`,
-        { after, limit, flow, legs: legLog(flow ?? "", ""), since, keyHash, open: JSON.stringify(open) },
+        `select id, flow, first from batches
+         where ${open ? `${piled} and +id` : "(@flow is null or flow = @flow) and id"} > @after order by id limit @limit`,
+        { after, limit, flow, open: JSON.stringify(open) },
       );
     },
 
@@ -62,15 +58,40 @@ export function reads(sql: Sql) {
     parcels: (flow: string, batch: number) =>
       sql.rows<ParcelRow>("select * from parcels where flow = ? and batch = ? order by id", flow, batch).map(toParcel),
 
-    parcelsBetween: (flow: string, from: number, to: number) =>
+    parcelsOf(flow: string, batch: number, indexes: number[]): Parcel[] {
+      const from = "select * from parcels indexed by parcels_by_batch where flow = @flow and batch = @batch";
+      return sql
+        .rows<ParcelRow>(
+          `${from} and ${SINGLE} in (select value from json_each(@indexes)) union all
+           ${from} and ${SINGLE} = -1 and first <= @highest and first + 8 * length(members) > @lowest order by id`,
+          { flow, batch, indexes: JSON.stringify(indexes), lowest: indexes[0], highest: indexes.at(-1) },
+        )
+        .map(toParcel)
+        .filter((parcel) => parcel.count === 1 || indexes.some((index) => hasMember(parcel, index)));
+    },
+
+    // An open parcel with no code has the cause of its stage, or of its key.
+    parcelsSaying: (flow: string, batch: number, text: string) =>
       sql
         .rows<ParcelRow>(
-          `select id, flow, stage, batch, first, count, members, state, at, key, null as detail from parcels
-           where flow = @flow and batch < @to
-             and batch >= coalesce((select max(first) from batches where flow = @flow and first <= @from), 0)`,
-          { flow, from, to },
+          `select * from parcels where flow = ? and batch = ?
+             and iif(code is null, state != 'passed' and not ${ENDED}, instr(lower(detail), ?))`,
+          ...[flow, batch, text],
         )
         .map(toParcel),
+
+    endings: ({ after, until, flow }: EndingQuery) =>
+      takeParcels(
+        (function* () {
+          const from = `select id, flow, stage, batch, first, count, members, state, at, code, null as detail
+            from parcels indexed by parcels_ended
+            where ${ENDED} and at < @until and (@flow is null or flow = @flow or instr(flow, @legs) = 1)`;
+          const values = { at: after.at, id: after.id, until, flow, legs: legLog(flow ?? "", "") };
+          yield* sql.each<ParcelRow>(`${from} and at = @at and id > @id order by id`, values);
+          yield* sql.each<ParcelRow>(`${from} and at > @at order by at, id`, values);
+        })(),
+        ENDINGS_AT_ONCE,
+      ),
 
     repairs: (flow: string, batch: number) =>
       sql
@@ -128,7 +149,7 @@ export function reads(sql: Sql) {
           sql.each(`select * from parcels indexed by parcels_grouped where ${those} order by id`, flow, stage),
           which,
         );
-      const inBatch = `select * from parcels indexed by parcels_open where ${those} and batch = ? and ${OPEN}`;
+      const inBatch = `select * from parcels indexed by parcels_grouped_by_batch where ${those} and batch = ?`;
       return which.flatMap((batch) => sql.rows<ParcelRow>(inBatch, flow, stage, batch).map(toParcel));
     },
 
@@ -172,37 +193,5 @@ export function reads(sql: Sql) {
         .map(toParcel)[0],
 
     payload: (id: number) => sql.row<Payload>("select layout, data from payloads where id = ?", id)!,
-
-    load: () =>
-      sql.rows<StageLoad>(
-        `select flow, stage, state, sum(count) as count from parcels indexed by parcels_open
-         where ${OPEN} group by flow, stage, state`,
-      ),
-
-    unfinished(flows?: string[]): { suspended: number; waiting: number } {
-      const totals = { suspended: 0, waiting: 0 };
-      for (const { log, head, cursor } of flowLogs(sql)) {
-        if (flows && !flows.includes(flowOf(log))) continue;
-        totals.waiting += head - cursor;
-        const states = new Map<number, keyof typeof totals>();
-        let batch = -1;
-        for (const parcel of sql.each<Parcel>(
-          `select batch, first, members, state from parcels indexed by parcels_open where flow = ? and ${OPEN} order by batch`,
-          log,
-        )) {
-          if (parcel.batch !== batch) states.clear();
-          batch = parcel.batch;
-          const state = parcel.state === "suspended" ? "suspended" : "waiting";
-          for (const index of membersOf(parcel)) {
-            const counted = states.get(index);
-            if (counted === "suspended" || counted === state) continue;
-            if (counted) totals[counted]--;
-            totals[state]++;
-            states.set(index, state);
-          }
-        }
-      }
-      return totals;
-    },
   };
 }

@@ -1,8 +1,12 @@
 import type { Database } from "better-sqlite3";
 import { HubError } from "../../message/errors.ts";
+import { recount } from "./recount.ts";
+import { Sql } from "./sql.ts";
 
-/** As a condition, spelled the same everywhere so that SQLite sees that the partial indexes apply. */
-export const OPEN = "state in ('ready', 'held', 'due', 'suspended', 'grouped')";
+// These are spelled as in the indexes, so that SQLite sees that those apply.
+export const ENDED = "state in ('delivered', 'filtered', 'terminated', 'split', 'aggregated')";
+/** The index of a parcel's only message, or -1. */
+export const SINGLE = "iif(count = 1, first, -1)";
 
 // Step N takes a store from format version N to N + 1. A released step is never changed.
 const MIGRATIONS = [
@@ -83,6 +87,47 @@ const MIGRATIONS = [
   create table keyed (tier integer, key text, expires integer, value text, primary key (tier, key)) without rowid;
   create table tiers (tier integer primary key, rows integer not null, moved text not null, swept text not null);
   `,
+  `
+  drop index parcels_open;
+  drop index parcels_by_batch;
+  create index parcels_by_batch on parcels (flow, batch, iif(count = 1, first, -1));
+  create index parcels_grouped_by_batch on parcels (flow, stage, batch) where state = 'grouped';
+  create index parcels_ended on parcels (at) where state in ('delivered', 'filtered', 'terminated', 'split', 'aggregated');
+
+  -- What the parcels say, summed for each batch and for each log. Where there is no code, it is ''.
+  create table piles (
+    flow text, batch integer, stage text, state text, code text,
+    count integer not null, leading integer not null, at integer not null, members blob not null,
+    primary key (flow, batch, stage, state, code)
+  ) without rowid;
+  create index piles_by_kind on piles (flow, stage, state, code, batch);
+  create table heaps (
+    flow text, stage text, state text, code text,
+    count integer not null, leading integer not null, revision integer not null,
+    primary key (flow, stage, state, code)
+  ) without rowid;
+
+  create table tallies (
+    period integer, flow text,
+    received integer not null, handed integer not null, delivered integer not null, filtered integer not null,
+    suspended integer not null, terminated integer not null, total_ms real not null, max_ms integer not null,
+    primary key (period, flow)
+  ) without rowid;
+  -- For a segment of a later leg: when the flow accepted the messages that it came of.
+  create table origins (token text primary key, mean real not null, earliest integer not null) without rowid;
+
+  -- latest: of the times of this batch's segments and all before them, so it rises even if the clock does not.
+  alter table batches add column latest integer;
+  create index batches_by_time on batches (flow, latest, first);
+  alter table cursors add column latest integer not null default 0;
+  alter table cursors add column skew integer not null default 0;  -- the most that a message is older than its batch's latest
+
+  create table shelves (
+    last integer primary key, after integer not null, buckets integer not null,
+    weight integer not null, live integer not null
+  );
+  create table key_buckets (id integer primary key, entries blob not null);
+  `,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
@@ -112,7 +157,9 @@ export function prepare(db: Database): void {
   db.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
   if (version === FORMAT_VERSION) return;
   db.transaction(() => {
-    for (const step of MIGRATIONS.slice(versionOf(db))) db.exec(step);
+    const from = versionOf(db);
+    for (const step of MIGRATIONS.slice(from)) db.exec(step);
+    if (from > 0 && from < 3) recount(new Sql(db));
     db.pragma(`user_version = ${FORMAT_VERSION}`);
   }).immediate();
 }

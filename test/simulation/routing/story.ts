@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Inspector } from "../../../src/admin/inspector.ts";
 import { list } from "../../../src/admin/list.ts";
 import type { Found, Standing } from "../../../src/admin/select.ts";
+import { Sight } from "../../../src/admin/masking/sight.ts";
 import { show } from "../../../src/admin/show.ts";
 import type { Hub } from "../../../src/engine/hub.ts";
 import type { Release } from "../../../src/engine/release.ts";
@@ -145,7 +146,7 @@ export class RoutingStory extends Story<Parted> {
     const browse = async () => {
       const ids: string[] = [];
       for await (const rows of list(inspector, {})) ids.push(...rows.map(({ id }) => id));
-      if (ids.length > 0) await show(inspector, this.random.pick(ids));
+      if (ids.length > 0) await show(inspector, this.random.pick(ids), new Sight(processor.release, { bodies: true }));
     };
     browse().catch((error) => error.code === "message.unknown" || faults.push(error.stack));
   }
