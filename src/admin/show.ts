@@ -70,7 +70,7 @@ function stagesOf({ stages }: Story, lens: Lens): Stage[] {
     if (headers) known = stringifyJson(headers, 2);
     return {
       kind,
-      name: nameOf(stage),
+      name: lens.words(nameOf(stage)),
       place: placeIn(where),
       outcome,
       stored,

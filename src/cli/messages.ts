@@ -14,6 +14,7 @@ export type FilterOptions = Options & Omit<Filter, "states" | "ids"> & { state?:
 
 // What a person can take in. Programs, with --json, get all.
 const ROWS_SHOWN = 100;
+const EXAMPLES_READ = 20;
 
 const UNSURE =
   "The project does not load, so keys and content are masked: any field may be sensitive. --reveal shows them.";
@@ -69,6 +70,13 @@ export function listMessages(options: FilterOptions & { limit?: number }): Promi
 export function summarise(options: FilterOptions): Promise<void> {
   return inspect(options, async (inspector, sight) => {
     const groups = (await summary(inspector, filterOf(options))).map((group) => sight.row(group));
+    // With its example's body at hand, only the sensitive values need be taken out of an error.
+    for (const group of groups.filter(({ flow, error }) => error && sight.masks(flow)).slice(0, EXAMPLES_READ)) {
+      const example = await (await import("../admin/show.ts")).show(inspector, group.example, sight);
+      group.error =
+        [example, ...example.deliveries].find(({ to, code }) => to === group.to && code === group.code)?.error ??
+        group.error;
+    }
     print(options.json ? JSON.stringify(groups, null, 2) : (await import("./describe.ts")).describeGroups(groups));
   });
 }

@@ -5,7 +5,7 @@ export const MASK = "••••";
 const OWN_WORDS =
   /^((auth|store|route|limit|code|expression|order|hub)\.|check\.required$|map\.nan$|aggregate\.open$|destination\.(window|rate)$|(http|sql|file)\.(unreachable|timeout|connection_lost|tls_refused|empty)$|reply\.(cut_off|timeout|filtered)$|call\.(not_now|stopped)$|step\.gone$|(split|by)\.absent$)/;
 // Where in the input, and where in the project.
-const PLACE = /^(?:[^"]*?, line \d+: |line \d+: )?(?:(?:flow|map|the) [^"]*? \([^()"]+:\d+\): )?/;
+export const PLACE = /^(?:[^":]*?, line \d+: |line \d+: )?(?:(?:flow|map|the check) [^"]*? \([^()"]+:\d+\): )?/;
 const QUOTED = String.raw`"(?:\\.|[^"\\])*"`;
 const BREACH = new RegExp(`^([^"]*?) is [^,"]*(?:${QUOTED})?, (.*)$`, "s");
 /** What may be kept of other errors: the first group. */

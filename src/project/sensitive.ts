@@ -40,20 +40,20 @@ function reachedFrom(flow: Entry | undefined, maps: Map<string, Entry>): Leaf[] 
   return leaves;
 }
 
-function sensitivityOf(plan: FlowPlan, leaves: Leaf[], objects: Objects, inherited: Sensitivity[]): Sensitivity {
-  const own = fieldsIn(objects, [plan.source.object]);
-  // One object's `name` may be sensitive while another's is not, and the source's object says which this flow has.
-  const plain = own.flatMap(({ name, column = name }) => [name, column].map(plainName));
-  const mentioned = fieldsIn(
-    objects,
-    [...new Set(leaves.map(({ text }) => text))].filter((text) => Object.hasOwn(objects, text)),
-  );
-  const names = new Set([
-    ...sensitiveNames(fieldsIn(objects, Object.keys(objects))).filter((name) => !plain.includes(name)),
-    ...sensitiveNames(mentioned),
-    ...inherited.flatMap(({ names }) => names),
-  ]);
-  const derived = new Set(inherited.flatMap(({ derived }) => derived));
+/** `linked` is what is known of the flows on either side of it. `fed`: its input comes from those. */
+function sensitivityOf(
+  plan: FlowPlan,
+  leaves: Leaf[],
+  objects: Objects,
+  linked: Sensitivity[],
+  fed: boolean,
+): Sensitivity {
+  const { object, kind } = plan.source;
+  // Of input that no object describes, any field may be one that some object marks.
+  const unknown = object === undefined && !fed;
+  const named = Object.keys(objects).filter((name) => unknown || leaves.some(({ text }) => text === name));
+  const names = new Set([...sensitiveNames(fieldsIn(objects, named)), ...linked.flatMap(({ names }) => names)]);
+  const derived = new Set(linked.flatMap(({ derived }) => derived));
   const reads = (text: string) => readsOf(text).some((name) => names.has(name) || derived.has(name));
   const fields = leaves.filter(({ holder }) => FIELD_HOLDERS.includes(holder!));
   for (let known = -1; known < names.size + derived.size;) {
@@ -66,30 +66,38 @@ function sensitivityOf(plan: FlowPlan, leaves: Leaf[], objects: Objects, inherit
       else if (reads(text)) derived.add(field);
     }
   }
-  const keyFields = plan.source.object === undefined ? [] : objects[plan.source.object].key;
+  const keyFields = object === undefined ? [] : objects[object].key;
   const keys = leaves.filter(({ name, holder }) => ["from key", "aggregate by"].includes(`${holder} ${name}`));
   // The hub does not know a table's key until it reads the table.
   const byTable =
-    plan.source.kind === "table" && sensitiveNames(own).length > 0 && keyFields.length + keys.length === 0;
-  const key =
-    byTable ||
-    inherited.some(({ key }) => key) ||
-    keyFields.some((name) => names.has(plainName(name))) ||
-    keys.some(({ text }) => reads(text));
+    kind === "table" && keyFields.length + keys.length === 0 && sensitiveNames(fieldsIn(objects, [object])).length > 0;
+  const key = byTable || keyFields.some((name) => names.has(plainName(name))) || keys.some(({ text }) => reads(text));
   return { names: [...names].sort(), derived: [...derived].sort(), key };
 }
 
-/** Notes in each flow's plan what is sensitive in its messages, also in those that other flows hand to it. */
+/** Notes in each flow's plan what is sensitive in its messages, also by what the flows before and after it say. */
 export function markSensitive(plans: FlowPlan[], objects: Objects, { flows, maps }: Definitions, links: Link[]): void {
   if (sensitiveNames(fieldsIn(objects, Object.keys(objects))).length === 0) return;
-  const leadsTo = ({ kind, place }: Link, plan: FlowPlan) =>
-    kind === "topic" ? subscribersOf({ flows: [plan] }, String(place.value)).length > 0 : place.value === plan.name;
+  const leadsTo = (flow: string, plan: FlowPlan) =>
+    links.some(
+      ({ from, kind, place: { value } }) =>
+        from === flow &&
+        (kind === "topic" ? subscribersOf({ flows: [plan] }, String(value)).length > 0 : value === plan.name),
+    );
   for (let changed = true; changed;) {
     changed = false;
     for (const plan of plans) {
-      const before = links.filter((link) => leadsTo(link, plan)).map(({ from }) => from);
-      const inherited = plans.flatMap(({ name, sensitive }) => (before.includes(name) && sensitive) || []);
-      const found = sensitivityOf(plan, reachedFrom(flows.get(plan.name), maps), objects, inherited);
+      const before = plans.filter(({ name }) => leadsTo(name, plan));
+      const linked = [...before, ...plans.filter((other) => leadsTo(plan.name, other))];
+      const leaves = reachedFrom(flows.get(plan.name), maps);
+      const found = sensitivityOf(
+        plan,
+        leaves,
+        objects,
+        linked.flatMap(({ sensitive }) => sensitive ?? []),
+        before.length > 0 && /^(topic|flow)$/.test(plan.source.kind),
+      );
+      found.key ||= before.some(({ sensitive }) => sensitive?.key);
       if (found.names.length === 0 || JSON.stringify(found) === JSON.stringify(plan.sensitive)) continue;
       plan.sensitive = found;
       changed = true;

@@ -20,7 +20,12 @@ export class Lens {
   }
 
   key(key: string): string {
-    return this.#hidesKey ? MASK : this.#mask.text(key, false);
+    return this.#hidesKey ? MASK : this.words(key);
+  }
+
+  /** Text of the project, which may have a secret typed into it. */
+  words(text: string): string {
+    return this.#mask.text(text, false);
   }
 
   cause({ code, error, remedy, answer }: Cause): Cause {
@@ -28,7 +33,7 @@ export class Lens {
     return {
       code,
       error: error && (this.#bodies ? mask.error(code, error) : withoutValues(code, error)),
-      remedy: remedy && mask.text(remedy, false),
+      remedy: remedy && this.words(remedy),
       answer: answer && this.#bodies && mask.seesAll ? mask.text(answer) : undefined,
     };
   }

@@ -38,6 +38,8 @@ export function waitOf({ state, parcel, cause }: Standing, paused: boolean): str
 /** Whether the current release has other maps or steps than wrote what is stored, or ends the message otherwise. */
 export function differs({ release, deliveries, stages, found }: Story): boolean {
   if (deliveries.some(({ sent }) => sent?.fingerprint && sent.fingerprint !== release?.fingerprint)) return true;
+  const mended = ({ cause, sent }: Story["deliveries"][number]) => /^map\./.test(cause.code ?? "") && sent?.records;
+  if (deliveries.some(mended)) return true;
   const { outcome, stored } = stages.at(-1)!;
   const now = !stored && (outcome === "failed" || outcome === "filtered") ? outcome : "passed";
   const { parcel, cause } = found.standings[0];

@@ -1,4 +1,4 @@
-import { MASK, withoutValues } from "../../message/discreet.ts";
+import { MASK, PLACE, withoutValues } from "../../message/discreet.ts";
 import { isFields, StoredBytes } from "../../message/message.ts";
 import { plainName, type Sensitivity } from "../../objects/sensitive.ts";
 import { Values } from "./values.ts";
@@ -75,8 +75,8 @@ export class Mask {
 
   error(code: string | null | undefined, error: string): string {
     if (this.#blind) return withoutValues(code, error);
-    // A line's number or a status is no value, though it may look like one.
-    const [place] = /^(?:[^"]*?line \d+: )?(?:[^"]*?:\d+\): )?(?:\S+ answered \d+)?/.exec(error)!;
+    // A line's number may look like a short value.
+    const [place] = PLACE.exec(error)!;
     return this.#values.hide(place, false) + this.text(error.slice(place.length));
   }
 

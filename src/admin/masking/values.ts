@@ -13,6 +13,10 @@ function fold(text: string): string {
   return lower.length === text.length ? lower : text.replace(/[^İ]+/g, (part) => part.toLowerCase());
 }
 
+function pairAt(text: string, at: number): number {
+  return ((text.charCodeAt(at) & 255) << 8) | (text.charCodeAt(at + 1) & 255);
+}
+
 /** How the formats, and those who answer, write a text. */
 function spellingsOf(text: string): string[] {
   const json = JSON.stringify(text).slice(1, -1);
@@ -35,6 +39,8 @@ export class Values {
   readonly #spellings = new Set<string>();
   /** Of the spellings that start with these characters. */
   readonly #lengths = new Map<string, Set<number>>();
+  /** By the low bytes of two characters, whether a spelling may start so. Most places need no closer look. */
+  #starts?: Uint8Array;
   readonly #added = new Set<string>();
 
   get empty(): boolean {
@@ -49,6 +55,8 @@ export class Values {
     const texts = value.length > QUOTED ? [value, value.slice(0, QUOTED)] : [value];
     for (const spelling of new Set(texts.flatMap(spellingsOf).map(fold))) {
       const start = spelling.slice(0, SHORT);
+      const pair = pairAt(spelling, 0);
+      (this.#starts ??= new Uint8Array(1 << 16)).fill(1, pair, pair + (spelling.length === 1 ? 256 : 1));
       this.#spellings.add(spelling);
       this.#lengths.set(start, (this.#lengths.get(start) ?? new Set()).add(spelling.length));
     }
@@ -56,12 +64,14 @@ export class Values {
 
   /** With `short`, also the values of a few characters, where they stand as words of their own. */
   hide(text: string, short = true): string {
-    if (this.empty) return text;
+    const starts = this.#starts;
+    if (!starts) return text;
     const folded = fold(text);
     let hidden = "";
     // All before this is in `hidden`.
     let done = 0;
     for (let at = 0; at < text.length; at++) {
+      if (!starts[pairAt(folded, at)]) continue;
       const end = this.#endOfLong(folded, at) || (short ? this.#endOfShort(folded, at) : 0);
       if (end <= done) continue;
       if (at > done || done === 0) hidden += text.slice(done, at) + MASK;
