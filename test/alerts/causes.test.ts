@@ -92,6 +92,17 @@ describe("down", () => {
     expect(site.news()).toEqual(["chat cleared: crm is up again"]);
   });
 
+  test("of one table does not hide that of its system", async () => {
+    const site = await Site.start(MANY);
+    site.weather.out = { ...DOWN, code: "sql.no_column" };
+    await site.post("orders");
+    await site.pass(3 * MINUTE);
+    site.weather.ask = DOWN;
+    await site.post("invoices");
+    await site.pass(3 * MINUTE);
+    expect(site.notices).toMatchObject([{ to: "out", system: null }, { system: "crm" }]);
+  });
+
   test("is not told if it is short, and does not flood if it flaps", async () => {
     const site = await Site.start(project(`[{ on: down, after: 30s, to: ${CHAT} }]`));
     async function outage(ms: number) {

@@ -12,6 +12,10 @@ import { ALERTS_FLOW } from "./names.ts";
 import { keyOf, placeOf, type Finding, type Look, type Sensor } from "./sensor.ts";
 import { flowsInWords, messages, ownerOf, why } from "./words.ts";
 
+// These are about one table, query or path. As the system's, they would hide its next real outage.
+const LOCAL =
+  /^(capture|run|limit|csv|json|xml|feed)\.|^sql\.(statement|no_)|^http\.(40[045]|410|422|since_|bad_next|page_loop)/;
+
 type Trouble = Pick<CallTrouble, "code" | "remedy"> & { since?: number };
 
 /** One place at which an outage shows. */
@@ -81,7 +85,7 @@ async function symptomsOf({ hub, backlogs, incidents }: Look): Promise<Symptom[]
     if (trouble) symptoms.push({ flow: flow.name, system: systemOf(flow.source), trouble, waiting: 0 });
     for (const leg of legsOf(flow)) for (const plan of leg.destinations) await examine(flow, leg.name, plan);
   }
-  return symptoms;
+  return symptoms.map((symptom) => (LOCAL.test(symptom.trouble.code) ? { ...symptom, system: undefined } : symptom));
 }
 
 function causeOf({ flow, to = "", system, trouble }: Symptom): string {
