@@ -2,7 +2,7 @@
 export const FAMILIES = {
   messages_total: ["counter", "Messages received, delivered (once for each destination), filtered and suspended."],
   messages_unfinished: ["gauge", "Messages waiting or suspended at a destination, or in the flow where to is empty."],
-  oldest_waiting_seconds: ["gauge", "How long the oldest waiting message has been there; 0 if none waits."],
+  oldest_waiting_seconds: ["gauge", "How long ago the oldest waiting message was accepted; 0 if none waits."],
   delivery_seconds: [
     "histogram",
     "From acceptance, or from the last step that waits, until a destination or step has it.",

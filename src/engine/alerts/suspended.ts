@@ -1,5 +1,5 @@
 import { groupBy } from "../../message/group.ts";
-import { oldestOf, totalOf } from "../backlog.ts";
+import { totalOf } from "../backlog.ts";
 import { keyOf, placeOf, type Finding, type Sensor } from "./sensor.ts";
 import { argument, messages, ownerOf, why } from "./words.ts";
 
@@ -26,7 +26,7 @@ export const suspended: Sensor = {
         to: stage || undefined,
         code,
         count,
-        since: oldestOf(group),
+        since: Math.min(...group.map(({ since }) => since)),
         explains: [placeOf(flow, stage)],
       };
     });
