@@ -5,6 +5,7 @@ import { MantineProvider } from "@mantine/core";
 import { Notifications } from "@mantine/notifications";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
+import { LoginGate } from "./screens/access/gate.tsx";
 import { queries } from "./shared/api.ts";
 import { nonce } from "./shared/nonce.ts";
 import { Shell } from "./shell/shell.tsx";
@@ -14,7 +15,9 @@ createRoot(document.getElementById("root")!).render(
   <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto" getStyleNonce={() => nonce}>
     <QueryClientProvider client={queries}>
       <Notifications />
-      <Shell />
+      <LoginGate>
+        <Shell />
+      </LoginGate>
     </QueryClientProvider>
   </MantineProvider>,
 );

@@ -2,6 +2,7 @@ import type { RequestListener } from "node:http";
 import { CLOSING_MS, openPort } from "../adapters/http/port.ts";
 import { Bell } from "../world/clock.ts";
 import type { ListenAddress } from "../world/listen.ts";
+import type { LoginSettings } from "./access/settings.ts";
 import type { Api } from "./api/api.ts";
 import type { Host } from "./host.ts";
 import { metricsOf } from "./metrics.ts";
@@ -16,7 +17,7 @@ export interface AdminServer {
 }
 
 /** The admin port: `/readyz`, `/metrics`, `/api` and the console. */
-export async function serveAdmin(host: Host, address: ListenAddress): Promise<AdminServer> {
+export async function serveAdmin(host: Host, address: ListenAddress, logins: LoginSettings): Promise<AdminServer> {
   let metrics: ReturnType<typeof metricsOf> | undefined;
   async function page(path: string): Promise<[status: number, text: string, type?: string]> {
     if (path === "/readyz") return host.ready ? [200, "ready\n"] : [503, "not ready\n"];
@@ -31,7 +32,7 @@ export async function serveAdmin(host: Host, address: ListenAddress): Promise<Ad
     const [path] = request.url!.split("?", 1);
     response.setHeader("x-content-type-options", "nosniff");
     if (/^\/api(?:\/|$)/.test(path)) {
-      api ??= import("./api/api.ts").then(({ Api }) => new Api(host));
+      api ??= import("./api/api.ts").then(({ Api }) => new Api(host, logins));
       underWay++;
       return void api.then((loaded) => loaded.handle(request, response)).then(ended);
     }

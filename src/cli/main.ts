@@ -3,9 +3,9 @@ import { inspect } from "node:util";
 import { Command, InvalidArgumentError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, problemOf } from "../message/errors.ts";
-import { readDuration } from "../message/duration.ts";
 import { STATES, type State } from "../admin/states.ts";
 import { errorOutput, inWords, print, printError } from "./output.ts";
+import { addAccess, withLoginOptions } from "./syntax/access.ts";
 import { act } from "./syntax/act.ts";
 import { addAlerts } from "./syntax/alerts.ts";
 import { addCapture } from "./syntax/capture.ts";
@@ -30,12 +30,6 @@ const program = new Command("crossdock")
     },
   })
   .showHelpAfterError("Add --help to see what the command takes.");
-
-function lifetime(text: string): number {
-  const ms = readDuration(text) ?? 0;
-  if (ms > 0 && ms <= 36_500 * 86_400_000) return ms;
-  throw new InvalidArgumentError("Give a time such as 12h or 30d, or leave it out for a token that never expires.");
-}
 
 function whole(min: number, max: number) {
   return (text: string) => {
@@ -102,18 +96,20 @@ act(
 );
 addRunning(program);
 act(
-  program
-    .command("serve")
-    .description("run until stopped")
-    .option("--port <port>", "for the flows' routes", whole(0, 65535), 8080)
-    .option("--host <host>", "the address on which they are served", "127.0.0.1")
-    .option("--admin-port <port>", "for /readyz, /metrics and /api", whole(0, 65535), 8081)
-    .option("--admin-host <host>", "the address on which those are served", "127.0.0.1")
-    .option("--tls-cert <file>", "serve HTTPS on both ports, with this certificate (PEM)")
-    .option("--tls-key <file>", "its private key")
-    .option("--tls-ca <file>", "the authorities above that certificate, or above a source's mtls ca")
-    .option("--watch", "for development: deploy the project each time that it is saved")
-    .addOption(logLevelOption()),
+  withLoginOptions(
+    program
+      .command("serve")
+      .description("run until stopped")
+      .option("--port <port>", "for the flows' routes", whole(0, 65535), 8080)
+      .option("--host <host>", "the address on which they are served", "127.0.0.1")
+      .option("--admin-port <port>", "for /readyz, /metrics and /api", whole(0, 65535), 8081)
+      .option("--admin-host <host>", "the address on which those are served", "127.0.0.1")
+      .option("--tls-cert <file>", "serve HTTPS on both ports, with this certificate (PEM)")
+      .option("--tls-key <file>", "its private key")
+      .option("--tls-ca <file>", "the authorities above that certificate, or above a source's mtls ca")
+      .option("--watch", "for development: deploy the project each time that it is saved")
+      .addOption(logLevelOption()),
+  ),
   async () => (await import("./serve.ts")).serve,
 );
 addReleases(program);
@@ -159,22 +155,7 @@ addAlerts(program);
 addReports(program);
 addCapture(program);
 addUpkeep(program);
-
-const tokens = program.command("tokens").description("say who may call flows over /api");
-act(
-  tokens
-    .command("create")
-    .description("make a token, and show it this once")
-    .argument("<name>", "whose it is")
-    .option("--flow <name...>", "only for these flows (default: every flow with no from)")
-    .option("--expires <time>", "how long it lasts, as 30d (default: until revoked)", lifetime),
-  async () => (await import("./tokens.ts")).create,
-);
-act(tokens.command("list").description("list the tokens"), async () => (await import("./tokens.ts")).list);
-act(
-  tokens.command("revoke").description("end a token").argument("<name>"),
-  async () => (await import("./tokens.ts")).revoke,
-);
+addAccess(program, whole(1, Infinity));
 
 act(
   program

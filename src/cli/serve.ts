@@ -1,18 +1,19 @@
+import { openConsole } from "../admin/access/first-start.ts";
 import { isCallable } from "../admin/callable.ts";
 import { isOwnFlow } from "../admin/control.ts";
 import type { Host } from "../admin/host.ts";
 import { currentRelease } from "../admin/releases/records.ts";
 import { keepKeysIndexed } from "../admin/key-index.ts";
 import { serveAdmin } from "../admin/server.ts";
-import { keepConsoleUrl } from "../engine/alerts/incidents.ts";
 import type { LogEntry } from "../engine/context.ts";
 import { realClock } from "../world/clock.ts";
 import { openLog, type LogOptions } from "./log.ts";
+import { loginSettingsOf, type LoginOptions } from "./login-settings.ts";
 import { commandLogin } from "./office.ts";
 import { print } from "./output.ts";
 import { withHub } from "./with-hub.ts";
 
-export interface ServeOptions extends LogOptions {
+export interface ServeOptions extends LogOptions, LoginOptions {
   port: number;
   host: string;
   adminPort: number;
@@ -44,12 +45,13 @@ async function watch(host: Host): Promise<() => Promise<void>> {
 export async function serve(options: ServeOptions): Promise<void> {
   const { project, json, port, adminPort, adminHost } = options;
   const { log, levels } = openLog(options, true);
+  const logins = loginSettingsOf(options);
   const tls = await tlsOf(options, log);
   let closeAdmin = async () => {};
   await withHub(project, { log, levels, fallBack: true }, async (host, interrupted) => {
-    const admin = await serveAdmin(host, { host: adminHost, port: adminPort, tls });
+    const admin = await serveAdmin(host, { host: adminHost, port: adminPort, tls }, logins);
     closeAdmin = admin.close;
-    await keepConsoleUrl(host.hub.context.store, admin.url);
+    const links = await openConsole(host.hub.context, admin.url, logins);
     await host.serve({ host: options.host, port, tls });
     const { hub, places: routes } = host;
     const flows = hub.context.release.flows.filter(isOwnFlow).map(({ name }) => name);
@@ -65,10 +67,12 @@ export async function serve(options: ServeOptions): Promise<void> {
       ...triggered.map((name) => `${name} is read only when it is triggered: crossdock flows trigger ${name}`),
       `GET ${admin.url}/readyz and /metrics`,
       ...(options.watch ? ["each change to the project is deployed when it is saved"] : []),
+      `the console is at ${links.console}`,
+      ...(links.setup ? [`to make its first admin, open this link within an hour: ${links.setup}`] : []),
     ];
     print(
       json
-        ? JSON.stringify({ ready: true, release, flows, routes, calls, triggered, admin: admin.url })
+        ? JSON.stringify({ ready: true, release, flows, routes, calls, triggered, admin: admin.url, ...links })
         : lines.join("\n  "),
     );
     const unwatch = options.watch ? await watch(host) : undefined;

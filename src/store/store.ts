@@ -254,8 +254,8 @@ export interface Store extends Findings {
   stateWithPrefix(scope: string, prefix: string): Promise<[key: string, value: string][]>;
   /** Of the keys with this prefix, the one that was written first. */
   oldestState(scope: string, prefix: string): Promise<[key: string, value: string] | undefined>;
-  /** The values of the highest keys, falling. */
-  lastStates(scope: string, limit: number): Promise<string[]>;
+  /** The values of the highest keys, or of the highest below `before`, falling. */
+  lastStates(scope: string, limit: number, before?: string): Promise<string[]>;
   /** State of very many keys, which is only ever read by key. Every scope has the same length. */
   keyed(scope: string, keys: string[], now: number): Promise<(string | undefined)[]>;
 

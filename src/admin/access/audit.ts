@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { ScopedState } from "../../engine/context.ts";
 import type { Change, Store } from "../../store/store.ts";
+import type { Office } from "../office.ts";
 import type { Login } from "./rights.ts";
 
-export type Actor = Pick<Login, "name" | "kind">;
+export type Actor = Pick<Login, "name" | "kind" | "from">;
 
 /** A change that somebody made. It holds no body and no secret. */
 export interface Deed {
@@ -15,12 +16,31 @@ export interface Deed {
   detail?: Record<string, unknown>;
 }
 
+/** As much of an office as a change to users needs. */
+export type Acting = Pick<Office, "store" | "clock"> & { login: Actor };
+
+// A yearly review finds all of its year.
+const KEPT_MS = 400 * 86_400_000;
+
+let recorded = 0;
+
 export function auditOf(store: Store): ScopedState {
   return new ScopedState(store, "audit");
 }
 
 /** The record of a deed, to be committed with it where that can be done. */
-export function audited(store: Store, at: number, { by: { name, kind }, ...deed }: Deed): Change {
-  const key = `${new Date(at).toISOString()} ${randomBytes(4).toString("hex")}`;
-  return auditOf(store).change([key, { at, by: { name, kind }, ...deed }]);
+export function audited(store: Store, at: number, { by: { name, kind, from }, ...deed }: Deed): Change {
+  // The count keeps one millisecond's deeds in order, and the rest keeps those of two processes apart.
+  const id = `${new Date(at).toISOString()}_${(recorded++).toString(36).padStart(6, "0")}${randomBytes(3).toString("hex")}`;
+  const record = { id, at: new Date(at).toISOString(), by: { name, kind, from }, ...deed };
+  return auditOf(store).change([id, record], at + KEPT_MS);
+}
+
+/** Commits changes together with the record of who made them. */
+export function commitDeed(
+  { store, clock, login }: Acting,
+  deed: Omit<Deed, "by">,
+  changes: Change[] = [],
+): Promise<void> {
+  return store.commit([...changes, audited(store, clock.now(), { by: login, ...deed })]);
 }

@@ -23,8 +23,34 @@ export interface Login {
   name: string;
   kind: "user" | "token" | "command";
   rights: Rights;
+  /** The address from which the request came. */
+  from?: string;
+}
+
+/** Each of the first four holds the one before it. `bodies` and `sensitive` are given beside one of those. */
+export const ROLES = ["viewer", "operator", "deployer", "admin", "bodies", "sensitive"] as const;
+export type Role = (typeof ROLES)[number];
+
+const GRANTS: Record<Role, Right[]> = {
+  viewer: ["view"],
+  operator: ["view", "operate"],
+  deployer: ["view", "operate", "deploy"],
+  admin: ["view", "operate", "deploy", "bodies", "admin"],
+  bodies: ["view", "bodies"],
+  sensitive: ["view", "bodies", "sensitive"],
+};
+
+export function rightsOf(roles: Role[]): Rights {
+  return Object.fromEntries(roles.flatMap((role) => GRANTS[role]).map((right) => [right, true]));
+}
+
+/** Each once, and in the order of `ROLES`. */
+export function inOrder(roles: readonly string[]): Role[] {
+  return ROLES.filter((role) => roles.includes(role));
 }
 
 export function mayCall({ call }: Rights, flow: string): boolean {
   return call === "all" || call?.includes(flow) === true;
 }
+
+export const PASSWORD_LENGTH = { min: 12, max: 256 };

@@ -1,19 +1,28 @@
-import { createHash, randomBytes } from "node:crypto";
 import { ScopedState } from "../../engine/context.ts";
-import { HubError, quote } from "../../message/errors.ts";
+import type { FlowPlan } from "../../engine/release.ts";
+import { HubError } from "../../message/errors.ts";
 import type { Store } from "../../store/store.ts";
 import { Bell, type Clock } from "../../world/clock.ts";
-import type { Rights } from "./rights.ts";
+import { isCallable } from "../callable.ts";
+import type { Office } from "../office.ts";
+import type { TokenRow } from "../shapes/access.ts";
+import { commitDeed } from "./audit.ts";
+import { checkName } from "./names.ts";
+import { inOrder, rightsOf, type Login, type Role } from "./rights.ts";
+import { hashOf, newSecret } from "./secrets.ts";
+import { inTurn } from "./turn.ts";
 
-export interface Token {
+interface Token {
   name: string;
+  roles: Role[];
+  flows: "all" | string[];
   created: number;
   expires?: number;
-  rights: Rights;
+  hash: string;
 }
 
-interface StoredToken extends Token {
-  hash: string;
+interface Bearer extends Token {
+  login: Login;
 }
 
 // A revoked token works for at most this long.
@@ -25,58 +34,95 @@ function stateOf(store: Store): ScopedState {
   return new ScopedState(store, "tokens");
 }
 
-/** A token is 256 random bits, so a slow hash would add nothing. */
-function hashOf(secret: string): string {
-  return createHash("sha256").update(secret).digest("base64");
-}
-
-export function hasExpired({ expires = Infinity }: Token, now: number): boolean {
+function hasExpired({ expires = Infinity }: Token, now: number): boolean {
   return now >= expires;
 }
 
-/** Resolves to the secret, which is kept nowhere. */
-export async function createToken(store: Store, token: Token): Promise<string> {
-  const { name } = token;
-  if (!/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(name)) {
-    throw new HubError("token.bad_name", `${quote(name)} cannot be a token's name`, {
-      remedy: "Use up to 64 letters, digits and _ . @ -, and begin with a letter or digit.",
-    });
-  }
-  const state = stateOf(store);
-  if ((await state.get([name]))[0]) {
-    throw new HubError("token.exists", `there is already a token ${name}`, {
-      remedy: `Choose another name, or first: crossdock tokens revoke ${name}`,
-    });
-  }
-  const secret = `cdk_${randomBytes(32).toString("hex")}`;
-  await state.set([[name, { ...token, hash: hashOf(secret) } satisfies StoredToken]]);
-  return secret;
+function bearerOf(token: Token): Bearer {
+  const rights = { ...rightsOf(token.roles), call: token.flows };
+  return { ...token, login: { name: token.name, kind: "token", rights } };
 }
 
-export async function listTokens(store: Store): Promise<Token[]> {
-  const stored = await stateOf(store).list<StoredToken>("");
-  return stored.map(([, { name, created, expires, rights }]) => ({ name, created, expires, rights }));
+function rowOf(token: Token, now: number): TokenRow {
+  const { name, roles, flows, created, expires } = token;
+  return {
+    name,
+    roles,
+    flows,
+    created: new Date(created).toISOString(),
+    expires: expires === undefined ? null : new Date(expires).toISOString(),
+    expired: hasExpired(token, now),
+  };
 }
 
-export async function revokeToken(store: Store, name: string): Promise<void> {
-  const state = stateOf(store);
-  if ((await state.get([name]))[0]) return state.set([[name, undefined]]);
+function checkCallable(plans: FlowPlan[], flows: string[]): void {
+  const callable = plans.filter(isCallable).map(({ name }) => name);
+  const wrong = flows.find((name) => !callable.includes(name));
+  if (wrong === undefined) return;
+  const remedy = `A token is for flows with no from, and the project has ${callable.join(", ") || "none"}.`;
+  throw plans.some(({ name }) => name === wrong)
+    ? new HubError("flow.not_callable", `flow ${wrong} has a source, and is not called with a token`, { remedy })
+    : new HubError("flow.unknown", `there is no flow ${wrong}`, { remedy });
+}
+
+/** The answer holds the secret, which is kept nowhere. */
+export async function createToken(
+  office: Office,
+  wish: { name: string; roles?: Role[]; flows?: string[]; lifetimeMs?: number },
+): Promise<TokenRow & { token: string }> {
+  const { name, lifetimeMs } = wish;
+  checkName("token", name);
+  if (wish.flows) checkCallable((await office.release()).flows, wish.flows);
+  const roles = inOrder(wish.roles ?? []);
+  const flows = wish.flows ? [...new Set(wish.flows)] : roles.length === 0 || roles.includes("admin") ? "all" : [];
+  const secret = `cdk_${newSecret()}`;
+  const created = office.clock.now();
+  const token: Token = {
+    name,
+    roles,
+    flows,
+    created,
+    expires: lifetimeMs && created + lifetimeMs,
+    hash: hashOf(secret),
+  };
+  const row = rowOf(token, created);
+  const state = stateOf(office.store);
+  await inTurn(office.store, async () => {
+    if ((await state.get([name]))[0]) {
+      throw new HubError("token.exists", `there is already a token ${name}`, {
+        remedy: `Choose another name, or first: crossdock tokens revoke ${name}`,
+      });
+    }
+    const detail = { roles, flows, expires: row.expires ?? undefined };
+    await commitDeed(office, { action: "tokens.create", subject: name, detail }, [state.change([name, token])]);
+  });
+  return { ...row, token: secret };
+}
+
+export async function listTokens({ store, clock }: Office): Promise<TokenRow[]> {
+  return (await stateOf(store).list<Token>("")).map(([, token]) => rowOf(token, clock.now()));
+}
+
+export async function revokeToken(office: Office, name: string): Promise<void> {
+  const state = stateOf(office.store);
+  if ((await state.get([name]))[0])
+    return commitDeed(office, { action: "tokens.revoke", subject: name }, [state.change([name, undefined])]);
   // What was typed may be the secret itself, so it is not repeated.
   throw new HubError("token.unknown", "there is no token of that name", { remedy: "See crossdock tokens list." });
 }
 
 /** Tells a serving hub whose token a secret is. Other processes change the tokens, so what it knows soon goes stale. */
-export class Logins {
+export class KnownTokens {
   readonly #state: ScopedState;
   readonly #clock: Clock;
-  #known?: { at: number; tokens: Promise<Map<string, Token>> };
+  #known?: { at: number; tokens: Promise<Map<string, Bearer>> };
 
   constructor(store: Store, clock: Clock) {
     this.#state = stateOf(store);
     this.#clock = clock;
   }
 
-  async find(secret: string): Promise<Token | undefined> {
+  async find(secret: string): Promise<Login | undefined> {
     if (secret === "") return undefined;
     const hash = hashOf(secret);
     let token = (await this.#read(KNOWN_MS)).get(hash);
@@ -85,14 +131,17 @@ export class Logins {
       await new Bell(this.#clock).wait(UNKNOWN_MS);
       token = (await this.#read(UNKNOWN_MS)).get(hash);
     }
-    return token && !hasExpired(token, this.#clock.now()) ? token : undefined;
+    return token && !hasExpired(token, this.#clock.now()) ? token.login : undefined;
   }
 
-  #read(ageMs: number): Promise<Map<string, Token>> {
+  #read(ageMs: number): Promise<Map<string, Bearer>> {
     const at = this.#clock.now();
     if (!this.#known || Math.abs(at - this.#known.at) >= ageMs) {
-      const all = this.#state.list<StoredToken>("");
-      this.#known = { at, tokens: all.then((entries) => new Map(entries.map(([, token]) => [token.hash, token]))) };
+      const all = this.#state.list<Token>("");
+      this.#known = {
+        at,
+        tokens: all.then((entries) => new Map(entries.map(([, token]) => [token.hash, bearerOf(token)]))),
+      };
     }
     return this.#known.tokens;
   }

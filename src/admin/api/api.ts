@@ -1,56 +1,62 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import Router, { type HTTPMethod } from "find-my-way";
-import { credentials } from "../../adapters/http/auth.ts";
 import { answer, refuse, type Exchange } from "../../adapters/http/server.ts";
 import { stringifyJson } from "../../formats/json/write.ts";
 import { HubError } from "../../message/errors.ts";
+import { Gate } from "../access/gate.ts";
 import { mayCall, type Login } from "../access/rights.ts";
-import { Logins } from "../access/tokens.ts";
+import type { LoginSettings } from "../access/settings.ts";
 import type { Host } from "../host.ts";
 import { Calls } from "./calls.ts";
 import { perform } from "./perform.ts";
 import { refuseOperator } from "./refusals.ts";
 import { routes } from "./routes.ts";
 
-type Handler = (exchange: Exchange, login: Login) => Promise<void>;
+interface Handler {
+  handle(exchange: Exchange, login: Login): Promise<void>;
+  open?: true;
+}
 
 const METHODS: HTTPMethod[] = ["GET", "POST", "PUT", "DELETE"];
-const NO_LOGIN = new HubError("auth.refused", "the token is missing, wrong, expired or revoked", {
+const NO_LOGIN = new HubError("auth.refused", "the token or session is missing, wrong, expired or revoked", {
   remedy: 'Send "Authorization: Bearer TOKEN", with a token from crossdock tokens create.',
 });
+const STRANGER: Login = { name: "", kind: "user", rights: {} };
 
-/** All that is under `/api`. Nothing is told before the login has passed, not even what exists. */
+/** All that is under `/api`. Nothing but the ways to log in is told before the login has passed, not even what exists. */
 export class Api {
   readonly #host: Host;
-  readonly #logins: Logins;
+  readonly #gate: Gate;
   readonly #router = Router({ ignoreTrailingSlash: true, maxParamLength: 2048 });
 
-  constructor(host: Host) {
+  constructor(host: Host, settings: LoginSettings) {
     this.#host = host;
-    this.#logins = new Logins(host.hub.context.store, host.hub.context.clock);
+    this.#gate = new Gate(host.hub.context, settings);
     const calls = new Calls(host);
     this.#add("POST /flows/:flow/call", (exchange, login) => calls.handle(exchange, login));
     this.#add("GET /openapi.json", (exchange, login) => this.#describe(exchange, login));
     for (const route of Object.values(routes).flat())
-      this.#add(route.at, (exchange, login) => perform(route, exchange, host, login));
+      this.#add(route.at, (exchange, login) => perform(route, exchange, host, this.#gate, login), route.open);
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const found = this.#router.find(request.method as HTTPMethod, request.url!);
     const exchange = { request, response, params: found?.params ?? {}, query: found?.searchParams ?? {} };
     try {
-      const token = await this.#logins.find(credentials(request.headers, "bearer"));
-      if (!token) throw NO_LOGIN;
-      if (!found) return this.#unrouted(exchange);
-      await (found.store as Handler)(exchange, { name: token.name, kind: "token", rights: token.rights });
+      const handler = found?.store as Handler | undefined;
+      if (handler?.open) this.#gate.browsers.checkOrigin(request);
+      const login = handler?.open ? STRANGER : await this.#gate.identify(request);
+      if (!login) throw NO_LOGIN;
+      if (!handler) return this.#unrouted(exchange);
+      await handler.handle(exchange, login);
     } catch (error) {
       refuseOperator(exchange, error, this.#host.hub.context.redactor);
     }
   }
 
-  #add(at: string, handler: Handler): void {
+  #add(at: string, handle: Handler["handle"], open?: true): void {
     const [method, path] = at.split(" ");
-    this.#router.on(method as HTTPMethod, `/api${path}`, () => {}, handler);
+    this.#router.on(method as HTTPMethod, `/api${path}`, () => {}, { handle, open } satisfies Handler);
   }
 
   #unrouted(exchange: Exchange): void {

@@ -1,6 +1,7 @@
 import { refuse, type Exchange } from "../../adapters/http/server.ts";
 import { HubError, problemOf } from "../../message/errors.ts";
 import type { Redactor } from "../../message/redactor.ts";
+import { TooMany } from "../access/attempts.ts";
 import type { Login, Right } from "../access/rights.ts";
 
 const STATUSES: [code: RegExp, status: number][] = [
@@ -8,7 +9,7 @@ const STATUSES: [code: RegExp, status: number][] = [
   [/^auth\.too_many$/, 429],
   [/^auth\./, 403],
   [/\.unknown$|^http\.no_route$/, 404],
-  [/\.(exists|conflict)$|^release\./, 409],
+  [/\.(exists|conflict|last_admin)$|^release\./, 409],
   [/^limit\./, 413],
   [/^http\.wrong_type$/, 415],
   [/^project\./, 422],
@@ -32,5 +33,6 @@ export function refuseOperator(exchange: Exchange, error: unknown, redactor: Red
     faults: (error as { faults?: unknown }).faults,
   };
   const status = error instanceof HubError ? (STATUSES.find(([code]) => code.test(error.code))?.[1] ?? 400) : 500;
+  if (error instanceof TooMany) exchange.response.setHeader("retry-after", error.seconds);
   refuse(exchange, status, problem, status === 401 ? ["www-authenticate", 'Bearer realm="crossdock"'] : []);
 }

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Exchange } from "../../adapters/http/server.ts";
+import type { Gate } from "../access/gate.ts";
 import type { Right } from "../access/rights.ts";
 import type { Host } from "../host.ts";
 import type { Office } from "../office.ts";
@@ -19,9 +20,19 @@ export class Download {
   }
 }
 
+/** Sends a browser elsewhere. */
+export class Redirect {
+  readonly location: string;
+
+  constructor(location: string) {
+    this.location = location;
+  }
+}
+
 export interface Asked<Query, Body> {
   office: Office;
   host: Host;
+  gate: Gate;
   params: Record<string, string>;
   query: Query;
   body: Body;
@@ -35,12 +46,14 @@ export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
   summary: string;
   /** All of these. With none, any login will do. */
   needs: Right[];
+  /** It takes no login, because it is a way to get one. */
+  open?: true;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   answer?: z.ZodType<Answer>;
   /** The media types of the downloads with which it may answer. */
   downloads?: string[];
-  handle(asked: Asked<Query, Body>): Promise<NoInfer<Answer> | Download>;
+  handle(asked: Asked<Query, Body>): Promise<NoInfer<Answer> | Download | Redirect>;
 }
 
 export function route<Query, Body, Answer>(declaration: Route<Query, Body, Answer>): Route {

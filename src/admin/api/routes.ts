@@ -1,3 +1,4 @@
+import { accessRoutes } from "./access.ts";
 import { alertRoutes } from "./alerts.ts";
 import { flowRoutes } from "./flows.ts";
 import { logRoutes } from "./logs.ts";
@@ -6,6 +7,7 @@ import { overviewRoutes } from "./overview.ts";
 import { releaseRoutes } from "./releases.ts";
 import { reportRoutes } from "./reports.ts";
 import type { Route } from "./route.ts";
+import { sessionRoutes } from "./session.ts";
 
 /** By the heading under which the OpenAPI document lists them. */
 export const routes: Record<string, Route[]> = {
@@ -20,4 +22,8 @@ export const routes: Record<string, Route[]> = {
   alerts: alertRoutes,
 
   releases: releaseRoutes,
+
+  session: sessionRoutes,
+
+  access: accessRoutes,
 };

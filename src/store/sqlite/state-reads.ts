@@ -28,7 +28,12 @@ export function stateReads(sql: Sql) {
       return row && [row.key, row.value];
     },
 
-    lastStates: (scope: string, limit: number) =>
-      sql.values<string>("select value from state where scope = ? order by key desc limit ?", scope, limit),
+    lastStates: (scope: string, limit: number, before = "\u{10ffff}") =>
+      sql.values<string>(
+        "select value from state where scope = ? and key < ? order by key desc limit ?",
+        scope,
+        before,
+        limit,
+      ),
   };
 }
