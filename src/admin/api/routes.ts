@@ -1,6 +1,7 @@
 import { accessRoutes } from "./access.ts";
 import { alertRoutes } from "./alerts.ts";
 import { flowRoutes } from "./flows.ts";
+import { journeyRoutes } from "./journey.ts";
 import { logRoutes } from "./logs.ts";
 import { messageRoutes } from "./messages.ts";
 import { overviewRoutes } from "./overview.ts";
@@ -15,7 +16,7 @@ export const routes: Record<string, Route[]> = {
 
   flows: [...flowRoutes, ...logRoutes],
 
-  messages: messageRoutes,
+  messages: [...messageRoutes, ...journeyRoutes],
 
   reports: reportRoutes,
 
