@@ -126,9 +126,9 @@ export interface Source {
   poll?(occasion?: Occasion): Promise<{ unsettledMs?: number }>;
   /** How long to leave between polls. Without it, only its schedule, a trigger or `crossdock run` has it read. */
   pollMs?: number;
-  /** Throws if it would not be safe to listen there. Every source is asked before any listens. */
-  checkAddress?(address: ListenAddress): void;
-  /** Before a deploy: does all of `listen` that can fail, but takes no calls. */
+  /** Throws if it could not serve there, or not safely. Every source is opened, and then asked, before any listens. */
+  check?(address: ListenAddress): Promise<void> | void;
+  /** Before a deploy: opens its port if that is not open, but takes no calls. */
   prepare?(address: ListenAddress): Promise<unknown>;
   /** For a source that is called: starts taking calls. Resolves to where, in words. */
   listen?(address: ListenAddress): Promise<string>;

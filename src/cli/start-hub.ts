@@ -6,6 +6,7 @@ import { dataFolderOf } from "../store/sqlite/open.ts";
 import type { Store } from "../store/store.ts";
 import { realClock } from "../world/clock.ts";
 import { realDisk } from "../world/disk.ts";
+import type { ListenAddress } from "../world/listen.ts";
 import { keepHeapsSmall } from "../world/memory.ts";
 import { realNetwork } from "../world/network.ts";
 import type { Logger } from "./log.ts";
@@ -13,11 +14,11 @@ import { commandLogin } from "./office.ts";
 
 export interface StartOptions extends Logger {
   flows?: string[];
-  /** If the folder is refused, the current release runs. */
-  fallBack?: boolean;
+  /** Where it will serve, if it will. Then, if the folder is refused, the current release runs. */
+  address?: ListenAddress;
 }
 
-export async function startHub(root: string, store: Store, { flows, log, levels, fallBack = false }: StartOptions) {
+export async function startHub(root: string, store: Store, { flows, log, levels, address }: StartOptions) {
   const world = {
     store,
     clock: realClock,
@@ -33,11 +34,11 @@ export async function startHub(root: string, store: Store, { flows, log, levels,
     by: commandLogin(),
     at: realClock.now(),
     log,
-    fallBack,
+    fallBack: address !== undefined,
     async launch(release, also) {
       await levels.recall(store);
       keepHeapsSmall();
-      return Host.start(release, world, { flows, compute: (local) => new Pool(local) }, also);
+      return Host.start(release, world, { flows, address, compute: (local) => new Pool(local) }, also);
     },
   });
   return { host, closeDesk: openDesk(host) };

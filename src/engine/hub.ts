@@ -33,6 +33,8 @@ const LOGGED_PER_MINUTE = 10;
 export interface HubOptions {
   /** Only these flows run. */
   flows?: string[];
+  /** Where it will serve. A release that could not is refused before the store has it. */
+  address?: ListenAddress;
   /** Where jobs run, if not on this thread. */
   compute?(local: Processor): Compute;
 }
@@ -78,9 +80,15 @@ export class Hub {
     ]);
     const estate = new Estate(world, known ?? randomUUID());
     const named = known ? [] : [state.change(["id", estate.storeId])];
-    await admit(release, world, [{ op: "dropUnpublished" }, ...cutOff, ...named, ...also]);
-    await subscribe(release, world);
     const hub = new Hub(estate, processor, paused, options);
+    try {
+      if (options.address) await hub.#check(options.address);
+      await admit(release, world, [{ op: "dropUnpublished" }, ...cutOff, ...named, ...also]);
+      await subscribe(release, world);
+    } catch (error) {
+      await hub.retire();
+      throw error;
+    }
     for (const flow of paused.filter((name) => hub.flows.has(name)))
       world.log({ level: "warn", flow, message: `is paused. To go on: crossdock flows resume ${flow}` });
     hub.#begin();
@@ -160,8 +168,8 @@ export class Hub {
   async prepare(): Promise<void> {
     const address = this.#address;
     if (!address) return;
-    for (const { inlet } of this.flows.values()) await inlet.checkAddress(address);
-    for (const { inlet } of this.flows.values()) await inlet.prepare(address);
+    await this.#check(address);
+    for (const { inlet } of this.flows.values()) await (await inlet.open()).prepare?.(address);
   }
 
   async takeOver(): Promise<void> {
@@ -201,7 +209,7 @@ export class Hub {
   async serve(address: ListenAddress): Promise<string[]> {
     const { places } = this;
     this.#address = address;
-    for (const { inlet } of this.flows.values()) await inlet.checkAddress(address);
+    await this.#check(address);
     for (const { inlet } of this.flows.values())
       places.push(...[await inlet.serve(address)].filter((place) => place !== undefined));
     this.#sweeping = (async () => {
@@ -245,6 +253,12 @@ export class Hub {
 
   get #stages(): Stage[] {
     return [...this.flows.values()].flatMap(({ stages }) => stages);
+  }
+
+  async #check(address: ListenAddress): Promise<void> {
+    // Several flows may make up one service, which can be checked only when it has them all.
+    for (const { inlet } of this.flows.values()) await inlet.open();
+    for (const { inlet } of this.flows.values()) await (await inlet.open()).check?.(address);
   }
 
   #begin(): void {

@@ -62,17 +62,9 @@ export class Inlet {
     return (this.#polling = this.#poller?.readTriggered() ?? Promise.resolve(false));
   }
 
-  async checkAddress(address: ListenAddress): Promise<void> {
-    (await this.#open()).checkAddress?.(address);
-  }
-
-  async prepare(address: ListenAddress): Promise<void> {
-    await (await this.#open()).prepare?.(address);
-  }
-
   /** Takes what comes, until closed. Resolves to where it listens, if it does. */
   async serve(address: ListenAddress): Promise<string | undefined> {
-    const source = await this.#open();
+    const source = await this.open();
     if (source.poll) this.#polling = this.#pollerOf(source).serve();
     this.triggeredOnly = source.poll !== undefined && source.pollMs === undefined && !this.#flow.source.schedule;
     return source.listen?.(address);
@@ -89,7 +81,7 @@ export class Inlet {
       await store.commit([change, ...also(`triggered again, as run ${run}`)]);
       return this.#poller?.notice(true);
     }
-    const source = await this.#open();
+    const source = await this.open();
     if (!source.retake) throw gone;
     const params = isFields(headers.params) ? exactText(headers.params) : undefined;
     const reading = new Reading(this.#readings, { run: newToken(clock.now()), by: "resume", params });
@@ -113,13 +105,13 @@ export class Inlet {
     if (!this.#abort.signal.aborted) return;
     this.#abort = new AbortController();
     this.#source = this.#poller = undefined;
-    this.#polling = this.#open().then(
+    this.#polling = this.open().then(
       (source) => this.#pollerOf(source).serve(),
       (error) => this.#warn(problemOf(error, "source.failed")),
     );
   }
 
-  #open(): Promise<Source> {
+  open(): Promise<Source> {
     const { source: plan, name } = this.#flow;
     return (this.#source ??= adapters[plan.kind].source!.open(plan.options, {
       ...endpointContext(this.#hub, plan, this.#state),
@@ -147,7 +139,7 @@ export class Inlet {
 
   async #readOnce(params?: Params): Promise<void> {
     const { name, source } = this.#flow;
-    if (isPolled(source) && !this.#hub.paused.has(name)) await this.#pollerOf(await this.#open()).readOnce(params);
+    if (isPolled(source) && !this.#hub.paused.has(name)) await this.#pollerOf(await this.open()).readOnce(params);
   }
 
   #pollerOf(source: Source): Poller {

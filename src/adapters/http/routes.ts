@@ -71,9 +71,12 @@ export class RouteServer {
     this.#router.lookup(request, response);
   }
 
-  /** Opens the port, if no earlier release has. */
-  async prepare(address: ListenAddress): Promise<Port> {
+  check(address: ListenAddress): void {
     for (const check of this.#checks.splice(0)) check(address, this.#authorities);
+  }
+
+  /** Opens the port, if no earlier release has. */
+  prepare(address: ListenAddress): Promise<Port> {
     return this.#listener.open(address, this.#authorities);
   }
 

@@ -19,7 +19,9 @@ export async function openSource(options: RouteOptions, context: SourceContext):
   const route = new Route(options, context, await openGate(options.auth, context));
   server.add(method, url, (exchange) => void route.handle(exchange));
   return {
-    checkAddress({ host }) {
+    check(address) {
+      const { host } = address;
+      server.check(address);
       if (options.auth !== undefined || isLoopback(host)) return;
       throw new HubError("auth.missing", `flow ${context.flow} has no auth, and the hub is to listen on ${host}`, {
         remedy: "Give its source an auth (bearer, basic, hmac, jwt or mtls), or write auth: none.",

@@ -18,17 +18,17 @@ export async function openSource(options: ServedOptions, context: SourceContext)
   const gate = await openGate(wss ? undefined : options.auth, context);
   service.add({ options, context, gate, checkToken: wss && (await openTokenGate(wss, context)) });
   return {
-    checkAddress({ host }) {
+    async check(address) {
+      const { host } = address;
+      server.check(address);
+      await service.prepare();
       if (options.auth !== undefined || isLoopback(host)) return;
       throw new HubError("auth.missing", `flow ${flow} has no auth, and the hub is to listen on ${host}`, {
         remedy: "Give its source an auth (wss, basic, bearer, hmac, jwt or mtls), or write auth: none.",
       });
     },
-    prepare: (address) => service.prepare().then(() => server.prepare(address)),
-    async listen(address) {
-      await service.prepare();
-      return `POST ${await server.listen(address)}${path} (SOAP ${options.operation})`;
-    },
+    prepare: (address) => server.prepare(address),
+    listen: async (address) => `POST ${await server.listen(address)}${path} (SOAP ${options.operation})`,
     close: () => server.close(),
   };
 }
