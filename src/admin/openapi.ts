@@ -104,8 +104,12 @@ class Document {
       schema: { type: "string", enum: maps },
     }));
     const post = this.#operation(flow, parameters, ["token", parts.TOKEN_SCHEME], true);
-    const servers = [{ url, description: "The admin port" }];
-    this.paths.set(`/api/flows/${encodeURIComponent(flow.name)}/call`, { servers, post });
+    this.addAdmin(`/api/flows/${encodeURIComponent(flow.name)}/call`, { post }, url);
+  }
+
+  addAdmin(path: string, item: Schema, url: string): void {
+    this.schemes.token = parts.TOKEN_SCHEME;
+    this.paths.set(path, { servers: [{ url, description: "The admin port" }], ...item });
   }
 
   #operation(flow: FlowPlan, parameters: Schema[], scheme: [string, Schema] | undefined, takesBody: boolean): Schema {
@@ -144,13 +148,21 @@ class Document {
   }
 }
 
-/** OpenAPI 3.1 for the routes and the flows with no `from`. It may hold decimals, so `stringifyJson` must write it. */
-export function openApiOf(release: Release, urls: { routes: string; admin: string }): Schema {
+/**
+ * OpenAPI 3.1 for the routes, the flows with no `from`, and these paths of the admin API. It may hold decimals, so
+ * `stringifyJson` must write it.
+ */
+export function openApiOf(
+  release: Release,
+  urls: { routes: string; admin: string },
+  admin = new Map<string, Schema>(),
+): Schema {
   const document = new Document(release);
   for (const flow of release.flows) {
     if (isCallable(flow)) document.addCall(flow, urls.admin);
     else if (flow.source.kind === "http" && !isPolled(flow.source)) document.addRoute(flow);
   }
+  for (const [path, item] of admin) document.addAdmin(path, item, urls.admin);
   const paths = Object.fromEntries(document.paths);
   const components = { schemas: { ...document.schemas.all, ...parts.OWN_SCHEMAS }, securitySchemes: document.schemes };
   // It changes when, and only when, what callers see does.

@@ -161,6 +161,7 @@ act(
   program
     .command("openapi")
     .description("print an OpenAPI document of the flows that the hub serves")
+    .option("--admin", "also describe the admin API")
     .option("--url <url>", "where callers reach the routes", "http://127.0.0.1:8080")
     .option("--admin-url <url>", "where they reach /api", "http://127.0.0.1:8081"),
   async () => (await import("./openapi.ts")).openApi,

@@ -48,11 +48,12 @@ export async function serve(options: ServeOptions): Promise<void> {
   const logins = loginSettingsOf(options);
   const tls = await tlsOf(options, log);
   let closeAdmin = async () => {};
-  await withHub(project, { log, levels, fallBack: true }, async (host, interrupted) => {
+  const address = { host: options.host, port, tls };
+  await withHub(project, { log, levels, address }, async (host, interrupted) => {
     const admin = await serveAdmin(host, { host: adminHost, port: adminPort, tls }, logins);
     closeAdmin = admin.close;
     const links = await openConsole(host.hub.context, admin.url, logins);
-    await host.serve({ host: options.host, port, tls });
+    await host.serve(address);
     const { hub, places: routes } = host;
     const flows = hub.context.release.flows.filter(isOwnFlow).map(({ name }) => name);
     const triggered = flows.filter((name) => hub.flows.get(name)!.inlet.triggeredOnly);

@@ -22,7 +22,12 @@ function parametersOf(path: string, query: z.ZodType | undefined): Schema[] {
     required?: string[];
   };
   return [
-    ...Array.from(path.matchAll(/:(\w+)/g), ([, name]) => ({ name, in: "path", required: true, schema: { type: "string" } })),
+    ...Array.from(path.matchAll(/:(\w+)/g), ([, name]) => ({
+      name,
+      in: "path",
+      required: true,
+      schema: { type: "string" },
+    })),
     ...Object.entries(properties).map(([name, { description, ...schema }]) => ({
       name,
       in: "query",
@@ -33,18 +38,18 @@ function parametersOf(path: string, query: z.ZodType | undefined): Schema[] {
   ];
 }
 
-function operationOf(tag: string, { at, summary, needs, query, body, answer, downloads = [] }: Route): Schema {
+function operationOf(tag: string, { at, summary, needs, open, query, body, answer, downloads = [] }: Route): Schema {
   const [method, path] = at.split(" ");
   const content = { ...(answer && json(answer, "output")), ...Object.fromEntries(downloads.map((type) => [type, {}])) };
   return {
     operationId: `crossdock.${method.toLowerCase()}${path.replace(/\/:/g, "/by/").replace(/\W+(\w)/g, (_, first: string) => first.toUpperCase())}`,
     tags: [tag],
     summary,
-    description: Array.isArray(needs) && needs.length > 0 ? `Needs the right to: ${needs.join(", ")}.` : undefined,
+    description: needs.length > 0 ? `The rights that it needs: ${needs.join(", ")}.` : undefined,
     parameters: parametersOf(path, query),
     requestBody: body && { content: json(body, "input") },
     responses: { 200: { description: "It is done.", content }, default: PROBLEM },
-    security: Array.isArray(needs) ? [{ token: [] }] : [],
+    security: open ? [] : [{ token: [] }],
   };
 }
 
