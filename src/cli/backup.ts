@@ -2,7 +2,6 @@ import { resolve } from "node:path";
 import { backUp } from "../admin/backup/backup.ts";
 import { checkBackup, restore, type Restored } from "../admin/backup/restore.ts";
 import { describeSize } from "../message/limits.ts";
-import { loadProject } from "../project/load.ts";
 import { realClock } from "../world/clock.ts";
 import { commandLogin, withOffice } from "./office.ts";
 import { number, plural, print, type Common } from "./output.ts";
@@ -32,8 +31,7 @@ export async function restoreCommand(
     return print(options.json ? JSON.stringify({ file, dryRun, at }) : `${file} is a whole backup, of ${at}.`);
   }
   const root = projectFolder(options.project);
-  const { flows } = (await loadProject(root, { standIns: true })).release;
-  const restored = await restore({ root, file, by: commandLogin(), now: realClock.now(), replace, paused, flows });
+  const restored = await restore({ root, file, by: commandLogin(), now: realClock.now(), replace, paused });
   print(options.json ? JSON.stringify({ file, dryRun, ...restored }) : describe(restored));
 }
 

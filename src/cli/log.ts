@@ -1,4 +1,3 @@
-import { createWriteStream } from "node:fs";
 import { BroadcastChannel, receiveMessageOnPort, type MessagePort } from "node:worker_threads";
 import type { LogEntry } from "../engine/context.ts";
 import { LogLevels } from "../engine/log-levels.ts";
@@ -20,6 +19,7 @@ export interface Logger {
   levels: LogLevels;
 }
 
+type Terminal = { _handle: { setBlocking(blocking: boolean): void } };
 type Line = LogEntry & Partial<Pick<Aside, "source">>;
 
 function asJson({ level, source, flow, to, message, code, error, remedy, facts }: Line): string {
@@ -41,7 +41,8 @@ export function openLog({ json, logLevel = "info" }: LogOptions, serving: boolea
   const start = stderr.isTTY && !json && !serving ? "\r\x1b[K" : "";
   const format = (line: Line) => `${start}${harmless(json ? asJson(line) : asWords(line, serving))}\n`;
   // Node waits for a terminal, so one that is scrolled back or cut off would stop the hub.
-  const stream = new LogStream(stderr.isTTY && serving ? createWriteStream("", { fd: 2 }) : stderr, (dropped) =>
+  if (stderr.isTTY && serving) (stderr as unknown as Terminal)._handle.setBlocking(false);
+  const stream = new LogStream(stderr, (dropped) =>
     format({
       level: "warn",
       code: "log.dropped",

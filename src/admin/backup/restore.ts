@@ -2,7 +2,6 @@ import { createReadStream, existsSync, mkdirSync, renameSync, rmSync } from "nod
 import { open, writeFile, type FileHandle } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { freeName } from "../../adapters/file/paths.ts";
-import type { FlowPlan } from "../../engine/release.ts";
 import { pausesOf } from "../../engine/runs/records.ts";
 import { HubError } from "../../message/errors.ts";
 import { dataFolderOf, lockStore, openStore, storePath } from "../../store/sqlite/open.ts";
@@ -12,6 +11,7 @@ import { realDisk } from "../../world/disk.ts";
 import { audited, type Actor } from "../access/audit.ts";
 import { isOwnFlow } from "../control.ts";
 import { isoTime } from "../list.ts";
+import { projectAtWork } from "../releases/stored.ts";
 import { manifestOf, unpack, type Manifest } from "./archive.ts";
 import { isRefreshToken, namesIn } from "./moment.ts";
 import { harmOfRepeats, rewind, type Rewinding } from "./rewind.ts";
@@ -30,7 +30,6 @@ export interface Restoring {
   replace?: boolean;
   /** Pause every flow. */
   paused?: boolean;
-  flows: FlowPlan[];
 }
 
 export interface Restored {
@@ -103,12 +102,13 @@ function prepared(path: string, mode = 0o700): string {
   return path;
 }
 
-async function adapt({ root, file, by, now, flows, ...order }: Restoring, staging: string, manifest: Manifest) {
+async function adapt({ root, file, by, now, ...order }: Restoring, staging: string, manifest: Manifest) {
   const store = openStore(staging);
   try {
     const view = new StoreView(storePath(staging));
     const { changes, hidden, captures } = rewind(view, manifest.root, root);
     view.close();
+    const { flows } = (await projectAtWork(root, store, true, { standIns: true })).release;
     const paused: Restored["paused"] = [];
     for (const plan of flows.filter(isOwnFlow)) {
       const why = (await harmOfRepeats(plan, store)) ?? (order.paused ? "--paused was given" : undefined);
