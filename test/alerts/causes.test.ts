@@ -47,6 +47,17 @@ describe("suspended", () => {
     expect(await site.list()).toMatchObject({ open: [], history: [{ state: "cleared" }, { state: "raised" }] });
   });
 
+  test.for([
+    ["lookup.unknown_code", true],
+    ["sql.refused", false],
+  ] as const)("passes a remedy on only if it is the hub's own (%s)", async ([code, own]) => {
+    const site = await Site.start(project());
+    site.weather.out = { ...REFUSED, code, remedy: "Some advice." };
+    await site.post("orders");
+    await site.pass(2 * MINUTE);
+    expect(site.notices[0].text.includes("Some advice.")).toBe(own);
+  });
+
   test("goes to each rule's destination in its own time, and only for that rule's flows", async () => {
     const rules = `[{ after: 1m, to: ${CHAT} }, { after: 2m, to: [${CHAT}, ${PAGER}] },
       { flows: other, to: { name: others, file: others.ndjson } }]`;
@@ -206,6 +217,15 @@ describe("late", () => {
     await site.post("orders");
     expect(await at("2027-03-31T03:10Z")).toEqual(["cleared 2027-03-29T04:00:00.000Z"]);
     expect(await at("2027-03-31T04:10Z")).toEqual([]);
+  });
+
+  test("is not put off by a clock that was wrong", async () => {
+    const site = await Site.start(SIX, "2037-03-01T04:00Z");
+    await site.post("orders");
+    await site.pass(10 * SECOND);
+    await site.restart(Date.parse("2027-03-01T04:58Z") - Date.parse("2037-03-01T04:00Z"));
+    await site.pass(4 * MINUTE);
+    expect(site.notices).toMatchObject([{ cause: "late", since: "2027-03-01T05:00:00.000Z" }]);
   });
 
   test("with an interval counts from the last arrival", async () => {

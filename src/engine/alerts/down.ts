@@ -10,7 +10,7 @@ import { isPolled } from "../runs/triggers.ts";
 import { FULL_DISK } from "./full-disk.ts";
 import { ALERTS_FLOW } from "./names.ts";
 import { keyOf, placeOf, type Finding, type Look, type Sensor } from "./sensor.ts";
-import { flowsInWords, messages, ownerOf, why } from "./words.ts";
+import { advice, flowsInWords, messages, ownerOf, why } from "./words.ts";
 
 // These are about one table, query or path. As the system's, they would hide its next real outage.
 const LOCAL =
@@ -110,7 +110,7 @@ export const down: Sensor = {
         key,
         cause: "down",
         title: `${subject} is down${reach}${waits}${why(trouble.code)}`,
-        remedy: `${trouble.remedy ?? ""} The hub goes on by itself once it is back.`.trim(),
+        remedy: advice(trouble, `Once that is mended, the hub goes on by itself. Its log has the error.`),
         over: `${subject} is up again`,
         flows,
         to: symptoms.every((other) => other.to === to) ? to : undefined,

@@ -1,6 +1,6 @@
 import { requestLog } from "../../store/names.ts";
 import { timesOf, type Times } from "../../world/calendar.ts";
-import { DAY } from "../../world/calendar/zone.ts";
+import { DAY, HOUR } from "../../world/calendar/zone.ts";
 import { ScopedState } from "../context.ts";
 import type { FlowPlan } from "../release.ts";
 import { FULL_DISK } from "./full-disk.ts";
@@ -8,7 +8,7 @@ import { explanationOf, keyOf, placeOf, type Finding, type Look, type Sensor } f
 import { argument } from "./words.ts";
 
 /** Something must come after `opens`, and by `due`. This is a stored format. */
-export interface Period {
+interface Period {
   /** That of the `Times`. */
   name: string;
   opens: number;
@@ -24,7 +24,7 @@ function firstPeriod(times: Times, now: number): Period {
 }
 
 /** The period that is still to be met, given that something came at this time. */
-export function afterArrival(times: Times, period: Period, at: number): Period {
+function afterArrival(times: Times, period: Period, at: number): Period {
   const { name, opens, due } = period;
   if (at <= opens) return period;
   const next = times.next(at);
@@ -39,23 +39,25 @@ export function afterArrival(times: Times, period: Period, at: number): Period {
 export class Late implements Sensor {
   /** By log: its head when it was last read, and when its last segment came. */
   readonly #arrivals = new Map<string, { head: number; at: number }>();
+  readonly #times = new WeakMap<FlowPlan, Times>();
 
   async sense(look: Look): Promise<Finding[]> {
     const { hub, now, changes } = look;
     const state = new ScopedState(hub.context.store, "expected");
-    const stored = new Map(await state.list<Period>(""));
+    const stored = new Map(await state.list<Period & { storedAt: number }>(""));
     const findings: Finding[] = [];
     for (const flow of hub.context.release.flows) {
       if (!flow.source.expect) continue;
-      const times = timesOf(flow.source.expect);
+      const times = this.#times.get(flow) ?? this.#times.set(flow, timesOf(flow.source.expect)).get(flow)!;
       const known = stored.get(flow.name);
       stored.delete(flow.name);
-      // A period that lies further ahead than the next but one comes of a clock that was wrong.
-      const holds = known?.name === times.name && known.opens <= times.next(now);
-      const period = afterArrival(times, holds ? known : firstPeriod(times, now), await this.#lastArrival(look, flow));
+      // What lies in the future comes of a clock that was wrong.
+      const holds = known?.name === times.name && known.storedAt < now + HOUR;
+      const arrival = await this.#lastArrival(look, flow);
+      const period = afterArrival(times, holds ? known : firstPeriod(times, now), arrival < now + HOUR ? arrival : 0);
       // An interval moves on with every message. The log knows as much, until retention empties it.
       if (!holds || period.opens - known.opens > (times.everyMs ?? 0) / 10)
-        changes.push(state.change([flow.name, period]));
+        changes.push(state.change([flow.name, { ...period, storedAt: now }]));
       if (period.due <= now) findings.push(findingOf(look, flow, period.due));
     }
     for (const flow of stored.keys()) changes.push(state.change([flow, undefined]));

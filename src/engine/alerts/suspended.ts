@@ -1,7 +1,7 @@
 import { groupBy } from "../../message/group.ts";
 import { totalOf } from "../backlog.ts";
 import { keyOf, placeOf, type Finding, type Sensor } from "./sensor.ts";
-import { argument, messages, ownerOf, why } from "./words.ts";
+import { advice, argument, messages, ownerOf, why } from "./words.ts";
 
 /** One cause for each flow, place and code, however many messages it has. */
 export const suspended: Sensor = {
@@ -11,7 +11,7 @@ export const suspended: Sensor = {
       ({ flow, stage, code = "" }) => keyOf("suspended", flow, stage, code),
     );
     return [...groups].map(([key, group]): Finding => {
-      const [{ flow, stage, code, remedy = "" }] = group;
+      const [{ flow, stage, code }] = group;
       const count = totalOf(group);
       const place = `in flow ${flow}${stage && ` at ${stage}`}`;
       const filter = `--flow ${argument(flow)}${code ? ` --code ${code}` : ""}`;
@@ -19,8 +19,10 @@ export const suspended: Sensor = {
         key,
         cause: "suspended",
         title: `${messages(count, "is", "are")} suspended ${place}${why(code)}`,
-        remedy:
-          `${remedy} See why with "crossdock messages summary ${filter}", and go on with "crossdock messages resume ${filter}".`.trim(),
+        remedy: advice(
+          group[0],
+          `See why with "crossdock messages summary ${filter}", and go on with "crossdock messages resume ${filter}".`,
+        ),
         over: `No more messages are suspended ${place}${code ? ` with ${code}` : ""}`,
         flows: [ownerOf(flow)],
         to: stage || undefined,

@@ -19,6 +19,15 @@ const REASONS: [codes: RegExp, reason: string][] = [
   [/^(csv|json|xml|xlsx|feed|zip|gzip|encoding|parse)\./, "the input cannot be read"],
 ];
 
+// Other remedies may quote an input, or be a database's own hint.
+const OWN_REMEDIES =
+  /^(check|map|step|value|lookup|route|delivery|limit|http|oauth2|remote|capture|run)\.|^sql\.down$|^file\.(name_taken|no_folder|unwritable)$/;
+
+/** The advice that came with an error, if it surely holds nothing of a message, and then more. */
+export function advice({ code = "", remedy = "" }: { code?: string; remedy?: string }, more: string): string {
+  return `${OWN_REMEDIES.test(code) ? remedy : ""} ${more}`.trim();
+}
+
 /** What a code means, to follow a title. */
 export function why(code: string | undefined): string {
   if (code === undefined) return "";
