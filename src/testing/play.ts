@@ -1,6 +1,7 @@
 import { Inspector } from "../admin/inspector.ts";
 import { select } from "../admin/select.ts";
 import type { LogEntry, World } from "../engine/context.ts";
+import { ALERTS_FLOW } from "../engine/alerts/names.ts";
 import { Hub } from "../engine/hub.ts";
 import { keyIn } from "../engine/keys.ts";
 import type { Release } from "../engine/release.ts";
@@ -50,7 +51,9 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
     log: (entry) => (trouble = entry.level === "error" ? entry : trouble),
   };
   const run = async () => {
-    const hub = await Hub.start(release, world, { flows: test.cast.flows.map(({ name }) => name) });
+    // A test raises no alerts, and has no stand-ins for their destinations.
+    const quiet = { ...release, alerts: [], flows: release.flows.filter(({ name }) => name !== ALERTS_FLOW) };
+    const hub = await Hub.start(quiet, world, { flows: test.cast.flows.map(({ name }) => name) });
     time.holdFor(hub.context.processor.program);
     try {
       const outcome = await act(hub, test, time);

@@ -7,13 +7,19 @@ test("under run, an alert leaves at once and once, and the counts are the projec
   const to = `{ name: crm, http: "POST ${crm.url}", auth: { bearer: s3cret-token } }`;
   const project = new Project(flow("{ file: in/*.ndjson }", to, "alerts: [{ to: { file: alerts.ndjson } }]"), {
     "in/a.ndjson": ndjson(upTo(3).map((n) => ({ n, card: "4111-1111" }))),
+    "tests/a.test.yaml": "tests: [{ name: a, given: { body: { n: 1 } }, expect: { delivered: { crm: [{ n: 1 }] } } }]",
   });
   const idle = { received: 0, delivered: 0, filtered: 0, waiting: 0 };
   expect(await project.run("orders")).toEqual({ ...idle, exit: 2, received: 3, suspended: 3 });
   expect(project.records("alerts.ndjson")).toMatchObject([{ state: "raised", cause: "suspended", count: 3 }]);
   expect(project.read("alerts.ndjson")).not.toMatch(/4111|s3cret/);
   await project.run();
-  const [{ stdout }, flows] = await Promise.all([project.cli("alerts", "list"), project.json("flows", "list")]);
+  const [{ stdout }, flows, tested] = await Promise.all([
+    project.cli("alerts", "list"),
+    project.json("flows", "list"),
+    project.cli("test"),
+  ]);
+  expect(tested.code).toBe(0);
   expect(stdout).toMatch(/^raised: 3 messages are suspended in flow orders at crm/);
   expect(flows).toMatchObject([{ flow: "orders" }]);
 

@@ -110,7 +110,7 @@ export const down: Sensor = {
         key,
         cause: "down",
         title: `${subject} is down${reach}${waits}${why(trouble.code)}`,
-        remedy: advice(trouble, `Once that is mended, the hub goes on by itself. Its log has the error.`),
+        remedy: advice(trouble, `The hub keeps trying, and its log has the error.`),
         over: `${subject} is up again`,
         flows,
         to: symptoms.every((other) => other.to === to) ? to : undefined,
