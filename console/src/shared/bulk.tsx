@@ -1,5 +1,4 @@
 import { Anchor, Paper, Table, Text } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "wouter";
 import type { Outcome } from "../../../src/admin/shapes/common.ts";
@@ -11,6 +10,7 @@ import { addDrain, standing } from "./drains.ts";
 import { count, plural } from "./format.ts";
 import { messageHref, messagesHref } from "./links.ts";
 import { notify } from "./notify.ts";
+import { usePreview } from "./preview.ts";
 import { Loaded } from "./states.tsx";
 import { Time } from "./time.tsx";
 
@@ -55,15 +55,7 @@ export function Bulk({ action, ...rest }: Props) {
 
 function Dialog({ action, filter, opened, onClose, onDone }: Props & { action: BulkAction; opened: boolean }) {
   const { verb, effect } = WORDS[action];
-  const preview = useQuery({
-    queryKey: ["preview", action, filter, opened],
-    queryFn: ({ signal }) => previewOf(action, filter, signal),
-    enabled: opened,
-    // It may read a million messages.
-    staleTime: "static",
-    gcTime: 0,
-    placeholderData: (before) => (opened ? undefined : before),
-  });
+  const preview = usePreview([action, filter], opened, (signal) => previewOf(action, filter, signal));
   const total = preview.data?.count ?? 0;
   return (
     <Confirm

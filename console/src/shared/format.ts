@@ -46,3 +46,22 @@ const EXACT = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle:
 export function exact(at: number | string): string {
   return EXACT.format(new Date(at));
 }
+
+const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+
+/** 03:12:45 */
+export function clock(at: number): string {
+  return CLOCK.format(at);
+}
+
+/** 0.4/s, 1,200/s */
+export function rate(perSecond: number): string {
+  return `${perSecond < 10 ? Number(perSecond.toFixed(1)) : brief(perSecond)}/s`;
+}
+
+const LIST = new Intl.ListFormat("en-GB");
+
+/** a, b and c */
+export function list(items: string[]): string {
+  return LIST.format(items);
+}

@@ -1,0 +1,71 @@
+import type { End, LiveFlow, Stop } from "../../../../src/admin/shapes/overview.ts";
+
+/** A flow, a topic, or something outside the hub. */
+export interface Node {
+  id: string;
+  title: string;
+  kind: string;
+  flow?: LiveFlow;
+  /** The flows that read it. */
+  readers: LiveFlow[];
+  /** What sends to it or calls it. */
+  stops: Stop[];
+  /** Its name in `systems`, if it has one. */
+  system?: string;
+}
+
+export interface Edge {
+  from: string;
+  to: string;
+  /** A step that waits for the answer. */
+  call: boolean;
+  state: "idle" | "busy" | "paused" | "down";
+}
+
+export interface Graph {
+  nodes: Node[];
+  edges: Edge[];
+}
+
+/** Endpoints on one system or host are one node. */
+function titleOf({ system, name }: End): string {
+  return system ?? /\bhttps?:\/\/([^/\s]+)/.exec(name)?.[1] ?? name;
+}
+
+/** A system that is both read and written stands on either side, so that everything runs from left to right. */
+export function graphOf(flows: LiveFlow[]): Graph {
+  const nodes = new Map<string, Node>();
+  const edges = new Map<string, Edge>();
+  const nodeOf = (side: string, kind: string, title: string, system?: string) => {
+    const id = JSON.stringify([side, title]);
+    if (!nodes.has(id)) nodes.set(id, { id, title, kind, system, readers: [], stops: [] });
+    return nodes.get(id)!;
+  };
+  const endNode = (end: End, side: string) => {
+    if (end.kind === "flow" || end.kind === "trigger") return nodeOf("flow", "flow", end.name);
+    return nodeOf(end.kind === "topic" ? "topic" : side, end.kind, titleOf(end), end.system ?? undefined);
+  };
+  const link = (from: Node, to: Node, call: boolean, state: Edge["state"]) => {
+    const id = from.id + to.id;
+    if (from !== to && edges.get(id)?.state !== "down") edges.set(id, { from: from.id, to: to.id, call, state });
+  };
+  for (const flow of flows) {
+    const own = Object.assign(nodeOf("flow", "flow", flow.flow), { flow });
+    const stateOf = (trouble: unknown, rate: number) =>
+      trouble ? "down" : flow.state === "paused" ? "paused" : rate > 0 ? "busy" : "idle";
+    if (flow.source) {
+      const source = endNode(flow.source, "in");
+      source.readers.push(flow);
+      link(source, own, false, stateOf(flow.trouble, flow.rates.received));
+    }
+    for (const stop of flow.stops) {
+      for (const target of new Set(stop.ends.map((end) => endNode(end, "out")))) {
+        target.stops.push(stop);
+        const { received, delivered } = flow.rates;
+        const rate = { step: received, destination: delivered, onComplete: 0 }[stop.role];
+        link(own, target, stop.role === "step", stateOf(stop.trouble, rate));
+      }
+    }
+  }
+  return { nodes: [...nodes.values()], edges: [...edges.values()] };
+}

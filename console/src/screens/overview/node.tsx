@@ -1,0 +1,106 @@
+import { Anchor } from "@mantine/core";
+import { Pause, Unplug } from "lucide-react";
+import { Link } from "wouter";
+import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
+import { iconOf } from "../../shared/ends.ts";
+import { brief, rate } from "../../shared/format.ts";
+import { flowHref, messagesHref } from "../../shared/links.ts";
+import type { Node } from "./graph.ts";
+import type { Box } from "./layout.ts";
+import classes from "./map.module.css";
+
+const KINDS: Record<string, string> = { http: "HTTP", soap: "SOAP", file: "files", table: "database", query: "database" };
+
+interface Props {
+  node: Node;
+  box: Box;
+  /** It is under the pointer, or has the focus. */
+  onPoint: (id?: string) => void;
+}
+
+export function MapNode({ node, box: { x, y, width, height }, onPoint }: Props) {
+  const { id, kind, flow, readers, stops } = node;
+  const down = kind !== "flow" && [...stops, ...readers].some(({ trouble }) => trouble);
+  const paused = flow?.state === "paused";
+  const Icon = down ? Unplug : paused ? Pause : iconOf(node);
+  const events = { onMouseEnter: () => onPoint(id), onFocus: () => onPoint(id) };
+  return (
+    <li
+      className={classes.node}
+      style={{ left: x - width / 2, top: y - height / 2, width, height }}
+      data-kind={kind}
+      data-tone={down || flow?.suspended ? "red" : paused ? "yellow" : undefined}
+      {...events}
+      onMouseLeave={() => onPoint()}
+      onBlur={() => onPoint()}
+    >
+      <Icon size={16} />
+      <div className={classes.words}>{kind === "flow" ? <FlowWords node={node} /> : <EndWords node={node} down={down} />}</div>
+    </li>
+  );
+}
+
+function FlowWords({ node: { title, flow } }: { node: Node }) {
+  return (
+    <>
+      <div className={classes.line}>
+        <Link href={flowHref(title)} className={classes.title} title={title} aria-label={`Flow ${title}`}>
+          {title}
+        </Link>
+        {flow && flow.rates.received > 0 && <span className={classes.note}>{rate(flow.rates.received)}</span>}
+      </div>
+      {flow && <FlowNote flow={flow} />}
+    </>
+  );
+}
+
+function FlowNote({ flow: { flow, state, suspended, waiting, rates } }: { flow: LiveFlow }) {
+  const paused = state === "paused";
+  // What will be gone in a second is no backlog.
+  const behind = waiting > (paused ? 0 : rates.delivered);
+  const calm = rates.received + rates.delivered > 0 ? "flowing" : "idle";
+  return (
+    <div className={classes.note}>
+      {suspended > 0 ? (
+        <Anchor component={Link} href={messagesHref({ flow, state: "suspended" })} c="red" fw={600}>
+          {brief(suspended)} suspended
+        </Anchor>
+      ) : (
+        behind && (
+          <Anchor component={Link} href={messagesHref({ flow, state: "waiting" })} c="yellow" fw={600}>
+            {brief(waiting)} waiting
+          </Anchor>
+        )
+      )}
+      {paused ? "paused" : suspended === 0 && !behind && calm}
+    </div>
+  );
+}
+
+function EndWords({ node: { title, kind, system, stops }, down }: { node: Node; down: boolean }) {
+  const waiting = stops.reduce((sum, stop) => sum + stop.waiting, 0);
+  const to = stops.length === 1 ? stops[0].to : system;
+  return (
+    <>
+      <div className={classes.title} title={title}>
+        {title}
+      </div>
+      {kind !== "topic" && (
+        <div className={classes.note}>
+          {down ? (
+            <Anchor component={Link} href="/problems" c="red" fw={600} aria-label={`${title} is down`}>
+              down
+            </Anchor>
+          ) : (
+            (KINDS[kind] ?? kind)
+          )}
+          {down && waiting > 0 && (
+            <Anchor component={Link} href={messagesHref({ state: "waiting", to })} c="red">
+              {brief(waiting)} waiting
+            </Anchor>
+          )}
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,37 @@
+import type { OpenAlert } from "../../../../src/admin/shapes/alerts.ts";
+import type { Overview } from "../../../../src/admin/shapes/overview.ts";
+import { list, plural } from "../../shared/format.ts";
+import { isDiskFull, outagesOf } from "../../shared/trouble.ts";
+
+export interface Verdict {
+  color: "teal" | "yellow" | "red";
+  sentence: string;
+}
+
+/** "crm is down", "crm and erp are down", "5 systems are down" */
+function clause(all: string[], many: string, state: string): string[] {
+  const names = [...new Set(all)];
+  if (names.length === 0) return [];
+  return [`${names.length > 2 ? `${names.length} ${many}` : list(names)} ${names.length > 1 ? "are" : "is"} ${state}`];
+}
+
+/** Whether all is well, in one sentence. */
+export function verdictOf(overview: Overview, overdue: OpenAlert[]): Verdict {
+  const { suspended, flows } = overview;
+  const flowsThatAre = (state: string) => overdue.flatMap(({ cause, flows }) => (cause === state ? flows : []));
+  const wrong = [
+    ...(isDiskFull(overview) ? ["Intake has stopped for want of disk space"] : []),
+    ...(suspended > 0 ? [`${plural(suspended, "message is", "messages are")} suspended`] : []),
+    ...clause(
+      outagesOf(overview).map(({ name }) => name),
+      "endpoints",
+      "down",
+    ),
+    ...["stalled", "late"].flatMap((state) => clause(flowsThatAre(state), "flows", state)),
+  ];
+  const paused = flows.filter(({ state }) => state === "paused").map(({ flow }) => flow);
+  const halted = clause(paused, "flows", "paused");
+  if (wrong.length > 0) return { color: "red", sentence: `${[...wrong, ...halted].join(", ").replace(/, (?!.*, )/, ", and ")}.` };
+  if (halted.length > 0) return { color: "yellow", sentence: `Nothing has failed, but ${halted[0]}.` };
+  return { color: "teal", sentence: "All is well: nothing is down, suspended or late." };
+}

@@ -1,0 +1,50 @@
+import { Code, Group } from "@mantine/core";
+import { Unplug } from "lucide-react";
+import type { Group as MessageGroup } from "../../../../src/admin/shapes/messages.ts";
+import { plural } from "../../shared/format.ts";
+import { flowHref, messagesHref } from "../../shared/links.ts";
+import { NextTry } from "../../shared/next-try.tsx";
+import { Time } from "../../shared/time.tsx";
+import type { Outage } from "../../shared/trouble.ts";
+import { Cause, To } from "./cause.tsx";
+
+const PLACES_MAX = 8;
+
+export function Down({ outage: { name, trouble, places }, groups }: { outage: Outage; groups: MessageGroup[] }) {
+  const trying = places.filter(({ flow }) => flow.state !== "paused");
+  const [nextTry] = trying.map(({ trouble }) => trouble.nextTry).sort();
+  const sends = places.some(({ stop }) => stop);
+  const waits = groups.find(
+    ({ flow, to, code }) => code === trouble.code && places.some(({ stop }) => stop?.flow === flow && stop.to === to),
+  );
+  const calm = sends ? "Its messages wait, and go on by themselves once it is back." : "";
+  return (
+    <Cause
+      icon={Unplug}
+      title={sends ? `${name} is down` : `${name} cannot be read`}
+      facts={
+        <>
+          <Code>{trouble.code}</Code>
+          <span>
+            Began <Time at={trouble.since} />, {nextTry ? <NextTry at={nextTry} /> : "and is not tried while paused"}
+          </span>
+        </>
+      }
+      error={trouble.error}
+      answer={waits && { id: waits.example, to: waits.to!, error: trouble.error }}
+      remedy={trouble.remedy ?? calm}
+    >
+      <Group gap="lg" style={{ rowGap: 4 }}>
+        {places.slice(0, PLACES_MAX).map(({ flow: { flow }, stop }) => (
+          <To
+            key={`${flow}\n${stop?.to}`}
+            href={stop?.waiting ? messagesHref({ state: "waiting", flow: stop.flow, to: stop.to }) : flowHref(flow)}
+          >
+            {stop?.waiting ? `${plural(stop.waiting, "message")} waiting in ${flow}` : `See the flow ${flow}`}
+          </To>
+        ))}
+        {places.length > PLACES_MAX && <To href="/flows">and {places.length - PLACES_MAX} more</To>}
+      </Group>
+    </Cause>
+  );
+}

@@ -1,0 +1,24 @@
+import { Clock, Database, Folder, Globe, Plug, Radio, Workflow, type LucideIcon } from "lucide-react";
+import type { End } from "../../../src/admin/shapes/overview.ts";
+
+const ICONS: Record<string, LucideIcon> = {
+  file: Folder,
+  http: Globe,
+  soap: Globe,
+  table: Database,
+  query: Database,
+  schedule: Clock,
+  topic: Radio,
+  flow: Workflow,
+  trigger: Workflow,
+};
+
+export function iconOf({ kind }: Pick<End, "kind">): LucideIcon {
+  return ICONS[kind] ?? Plug;
+}
+
+/** A flow's source, in a few words. */
+export function sourceWords(source: End | null): string {
+  if (!source) return "called by others";
+  return source.kind === "topic" ? `topic ${source.name}` : [source.system ?? [], source.name].flat().join(" ");
+}
