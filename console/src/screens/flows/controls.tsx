@@ -9,6 +9,7 @@ import { flowHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { notify, notifyFailure } from "../../shared/notify.ts";
 import { CancelDialog } from "./cancel.tsx";
+import { LogLevel } from "./log-level.tsx";
 import { TriggerDialog } from "./trigger.tsx";
 
 type Dialog = "pause" | "trigger" | "cancel";
@@ -34,6 +35,7 @@ export function Controls({ flow, compact }: { flow: LiveFlow; compact?: boolean 
   const shown = (wanted: Dialog) => ({ opened: dialog === wanted, onClose: () => setDialog(undefined) });
   return (
     <Group gap={compact ? 2 : "xs"} wrap={compact ? "nowrap" : "wrap"} justify="flex-end">
+      {!compact && <LogLevel flow={name} />}
       {runs && !compact && button("Cancel runs", Ban, () => setDialog("cancel"))}
       {runs && button("Run now", CirclePlay, () => setDialog("trigger"))}
       {paused
