@@ -56,6 +56,7 @@ export function Chart({ label, times, series, span, format, formatTime, bars, he
   const { colors, fontFamily } = useMantineTheme();
   const dark = useComputedColorScheme() === "dark";
   const [pointed, setPointed] = useState<number | null>();
+  const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(undefined);
   const inkOf = (color: string) => colors[color][dark ? 4 : 6];
   const look = JSON.stringify([width, height, dark, bars, series.map(({ color }) => color)]);
@@ -85,7 +86,7 @@ export function Chart({ label, times, series, span, format, formatTime, bars, he
         }),
       ],
     };
-    const made = (plot.current = new uPlot(options, undefined, ref.current!));
+    const made = (plot.current = new uPlot(options, undefined, box.current!));
     return () => made.destroy();
   }, [look]);
 
@@ -96,7 +97,7 @@ export function Chart({ label, times, series, span, format, formatTime, bars, he
 
   const at = times[pointed ?? -1];
   return (
-    <div>
+    <div ref={ref}>
       <Group gap="md" fz="xs" mih={20} mb={4} style={{ fontVariantNumeric: "tabular-nums", rowGap: 0 }} aria-hidden>
         {series.map(({ label, color, values }) => {
           const value = values[pointed ?? -1] ?? null;
@@ -111,7 +112,7 @@ export function Chart({ label, times, series, span, format, formatTime, bars, he
           {at !== undefined && formatTime(at)}
         </Text>
       </Group>
-      <div ref={ref} className={classes.chart} style={{ height }} role="img" aria-label={label} />
+      <div ref={box} className={classes.chart} style={{ height }} role="img" aria-label={label} />
     </div>
   );
 }

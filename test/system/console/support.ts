@@ -1,23 +1,21 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import axe from "axe-core";
-import { chromium, type BrowserContextOptions, type Page } from "playwright-core";
+import { type BrowserContextOptions, type Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
+import { chromiumPath, launch } from "../../../scripts/chromium.js";
+import type { Role } from "../../../src/admin/access/rights.ts";
+import type { Project, Serving } from "../../support/cli.ts";
+import { cookiesFor } from "../../support/login.ts";
 import { testIf } from "../tools.ts";
 
-const executablePath = ["chromium", "chromium-browser", "google-chrome"]
-  .flatMap((name) => process.env.PATH!.split(delimiter).map((folder) => join(folder, name)))
-  .find((path) => existsSync(path));
-
 /** `test`, where there is a browser. */
-export const browserTest = testIf(executablePath !== undefined, "Chromium on PATH");
+export const browserTest = testIf(chromiumPath !== undefined, "Chromium on PATH");
 
 /** It would set `window.pwned`, and load an image, if a page took it for markup. */
 export const HOSTILE = `<img src=x onerror=window.pwned=1><script>window.pwned=1</script>`;
 
 /** A page with no login, which goes when the test ends. An uncaught error or a breach of its policy fails the test. */
 export async function newPage(baseURL: string, options: BrowserContextOptions = {}): Promise<Page> {
-  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const browser = await launch();
   const faults: string[] = [];
   onTestFinished(async () => {
     await browser.close();
@@ -31,6 +29,13 @@ export async function newPage(baseURL: string, options: BrowserContextOptions = 
     if (message.type() === "error" && !message.text().startsWith("Failed to load resource"))
       faults.push(message.text());
   });
+  return page;
+}
+
+/** A page on which a new user of these roles, or of every right, is logged in. It has opened nothing yet. */
+export async function openConsole(project: Project, hub: Serving, ...roles: Role[]): Promise<Page> {
+  const [page, cookies] = await Promise.all([newPage(hub.admin), cookiesFor(project, hub, roles[0], ...roles)]);
+  await page.context().addCookies(cookies);
   return page;
 }
 
