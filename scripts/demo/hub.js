@@ -62,7 +62,14 @@ export class Demo {
     return Array.from({ length: count }, () => {
       const id = this.#next++;
       const country = ["DE", "FR", "US"][id % 3];
-      return { id: `${id}`, customer: CUSTOMERS[id % 5], country, qty: 1 + (id % 7), price: `${9 + (id % 80)}.90`, ...fields };
+      return {
+        id: `${id}`,
+        customer: CUSTOMERS[id % 5],
+        country,
+        qty: 1 + (id % 7),
+        price: `${9 + (id % 80)}.90`,
+        ...fields,
+      };
     });
   }
 

@@ -17,7 +17,9 @@ import type { Login } from "./access/rights.ts";
 import { isOwnFlow, planOf } from "./control.ts";
 import type { Host } from "./host.ts";
 import { isoTime } from "./list.ts";
+import type { Sight } from "./masking/sight.ts";
 import { ratesOf, WHOLE_HUB } from "./overview-rates.ts";
+import { currentRelease } from "./releases/records.ts";
 import type { End, FlowDetail, LiveFlow, Overview, Stop, Trouble } from "./shapes/overview.ts";
 
 const NEXT_RUNS = 5;
@@ -28,8 +30,9 @@ type Backlog = Pick<Stop, "waiting" | "suspended">;
 type Backlogs = Map<string, Map<string, Backlog>>;
 
 /** How the hub stands, from its memory and the store's counters. Every open console asks for it again and again. */
-export async function overviewOf(host: Host): Promise<Overview> {
-  const backlogs = await backlogsOf(host.hub.context.store);
+export async function overviewOf(host: Host, sight: Sight): Promise<Overview> {
+  const { store } = host.hub.context;
+  const [backlogs, release] = await Promise.all([backlogsOf(store), currentRelease(store)]);
   const { flows, context } = host.hub;
   const watch = ratesOf(host);
   const rates = watch.ofLate();
@@ -39,7 +42,12 @@ export async function overviewOf(host: Host): Promise<Overview> {
       ...liveFlow(context, flow, flows.get(completionOf(flow.plan.name)), backlogs),
       rates: rates.get(flow.plan.name)!,
     }));
+  for (const place of live.flatMap((flow) => [flow, ...flow.stops])) {
+    const { flow, trouble } = place;
+    if (trouble) trouble.error = sight.row({ flow, ...trouble }).error;
+  }
   return {
+    release,
     at: isoTime(context.clock.now()),
     started: isoTime(watch.started),
     ...sum(live),

@@ -1,3 +1,4 @@
+import { sightOf } from "../masking/sight.ts";
 import { detailOf, overviewOf } from "../overview.ts";
 import { flowDetail, overview } from "../shapes/overview.ts";
 import { route } from "./route.ts";
@@ -8,7 +9,7 @@ export const overviewRoutes = [
     summary: "Tell how the hub stands: what each flow connects, its rates and backlog, and what is down",
     needs: ["view"],
     answer: overview,
-    handle: ({ host }) => overviewOf(host),
+    handle: async ({ host, office }) => overviewOf(host, await sightOf(office)),
   }),
   route({
     at: "GET /overview/:flow",

@@ -51,6 +51,7 @@ export type History = z.infer<typeof history>;
 export const overview = backlog.extend({
   at: time,
   started: time,
+  release: z.number().nullable(),
   rates,
   history: history.describe("Up to 15 minutes. Here, received is what came from outside."),
   disk: z.object({ free: z.number(), total: z.number(), reserve: z.number().describe("Below it, intake stops.") }),

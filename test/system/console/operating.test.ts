@@ -42,7 +42,10 @@ flows:
   const hub = await project.serve();
   const orders = upTo(30).map((n) => ({ id: `${HOSTILE} ${n}`, address: { city: "Kiel" } }));
   await post(`${hub.url}/orders`, [...orders, ...upTo(3).map((id) => ({ id }))]);
-  await post(`${hub.url}/picks`, upTo(7).map((id) => ({ id })));
+  await post(
+    `${hub.url}/picks`,
+    upTo(7).map((id) => ({ id })),
+  );
   await project.untilMessages(33, "--state", "suspended");
   return { erp, warehouse, project, hub };
 }
@@ -241,7 +244,10 @@ browserTest("the map keeps still, finds one flow among 200, and asks nothing whi
   const places = () => nodes.evaluateAll((all) => all.map((node) => node.getAttribute("style")));
   await page.getByRole("link", { name: "Flow flow-177" }).waitFor();
   const before = await places();
-  await post(`${hub.url}/in/177`, upTo(5000).map((id) => ({ id })));
+  await post(
+    `${hub.url}/in/177`,
+    upTo(5000).map((id) => ({ id })),
+  );
   await see(nodes, "5,000 waiting");
   expect(await places()).toEqual(before);
   await expectAccessible(page);

@@ -101,7 +101,14 @@ function Schedule({ schedule, paused }: { schedule: NonNullable<FlowDetail["sche
         {sentence(words)}
         {!/^\s*@?every/i.test(when) && ` (${timezone})`}.{paused && " No run begins while the flow is paused."}
       </Text>
-      <Stack component="ol" gap={2} m={0} p={0} aria-label="The next runs" style={{ fontVariantNumeric: "tabular-nums" }}>
+      <Stack
+        component="ol"
+        gap={2}
+        m={0}
+        p={0}
+        aria-label="The next runs"
+        style={{ fontVariantNumeric: "tabular-nums" }}
+      >
         {next.map((at) => (
           <Group component="li" key={at} justify="space-between">
             {exact(at)}

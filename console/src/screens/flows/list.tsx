@@ -32,7 +32,10 @@ export default function FlowsScreen() {
             <FlowTable flows={found} />
           ) : (
             <Paper withBorder>
-              <Empty icon={flows.length > 0 ? SearchX : Workflow} title={flows.length > 0 ? "No flow matches" : "The project has no flows yet"} />
+              <Empty
+                icon={flows.length > 0 ? SearchX : Workflow}
+                title={flows.length > 0 ? "No flow matches" : "The project has no flows yet"}
+              />
             </Paper>
           )
         }
@@ -74,7 +77,9 @@ function FlowTable({ flows }: { flows: LiveFlow[] }) {
           </Table>
         </Sideways>
       </Paper>
-      {pages > 1 && <Pagination total={pages} value={page} onChange={setPage} size="sm" withControls={false} mx="auto" />}
+      {pages > 1 && (
+        <Pagination total={pages} value={page} onChange={setPage} size="sm" withControls={false} mx="auto" />
+      )}
     </>
   );
 }
@@ -102,7 +107,12 @@ function Row({ live, row }: { live: LiveFlow; row?: FlowRow }) {
         <Count value={waiting} label={`waiting in ${flow}`} href={messagesHref({ flow, state: "waiting" })} />
       </Table.Td>
       <Table.Td ta="right" w={100}>
-        <Count value={suspended} label={`suspended in ${flow}`} color="red" href={messagesHref({ flow, state: "suspended" })} />
+        <Count
+          value={suspended}
+          label={`suspended in ${flow}`}
+          color="red"
+          href={messagesHref({ flow, state: "suspended" })}
+        />
       </Table.Td>
       <Table.Td>
         {lastRun?.started && (

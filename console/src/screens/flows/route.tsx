@@ -36,7 +36,13 @@ export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["step
           </Table.Tr>
         </Table.Thead>
         <Table.Tbody>
-          <Stage role="From" icon={iconOf(source ?? { kind: "flow" })} trouble={trouble} paused={paused} watched={live.runs}>
+          <Stage
+            role="From"
+            icon={iconOf(source ?? { kind: "flow" })}
+            trouble={trouble}
+            paused={paused}
+            watched={live.runs}
+          >
             {sourceWords(source)}
           </Stage>
           <Stage role="Steps" icon={CornerDownRight} backlog={backlog}>
@@ -107,7 +113,12 @@ function Stage({ role, icon: Icon, trouble, paused, watched, backlog, children }
                 </Text>
                 <Text size="xs" c="dimmed">
                   Began <Time at={trouble.since} />
-                  {!paused && <>, <NextTry at={trouble.nextTry} /></>}. {trouble.remedy}
+                  {!paused && (
+                    <>
+                      , <NextTry at={trouble.nextTry} />
+                    </>
+                  )}
+                  . {trouble.remedy}
                 </Text>
               </>
             )}

@@ -63,11 +63,20 @@ export function TriggerDialog({ flow: { flow, params: known, state }, opened, on
             value={value}
             onChange={(event) => setOthers(others.with(index, [name, event.currentTarget.value]))}
           />
-          <CloseButton mt={4} aria-label={`Remove param ${index + 1}`} onClick={() => setOthers(others.toSpliced(index, 1))} />
+          <CloseButton
+            mt={4}
+            aria-label={`Remove param ${index + 1}`}
+            onClick={() => setOthers(others.toSpliced(index, 1))}
+          />
         </Group>
       ))}
       <div>
-        <Button size="compact-sm" variant="subtle" leftSection={<Plus size={14} />} onClick={() => setOthers([...others, ["", ""]])}>
+        <Button
+          size="compact-sm"
+          variant="subtle"
+          leftSection={<Plus size={14} />}
+          onClick={() => setOthers([...others, ["", ""]])}
+        >
           Add a param
         </Button>
       </div>

@@ -34,7 +34,12 @@ export function layOut({ nodes, edges }: Graph): Layout {
     height: graph.graph().height!,
     boxes: new Map(nodes.map(({ id }) => [id, graph.node(id) as Box])),
     // dagre gives a point for each gap and each column, and one at either end.
-    bends: edges.map(({ from, to }) => graph.edge(from, to).points!.slice(1, -1).filter((_, at) => at % 2 === 1)),
+    bends: edges.map(({ from, to }) =>
+      graph
+        .edge(from, to)
+        .points!.slice(1, -1)
+        .filter((_, at) => at % 2 === 1),
+    ),
   };
 }
 

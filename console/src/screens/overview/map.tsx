@@ -31,7 +31,8 @@ export function FlowMap({ flows }: { flows: LiveFlow[] }) {
           A flow takes messages from a source to its destinations. Add one to crossdock.yaml, and deploy it.
         </Empty>
       )}
-      {flows.length > 0 && (shown.length > 0 ? <Drawing flows={shown} /> : <Empty icon={SearchX} title="No flow matches" />)}
+      {flows.length > 0 &&
+        (shown.length > 0 ? <Drawing flows={shown} /> : <Empty icon={SearchX} title="No flow matches" />)}
       {found.length > shown.length && (
         <Text size="xs" c="dimmed" mt="xs">
           These are {FLOWS_MAX} of {count(found.length)} flows, beginning with those that need attention. Filter by a
@@ -60,7 +61,15 @@ function Drawing({ flows }: { flows: LiveFlow[] }) {
     <div ref={ref} className={classes.view}>
       <div className={classes.map} style={{ width, height, zoom }}>
         <svg className={classes.edges} width={width} height={height} aria-hidden>
-          <marker id="tip" markerUnits="userSpaceOnUse" markerWidth={7} markerHeight={7} refX={6} refY={3.5} orient="auto">
+          <marker
+            id="tip"
+            markerUnits="userSpaceOnUse"
+            markerWidth={7}
+            markerHeight={7}
+            refX={6}
+            refY={3.5}
+            orient="auto"
+          >
             <path d="M0 0L7 3.5L0 7z" />
           </marker>
           {graph.edges.map(({ from, to, call, state }, index) => (

@@ -9,7 +9,13 @@ import type { Node } from "./graph.ts";
 import type { Box } from "./layout.ts";
 import classes from "./map.module.css";
 
-const KINDS: Record<string, string> = { http: "HTTP", soap: "SOAP", file: "files", table: "database", query: "database" };
+const KINDS: Record<string, string> = {
+  http: "HTTP",
+  soap: "SOAP",
+  file: "files",
+  table: "database",
+  query: "database",
+};
 
 interface Props {
   node: Node;
@@ -35,7 +41,9 @@ export function MapNode({ node, box: { x, y, width, height }, onPoint }: Props) 
       onBlur={() => onPoint()}
     >
       <Icon size={16} />
-      <div className={classes.words}>{kind === "flow" ? <FlowWords node={node} /> : <EndWords node={node} down={down} />}</div>
+      <div className={classes.words}>
+        {kind === "flow" ? <FlowWords node={node} /> : <EndWords node={node} down={down} />}
+      </div>
     </li>
   );
 }

@@ -1,4 +1,4 @@
-import { Button, Grid, Group, Paper, Text, ThemeIcon } from "@mantine/core";
+import { Anchor, Button, Grid, Group, Paper, Text, ThemeIcon } from "@mantine/core";
 import { ArrowRight, Check, Pause, TriangleAlert } from "lucide-react";
 import { Link } from "wouter";
 import type { Overview } from "../../../../src/admin/shapes/overview.ts";
@@ -66,10 +66,13 @@ function Verdict({ overview }: { overview: Overview }) {
   );
 }
 
-function Facts({ overview: { disk, started } }: { overview: Overview }) {
+function Facts({ overview: { disk, started, release } }: { overview: Overview }) {
   const low = disk.free < Math.max(disk.reserve * 2, disk.total / 20);
   return (
     <Group gap="md" c="dimmed" fz="xs" style={{ rowGap: 0 }}>
+      <Anchor component={Link} href="/releases">
+        Release {release}
+      </Anchor>
       <span>
         Started <Time at={started} />
       </span>

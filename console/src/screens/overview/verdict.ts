@@ -31,7 +31,8 @@ export function verdictOf(overview: Overview, overdue: OpenAlert[]): Verdict {
   ];
   const paused = flows.filter(({ state }) => state === "paused").map(({ flow }) => flow);
   const halted = clause(paused, "flows", "paused");
-  if (wrong.length > 0) return { color: "red", sentence: `${[...wrong, ...halted].join(", ").replace(/, (?!.*, )/, ", and ")}.` };
+  if (wrong.length > 0)
+    return { color: "red", sentence: `${[...wrong, ...halted].join(", ").replace(/, (?!.*, )/, ", and ")}.` };
   if (halted.length > 0) return { color: "yellow", sentence: `Nothing has failed, but ${halted[0]}.` };
   return { color: "teal", sentence: "All is well: nothing is down, suspended or late." };
 }

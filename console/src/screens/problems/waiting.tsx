@@ -56,7 +56,12 @@ export function Waiting({ groups, overview, give }: { groups: Group[]; overview:
               </Table.Td>
               <Table.Td ta="right">
                 {may("operate") && (
-                  <Button size="compact-xs" variant="subtle" color="gray" onClick={() => give("terminate", filterOf(group))}>
+                  <Button
+                    size="compact-xs"
+                    variant="subtle"
+                    color="gray"
+                    onClick={() => give("terminate", filterOf(group))}
+                  >
                     Terminate
                   </Button>
                 )}

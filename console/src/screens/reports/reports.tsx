@@ -27,7 +27,14 @@ export default function ReportsScreen() {
   const query = useApi<ReportRow[]>("/report", { ...scope, by, timezone }, back === 0 ? 60_000 : undefined);
   const flows = new Set([...(usePulse().data?.flows.map(({ flow }) => flow) ?? []), ...(flow ? [flow] : [])]);
   const download = (label: string, path: string, query: Query) => (
-    <Button component="a" href={withQuery(`/api${path}`, { ...query, format: "csv" })} download size="xs" variant="default" leftSection={<Download size={13} />}>
+    <Button
+      component="a"
+      href={withQuery(`/api${path}`, { ...query, format: "csv" })}
+      download
+      size="xs"
+      variant="default"
+      leftSection={<Download size={13} />}
+    >
       {label}
     </Button>
   );
@@ -57,13 +64,20 @@ export default function ReportsScreen() {
         />
         <Group gap="xs" ml="auto" wrap="nowrap">
           <Text size="xs" c="dimmed">
-            {periodWords(by, bounds[0])} to {back === 0 ? "now" : periodWords(by, bounds.at(by === "day" ? -2 : -1)!)} ({timezone})
+            {periodWords(by, bounds[0])} to {back === 0 ? "now" : periodWords(by, bounds.at(by === "day" ? -2 : -1)!)} (
+            {timezone})
           </Text>
           <ActionIcon.Group>
             <ActionIcon variant="default" size={36} aria-label="Earlier" onClick={() => go({ back: back + 1 })}>
               <ChevronLeft size={16} />
             </ActionIcon>
-            <ActionIcon variant="default" size={36} aria-label="Later" disabled={back === 0} onClick={() => go({ back: back - 1 || undefined })}>
+            <ActionIcon
+              variant="default"
+              size={36}
+              aria-label="Later"
+              disabled={back === 0}
+              onClick={() => go({ back: back - 1 || undefined })}
+            >
               <ChevronRight size={16} />
             </ActionIcon>
           </ActionIcon.Group>
