@@ -67,7 +67,7 @@ function Dialog({ action, filter, opened, onClose, onDone }: Props & { action: B
       danger={action === "terminate"}
       typed={action === "terminate" && total > 1 ? String(total) : undefined}
       disabled={total === 0}
-      onConfirm={() => give(action, filter).then(onDone)}
+      onConfirm={() => give(action, preview.data!.filter).then(onDone)}
     >
       <Loaded query={preview}>
         {({ skipped, sample }) => (
@@ -86,15 +86,25 @@ function Dialog({ action, filter, opened, onClose, onDone }: Props & { action: B
   );
 }
 
-async function previewOf(action: BulkAction, filter: BulkFilter, signal: AbortSignal) {
+async function previewOf(action: BulkAction, given: BulkFilter, signal: AbortSignal) {
+  // What cannot be taken back must not reach messages that arrive while the dialog is open.
+  const exempt = action === "resume" || given.ids;
+  const until = exempt ? given.until : await notAfterNow(given.until, signal);
+  const filter = { ...given, until };
   const { ids, ...query } = filter;
   const outcome = await ask<Outcome>("POST", `/messages/${action}`, { ...filter, all: true, dryRun: true }, signal);
   // Whoever has picked messages has just seen them.
-  if (ids) return { ...outcome, sample: [] };
+  if (ids) return { ...outcome, filter, sample: [] };
   const state = query.state ?? { resume: "suspended", terminate: "suspended,waiting", resubmit: undefined }[action];
   const path = withQuery("/messages", { ...query, state, order: "oldest", limit: SAMPLE });
   const { messages } = await ask<Page>("GET", path, undefined, signal);
-  return { ...outcome, sample: messages.filter(({ id }) => outcome.ids.includes(id)) };
+  return { ...outcome, filter, sample: messages.filter(({ id }) => outcome.ids.includes(id)) };
+}
+
+/** By the hub's clock, since the browser's may be wrong. */
+async function notAfterNow(until: string | undefined, signal: AbortSignal): Promise<string> {
+  const { at } = await ask<Overview>("GET", "/overview", undefined, signal);
+  return until === undefined || Date.parse(until) > Date.parse(at) ? at : until;
 }
 
 async function give(action: BulkAction, filter: BulkFilter): Promise<Outcome> {

@@ -1,7 +1,9 @@
 import { Badge, NavLink, Stack } from "@mantine/core";
 import { useMediaQuery } from "@mantine/hooks";
 import { Link, useLocation } from "wouter";
+import { useOverdue } from "../shared/alerts.ts";
 import { brief } from "../shared/format.ts";
+import { useLogin } from "../shared/login.ts";
 import { usePulse } from "../shared/pulse.ts";
 import { problemCount } from "../shared/trouble.ts";
 import { screens } from "./screens.ts";
@@ -12,8 +14,9 @@ export function Navigation({ opened }: { opened: boolean }) {
   const [path] = useLocation();
   const wide = useMediaQuery("(min-width: 48em)", true);
   const { data } = usePulse();
-  const problems = data ? problemCount(data) : 0;
-  const links = screens.flatMap(({ link }) => link ?? []);
+  const problems = useOverdue().length + (data ? problemCount(data) : 0);
+  const { may } = useLogin();
+  const links = screens.flatMap(({ link, needs }) => (link && may(needs) ? link : []));
   return (
     <Stack gap={2} inert={!wide && !opened}>
       {links.map(({ label, icon: Icon, to }) => {

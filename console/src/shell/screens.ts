@@ -1,5 +1,5 @@
-import type { LucideIcon } from "lucide-react";
-import type { ComponentType } from "react";
+import { ChartColumn, LayoutDashboard, TriangleAlert, Workflow, type LucideIcon } from "lucide-react";
+import { lazy, type ComponentType } from "react";
 import type { Right } from "../../../src/admin/access/rights.ts";
 
 export interface Screen {
@@ -11,4 +11,30 @@ export interface Screen {
   link?: { label: string; icon: LucideIcon; to: string };
 }
 
-export const screens: Screen[] = [];
+export const screens: Screen[] = [
+  {
+    path: "/",
+    component: lazy(() => import("../screens/overview/overview.tsx")),
+    needs: "view",
+    link: { label: "Overview", icon: LayoutDashboard, to: "/" },
+  },
+  {
+    path: "/problems",
+    component: lazy(() => import("../screens/problems/problems.tsx")),
+    needs: "view",
+    link: { label: "Problems", icon: TriangleAlert, to: "/problems" },
+  },
+  {
+    path: "/flows",
+    component: lazy(() => import("../screens/flows/list.tsx")),
+    needs: "view",
+    link: { label: "Flows", icon: Workflow, to: "/flows" },
+  },
+  { path: "/flows/:flow", component: lazy(() => import("../screens/flows/flow.tsx")), needs: "view" },
+  {
+    path: "/reports",
+    component: lazy(() => import("../screens/reports/reports.tsx")),
+    needs: "view",
+    link: { label: "Reports", icon: ChartColumn, to: "/reports" },
+  },
+];

@@ -4,6 +4,8 @@ import { Compass, Lock, Unplug } from "lucide-react";
 import { Suspense, useRef } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { Refusal } from "../shared/api.ts";
+import { clock } from "../shared/format.ts";
+import { useLogin } from "../shared/login.ts";
 import { Page } from "../shared/page.tsx";
 import { usePulse } from "../shared/pulse.ts";
 import { Empty, Loading } from "../shared/states.tsx";
@@ -71,11 +73,12 @@ export function Shell() {
 }
 
 function Screens() {
+  const { may } = useLogin();
   return (
     <Switch>
-      {screens.map(({ path, component: Screen }) => (
+      {screens.map(({ path, component: Screen, needs }) => (
         <Route key={path} path={path}>
-          <Screen />
+          {may(needs) ? <Screen /> : <Forbidden right={needs} />}
         </Route>
       ))}
       <Route>
@@ -89,7 +92,7 @@ function Screens() {
   );
 }
 
-export function Forbidden({ right }: { right: string }) {
+function Forbidden({ right }: { right: string }) {
   return (
     <Page title="Not allowed">
       <Empty icon={Lock} title={`This screen needs the right “${right}”`}>
@@ -104,7 +107,7 @@ function Unreachable() {
   if (!error || error instanceof Refusal) return null;
   return (
     <Alert color="yellow" icon={<Unplug size={18} />} title="The hub cannot be reached">
-      {dataUpdatedAt > 0 && `What you see is from ${new Date(dataUpdatedAt).toLocaleTimeString()}. `}
+      {dataUpdatedAt > 0 && `What you see is from ${clock(dataUpdatedAt)}. `}
       The console keeps trying. Messages that the hub has accepted are safe on its disk.
     </Alert>
   );
