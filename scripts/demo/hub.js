@@ -16,10 +16,11 @@ const HOUR_MS = 3_600_000;
 
 /** A web service on loopback. `judge` gives a body's status and answer. */
 async function service(judge = () => [200, {}]) {
-  const server = createServer(async (request, response) => {
+  async function answer(request, response) {
     const [status, body] = judge(JSON.parse(Buffer.concat(await request.toArray())));
     response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
-  });
+  }
+  const server = createServer((request, response) => void answer(request, response).catch(() => response.destroy()));
   await once(server.listen(0, "127.0.0.1"), "listening");
   return { url: `http://127.0.0.1:${server.address().port}`, server };
 }

@@ -91,7 +91,10 @@ browserTest("an outage is shown by its causes, and worked off", async () => {
   let open = () => {};
   const gate = new Promise<void>((resolve) => (open = resolve));
   let calls = 0;
-  erp.reply = async ({ body }) => (++calls > 10 && (await gate), body.id.endsWith(" 30") ? 422 : 200);
+  erp.reply = async ({ body }) => {
+    if (++calls > 10) await gate;
+    return body.id.endsWith(" 30") ? 422 : 200;
+  };
   await button(dialog, "Resume 30 messages").click();
   await see(page, "20 still waiting");
   await expectAccessible(page);
