@@ -5,6 +5,7 @@ import { Releases } from "../../src/admin/releases/records.ts";
 import { openStore } from "../../src/store/sqlite/open.ts";
 import { flow, Project, stop, until } from "../support/cli.ts";
 import { post, Service } from "../support/http.ts";
+import { withToken } from "../support/login.ts";
 
 const OUT = "{ file: out.ndjson }";
 const tagged = (tag: string, from = "{ http: POST /in }") => flow(from, OUT, `    steps: [{ set: { tag: ${tag} } }]`);
@@ -121,6 +122,29 @@ ${flow("{ http: POST /in }", '{ system: crm, http: "POST /?token=canary-query", 
   await store.close();
   expect(stored).toContain("${PASS}");
   expect(said + hub.output.stderr + stored + everythingIn(project.path(".crossdock"))).not.toContain("canary");
+});
+
+test("the API deploys only what it has previewed, and only for those who may", async () => {
+  const project = new Project(tagged("1"));
+  const hub = await project.serve();
+  const [viewer, deployer] = await Promise.all([
+    withToken(project, hub, "viewer"),
+    withToken(project, hub, "deployer"),
+  ]);
+  const refused = [viewer.get("/releases/1"), viewer.post("/releases"), viewer.post("/releases/rollback")];
+  expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([403, 403, 403]);
+  expect((await viewer.get("/releases/folder")).body).toEqual({ state: "current", changes: [] });
+  project.edit("tag: 1", "tag: 2");
+  expect((await viewer.get("/releases/folder")).body).toMatchObject({ state: "changed" });
+  const { body: preview } = await deployer.post("/releases", { dryRun: true });
+  expect(preview).toMatchObject({ release: 2, changes: [{ added: 1, before: tagged("1"), after: tagged("2") }] });
+  project.edit("tag: 2", "tag: 3");
+  expect((await deployer.post("/releases", { digest: preview.digest })).status).toBe(409);
+  expect((await deployer.post("/releases")).body).toMatchObject({ release: 2, made: true });
+  expect((await deployer.post("/releases/rollback", { release: 9 })).status).toBe(404);
+  expect((await deployer.post("/releases/rollback")).body).toMatchObject({ release: 3, restores: 1 });
+  expect(await through(project, hub.url)).toEqual({ tag: 1 });
+  expect((await viewer.get("/releases")).body.map(({ how }: any) => how)).toEqual(["rollback", "api", "start"]);
 });
 
 test("serve --watch deploys what is saved, outlives faults, and ignores what the hub writes", async () => {

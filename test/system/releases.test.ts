@@ -12,7 +12,9 @@ test("after kill -9 at any moment of a deploy or a rollback, the hub runs the re
   let hub = await project.serve();
   const accepted: number[] = [];
   let next = 0;
-  const send = async (n = next++) => void ((await post(`${hub.url}/in`, { n })).status === 202 && accepted.push(n));
+  const send = async (n = next++) => {
+    if ((await post(`${hub.url}/in`, { n })).status === 202) accepted.push(n);
+  };
   const timed = async (command: string) => {
     const start = performance.now();
     await project.json(command);

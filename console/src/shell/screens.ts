@@ -1,4 +1,4 @@
-import { ChartColumn, LayoutDashboard, TriangleAlert, Workflow, type LucideIcon } from "lucide-react";
+import { ChartColumn, History, LayoutDashboard, TriangleAlert, Workflow, type LucideIcon } from "lucide-react";
 import { lazy, type ComponentType } from "react";
 import type { Right } from "../../../src/admin/access/rights.ts";
 
@@ -37,4 +37,11 @@ export const screens: Screen[] = [
     needs: "view",
     link: { label: "Reports", icon: ChartColumn, to: "/reports" },
   },
+  {
+    path: "/releases",
+    component: lazy(() => import("../screens/releases/releases.tsx")),
+    needs: "view",
+    link: { label: "Releases", icon: History, to: "/releases" },
+  },
+  { path: "/releases/:release", component: lazy(() => import("../screens/releases/release.tsx")), needs: "deploy" },
 ];

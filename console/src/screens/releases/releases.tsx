@@ -1,0 +1,156 @@
+import { Alert, Anchor, Badge, Button, Center, Group, Table, Text, VisuallyHidden } from "@mantine/core";
+import { FolderCheck, FolderClock, FolderPen, History, Rocket, Undo2 } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import type { FolderState, ReleaseRow } from "../../../../src/admin/shapes/releases.ts";
+import { useApi } from "../../shared/api.ts";
+import { useLogin } from "../../shared/login.ts";
+import { Page, Section } from "../../shared/page.tsx";
+import { Empty, Loaded } from "../../shared/states.tsx";
+import { Time } from "../../shared/time.tsx";
+import { Preview, type Target } from "./preview.tsx";
+import { howOf, pathsOf } from "./words.ts";
+
+const PAGE = 25;
+
+const FOLDER = {
+  current: { color: "gray", icon: FolderCheck, title: "The project's folder has the current release's files" },
+  changed: { color: "blue", icon: FolderPen, title: "The folder has changes that are not deployed" },
+  rolledBack: { color: "yellow", icon: FolderClock, title: "The folder still has what was rolled back" },
+};
+
+function Folder({ state, changes }: FolderState) {
+  const { color, icon: Icon, title } = FOLDER[state];
+  const next =
+    state === "changed"
+      ? "The next start of the hub deploys them."
+      : "The rollback holds, even across a restart, until the folder is changed or deployed.";
+  return (
+    <Alert role="status" color={color} icon={<Icon size={18} />} title={title} style={{ overflowWrap: "anywhere" }}>
+      {state !== "current" && `It differs in ${pathsOf(changes)}. ${next}`}
+    </Alert>
+  );
+}
+
+function Row({ row, rollBack }: { row: ReleaseRow; rollBack?: () => void }) {
+  const { release, current, at, by, note, changes } = row;
+  const mayDeploy = useLogin().may("deploy");
+  return (
+    <Table.Tr>
+      <Table.Td>
+        <Group gap="xs" wrap="nowrap" style={{ whiteSpace: "nowrap" }}>
+          {mayDeploy ? (
+            <Anchor component={Link} href={`/releases/${release}`} size="sm" fw={600}>
+              Release {release}
+            </Anchor>
+          ) : (
+            <Text size="sm" fw={600}>
+              Release {release}
+            </Text>
+          )}
+          {current && (
+            <Badge variant="light" color="teal" miw="max-content">
+              current
+            </Badge>
+          )}
+        </Group>
+      </Table.Td>
+      <Table.Td>
+        <Time at={at} />
+      </Table.Td>
+      <Table.Td>{by}</Table.Td>
+      <Table.Td style={{ whiteSpace: "nowrap" }}>{howOf(row)}</Table.Td>
+      <Table.Td w="100%" miw={220} style={{ overflowWrap: "anywhere" }}>
+        {note && <Text size="sm">{note}</Text>}
+        <Text size="xs" c="dimmed" ff="monospace">
+          {pathsOf(changes)}
+        </Text>
+      </Table.Td>
+      {mayDeploy && (
+        <Table.Td>
+          {rollBack && (
+            <Button
+              variant="default"
+              size="compact-sm"
+              leftSection={<Undo2 size={14} />}
+              aria-label={`Roll back to release ${release}`}
+              onClick={rollBack}
+            >
+              Roll back
+            </Button>
+          )}
+        </Table.Td>
+      )}
+    </Table.Tr>
+  );
+}
+
+export default function Releases() {
+  const mayDeploy = useLogin().may("deploy");
+  const [shown, setShown] = useState(PAGE);
+  const [target, setTarget] = useState<Target>();
+  const releases = useApi<ReleaseRow[]>("/releases", {}, 5000);
+  const folder = useApi<FolderState>("/releases/folder", {}, 5000);
+  return (
+    <Page
+      title="Releases"
+      about="Each deploy keeps the project's files, without their secrets, so that it can be gone back to."
+      actions={
+        mayDeploy && (
+          <Button
+            variant={folder.data?.state === "changed" ? "filled" : "default"}
+            leftSection={<Rocket size={16} />}
+            onClick={() => setTarget("folder")}
+          >
+            Deploy the folder
+          </Button>
+        )
+      }
+    >
+      {folder.data && <Folder {...folder.data} />}
+      <Loaded query={releases}>
+        {(rows) => (
+          <Section title="History" flush>
+            {rows.length === 0 ? (
+              <Empty title="No release yet" icon={History}>
+                The first is made by crossdock deploy, or when the hub starts.
+              </Empty>
+            ) : (
+              <Table>
+                <Table.Thead>
+                  <Table.Tr>
+                    {["Release", "When", "Who", "How", "What"].map((heading) => (
+                      <Table.Th key={heading}>{heading}</Table.Th>
+                    ))}
+                    {mayDeploy && (
+                      <Table.Th>
+                        <VisuallyHidden>Actions</VisuallyHidden>
+                      </Table.Th>
+                    )}
+                  </Table.Tr>
+                </Table.Thead>
+                <Table.Tbody>
+                  {rows.slice(0, shown).map((row) => (
+                    <Row
+                      key={row.release}
+                      row={row}
+                      rollBack={row.digest === rows[0].digest ? undefined : () => setTarget(row.release)}
+                    />
+                  ))}
+                </Table.Tbody>
+              </Table>
+            )}
+            {rows.length > shown && (
+              <Center p="sm">
+                <Button variant="default" size="xs" onClick={() => setShown(rows.length)}>
+                  Show all {rows.length}
+                </Button>
+              </Center>
+            )}
+          </Section>
+        )}
+      </Loaded>
+      <Preview target={target} onClose={() => setTarget(undefined)} />
+    </Page>
+  );
+}
