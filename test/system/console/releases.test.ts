@@ -46,7 +46,7 @@ browserTest("the folder is previewed, deployed and rolled back, by keyboard", as
   await dialog.waitFor({ state: "hidden" });
   expect(await tag()).toBe("second");
 
-  await press("Roll back to release 1");
+  await press("Roll back to 1");
   await dialog.getByText("which has the files of release 1").waitFor();
   await press("Roll back");
   await page.getByText("The folder still has what was rolled back").waitFor();

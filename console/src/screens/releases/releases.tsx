@@ -1,4 +1,4 @@
-import { Alert, Anchor, Badge, Button, Center, Group, Table, Text, VisuallyHidden } from "@mantine/core";
+import { Alert, Anchor, Badge, Box, Button, Center, Group, Table, Text, VisuallyHidden } from "@mantine/core";
 import { FolderCheck, FolderClock, FolderPen, History, Rocket, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
@@ -35,6 +35,14 @@ function Folder({ state, changes }: FolderState) {
 function Row({ row, rollBack }: { row: ReleaseRow; rollBack?: () => void }) {
   const { release, current, at, by, note, changes } = row;
   const mayDeploy = useLogin().may("deploy");
+  const what = (
+    <div style={{ overflowWrap: "anywhere" }}>
+      {note && <Text size="sm">{note}</Text>}
+      <Text size="xs" c="dimmed" ff="monospace">
+        {pathsOf(changes)}
+      </Text>
+    </div>
+  );
   return (
     <Table.Tr>
       <Table.Td>
@@ -54,29 +62,37 @@ function Row({ row, rollBack }: { row: ReleaseRow; rollBack?: () => void }) {
             </Badge>
           )}
         </Group>
+        <Box hiddenFrom="md">
+          <Text size="xs" c="dimmed">
+            <Time at={at} /> · {by} · {howOf(row)}
+          </Text>
+          {what}
+        </Box>
       </Table.Td>
-      <Table.Td>
-        <Time at={at} />
-      </Table.Td>
-      <Table.Td>{by}</Table.Td>
-      <Table.Td style={{ whiteSpace: "nowrap" }}>{howOf(row)}</Table.Td>
-      <Table.Td w="100%" miw={220} style={{ overflowWrap: "anywhere" }}>
-        {note && <Text size="sm">{note}</Text>}
-        <Text size="xs" c="dimmed" ff="monospace">
-          {pathsOf(changes)}
-        </Text>
+      {[<Time key="when" at={at} />, by, howOf(row)].map((cell, column) => (
+        <Table.Td key={column} visibleFrom="md" style={{ whiteSpace: "nowrap" }}>
+          {cell}
+        </Table.Td>
+      ))}
+      <Table.Td visibleFrom="md" w="100%">
+        {what}
       </Table.Td>
       {mayDeploy && (
-        <Table.Td>
+        <Table.Td ta="right">
+          {!rollBack && !current && (
+            <Text size="xs" c="dimmed">
+              Same as current
+            </Text>
+          )}
           {rollBack && (
             <Button
               variant="default"
-              size="compact-sm"
+              size="xs"
               leftSection={<Undo2 size={14} />}
-              aria-label={`Roll back to release ${release}`}
+
               onClick={rollBack}
             >
-              Roll back
+              Roll back to {release}
             </Button>
           )}
         </Table.Td>
@@ -94,7 +110,7 @@ export default function Releases() {
   return (
     <Page
       title="Releases"
-      about="Each deploy keeps the project's files, without their secrets, so that it can be gone back to."
+      about="What was deployed, by whom and when. Any of them can be put back to work."
       actions={
         mayDeploy && (
           <Button
@@ -120,7 +136,9 @@ export default function Releases() {
                 <Table.Thead>
                   <Table.Tr>
                     {["Release", "When", "Who", "How", "What"].map((heading) => (
-                      <Table.Th key={heading}>{heading}</Table.Th>
+                      <Table.Th key={heading} visibleFrom={heading === "Release" ? undefined : "md"}>
+                        {heading}
+                      </Table.Th>
                     ))}
                     {mayDeploy && (
                       <Table.Th>
