@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { flow, ndjson, Project, stop, until, upTo } from "../support/cli.ts";
 import { post, Service } from "../support/http.ts";
+import { withToken } from "../support/login.ts";
 
 test("under run, an alert leaves at once and once, and the counts are the project's own", async () => {
   const crm = await Service.start(({ text, headers }) => ({ status: 422, body: `${text} ${headers.authorization}` }));
@@ -70,6 +71,13 @@ flows:
   await stop(first, "SIGKILL");
 
   const second = await project.serve();
+  const viewer = await withToken(project, second, "viewer");
+  expect((await viewer.get("/alerts")).body).toMatchObject({
+    rules: 1,
+    open: [{ cause: "down", system: "crm", state: "raised", told: ["chat", "alerts.ndjson"] }],
+    history: [{ state: "raised" }],
+  });
+  expect((await viewer.post("/alerts/test", {})).status).toBe(403);
   chat.reply = () => 404;
   const { code, stdout } = await project.cli("alerts", "test");
   expect([code, stdout]).toEqual([2, expect.stringMatching(/^chat: suspended: .*404.*\nalerts.ndjson: delivered/)]);
