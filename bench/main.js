@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { backlog, httpOut } from "./jobs/http-out.js";
 import { file, file10m } from "./jobs/file.js";
 import { changes, changesMore } from "./jobs/changes.js";
+import { consoleJob } from "./jobs/console.js";
 import { exportTable, lookup } from "./jobs/export.js";
 import { load, loadMore } from "./jobs/load.js";
 import { proxy } from "./jobs/proxy.js";
@@ -33,6 +34,7 @@ const jobs = {
   "http-out": httpOut,
   "small-files": smallFiles,
   backlog,
+  console: consoleJob,
   start: startUp,
 };
 

@@ -27,11 +27,12 @@ export async function relay({ folder, runs, scaled }) {
   ratio(theirs / ours, "the peer's rate, from start-up to the last line; each acknowledged order is there once");
 }
 
-async function throughHub(folder, messages) {
-  const project = new Project(folder, "relay");
+/** It sends the folder's order.json. `beside` is given the admin port, and returns a function that ends what it began. */
+export async function throughHub(folder, messages, project = new Project(folder, "relay"), beside = () => () => {}) {
   await flush(folder);
-  const { hub, port } = await project.serve();
-  const result = await load(folder, messages, port, project.path("out.ndjson"), [hub]);
+  const { hub, port, admin } = await project.serve();
+  const end = beside(admin);
+  const result = await load(folder, messages, port, project.path("out.ndjson"), [hub]).finally(end);
   project.remove();
   return result;
 }

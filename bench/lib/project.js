@@ -9,6 +9,8 @@ const CLI = resolve(process.env.CROSSDOCK_CLI ?? join(BENCH, "../dist/cli.cjs"))
 
 /** One of bench/projects, with an empty store, driven through the built command. */
 export class Project {
+  env = {};
+
   /** `to` takes the place of the word DESTINATION. */
   constructor(folder, name, to = { file: "out.ndjson" }) {
     this.root = mkdtempSync(join(folder, "project-"));
@@ -27,15 +29,20 @@ export class Project {
   }
 
   start(...args) {
-    return new Process(process.execPath, [CLI, ...args, "--json"], { cwd: this.root });
+    return new Process(process.execPath, [CLI, ...args, "--json"], { cwd: this.root, env: this.env });
   }
 
   /** `crossdock run`, whose counts must be these, and otherwise 0. */
   async run(counts, ...args) {
     const expected = { received: 0, delivered: 0, filtered: 0, suspended: 0, waiting: 0, ...counts };
-    const result = await this.start("run", ...args).finish(expected.waiting > 0 ? 2 : 0);
+    const result = await this.start("run", ...args).finish(expected.waiting + expected.suspended > 0 ? 2 : 0);
     deepStrictEqual(JSON.parse(result.stdout), expected);
     return result;
+  }
+
+  /** What a command prints. */
+  async json(...args) {
+    return JSON.parse((await this.start(...args).finish()).stdout);
   }
 
   /** Resolves when /readyz answers 200. */
@@ -43,7 +50,7 @@ export class Project {
     const [port, admin] = await freePorts(2);
     const hub = this.start("serve", "--port", String(port), "--admin-port", String(admin));
     await hub.until(() => answers(`http://127.0.0.1:${admin}/readyz`));
-    return { hub, port, seconds: hub.elapsed() };
+    return { hub, port, admin, seconds: hub.elapsed() };
   }
 
   remove() {

@@ -2,7 +2,7 @@ export function count(number) {
   return Math.round(number).toLocaleString("en-US");
 }
 
-function median(values) {
+export function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[Math.floor((sorted.length - 1) / 2)] + sorted[Math.floor(sorted.length / 2)]) / 2;
 }
