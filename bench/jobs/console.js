@@ -70,7 +70,10 @@ function client(port, token) {
 /** By name, what the screens ask. Each checks its answer. */
 async function questions(api, messages, metrics) {
   const suspended = messages / 10 - RARE;
-  const page = (query, length = 50) => async () => equal((await api(`/messages?${query}`)).messages.length, length);
+  const page =
+    (query, length = 50) =>
+    async () =>
+      equal((await api(`/messages?${query}`)).messages.length, length);
   const key = FIRST_ID + messages * 0.3 + 9;
   const [{ id, received }] = (await api(`/messages?key=${key}`)).messages;
   const { next } = await api("/messages?state=suspended");
@@ -100,7 +103,10 @@ async function questions(api, messages, metrics) {
     runs: async () => equal((await api("/flows/orders/runs")).length, FILES),
     report: async () => {
       const rows = await api("/report?by=day&flow=orders");
-      equal(rows.reduce((sum, row) => sum + row.received, 0), messages);
+      equal(
+        rows.reduce((sum, row) => sum + row.received, 0),
+        messages,
+      );
     },
     "/metrics": async () => equal((await (await fetch(metrics)).text()).includes(` ${suspended}\n`), true),
   };
