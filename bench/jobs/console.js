@@ -77,6 +77,7 @@ async function questions(api, messages, metrics) {
   const key = FIRST_ID + messages * 0.3 + 9;
   const [{ id, received }] = (await api(`/messages?key=${key}`)).messages;
   const { next } = await api("/messages?state=suspended");
+  const [{ stops }] = (await api("/overview")).flows;
   const rare = (await api("/messages/summary")).find((group) => group.count === RARE).code;
   const preview = (action, filter, wanted) => async () =>
     equal((await api(`/messages/${action}`, { ...filter, dryRun: true })).count, wanted);
@@ -91,7 +92,7 @@ async function questions(api, messages, metrics) {
     "terminated (rare)": page("state=terminated"),
     "one code (rare)": page(`code=${rare}`),
     "one flow (rare)": page("flow=returns"),
-    "one destination": page("to=file out.ndjson".replaceAll(" ", "%20")),
+    "one destination": page(`to=${encodeURIComponent(stops[0].to)}`),
     "waiting (none)": page("state=waiting", 0),
     "since, oldest": page(`since=${received}&order=oldest`),
     "until, newest": page(`until=${received}`),

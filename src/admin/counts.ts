@@ -21,6 +21,8 @@ export interface Share {
   cause: Cause;
 }
 
+const RECENT_MS = 3_600_000;
+
 type Counted = Kind & { flow: string; count: number; position: number };
 
 /** Whether only a look at each message can tell. A later leg's messages carry their own times. */
@@ -62,6 +64,22 @@ async function* lotsIn(inspector: Inspector, criteria: Criteria, logs: string[])
 
 /** How many messages match, if that can be told without a look at each. */
 export async function countOf(inspector: Inspector, criteria: Criteria): Promise<number | undefined> {
+  const { until, ...rest } = criteria;
+  if (until === undefined || rest.since !== undefined || until < Date.now() - RECENT_MS)
+    return sumOf(inspector, criteria);
+  // Few have come since, so those are taken from the sum of all.
+  const all = await sumOf(inspector, rest);
+  if (all === undefined) return undefined;
+  const later = { ...rest, since: until };
+  let count = await sumOf(inspector, later);
+  if (count === undefined) {
+    count = 0;
+    for await (const found of select(inspector, later)) count += found.length;
+  }
+  return Math.max(0, all - count);
+}
+
+async function sumOf(inspector: Inspector, criteria: Criteria): Promise<number | undefined> {
   const all = await heapsFor(inspector, criteria);
   if (takesALook(criteria, all)) return undefined;
   const { to, code, since, until } = criteria;
