@@ -90,6 +90,17 @@ test("a rollback brings back a WSDL that is gone from the folder", async () => {
   expect(await (await fetch(`${(await project.serve()).url}/orders?wsdl`)).text()).toContain("urn:first");
 });
 
+test("an edit that only a serving hub can find fault with is no release, by deploy or at a start", async () => {
+  const project = new Project(flow("{ soap: /orders, operation: Place, oneWay: true }", "{ file: out.ndjson }"));
+  await stop(await project.serve());
+  project.edit("oneWay: true", "wsdl: absent.wsdl");
+  const hub = await project.serve();
+  expect(hub.output.stderr).toMatch(/release 1 runs.*absent\.wsdl/);
+  expect((await fetch(`${hub.url}/orders?wsdl`)).status).toBe(200);
+  expect(await project.json("deploy")).toMatchObject({ faults: [{ line: 3, code: "wsdl.missing" }] });
+  expect(await project.json("releases")).toHaveLength(1);
+});
+
 test("a rollback takes a secret that the folder has lost from the running hub, and says what a restart needs", async () => {
   const service = await Service.start();
   const project = new Project(
