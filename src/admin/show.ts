@@ -15,15 +15,13 @@ import type { Sight } from "./masking/sight.ts";
 import type { Delivery, Journey, Stage, Step } from "./shapes/journey.ts";
 import { Trail } from "./trail.ts";
 
-const CHILDREN_MAX = 1000;
-
 /** One message's whole journey, as far as the login may see it. */
-export async function show(inspector: Inspector, id: string, sight: Sight): Promise<Journey> {
+export async function show(inspector: Inspector, id: string, sight: Sight, childrenMax = 1000): Promise<Journey> {
   const story = await storyOf(inspector, id);
   const { found, stops, stages, flow } = story;
   const lens = new Lens(sight, flow, await maskOf(inspector, story, sight));
   const row = rowOf(found);
-  const children = await new Trail(inspector).children(id, stops.at(-1)!, CHILDREN_MAX);
+  const children = await new Trail(inspector).children(id, stops.at(-1)!, childrenMax);
   const [pausedSince] = await pausesOf(inspector.store).get<number>([flow]);
   const paused = pausedSince !== undefined;
   const standing = found.standings.find(({ cause }) => cause.code === row.code) ?? found.standings[0];

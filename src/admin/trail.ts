@@ -1,11 +1,11 @@
-import type { Envelope } from "../engine/envelope.ts";
-import { parseId } from "../engine/ids.ts";
-import { Handed } from "../engine/segment.ts";
+import { ENVELOPES, LF, type Envelope } from "../engine/envelope.ts";
+import { parseId, timeOf } from "../engine/ids.ts";
+import { Handed, type Run } from "../engine/segment.ts";
 import { bufferOf } from "../message/bytes.ts";
 import { HubError, quote } from "../message/errors.ts";
 import { hasMember } from "../store/members.ts";
 import { stepOf } from "../store/names.ts";
-import { OPEN_STATES, type Parcel } from "../store/store.ts";
+import { OPEN_STATES, type Parcel, type SegmentHead } from "../store/store.ts";
 import type { Inspector } from "./inspector.ts";
 import { viewAt, type View } from "./view.ts";
 
@@ -16,7 +16,22 @@ export interface Stop {
   parcels: Parcel[];
 }
 
-/** Follows messages from log to log. It remembers what it has read, so make one for each question. */
+// A clock may be set back.
+const CLOCK_SLACK_MS = 5000;
+const HEADS_AT_ONCE = 64;
+
+/** The offsets of the envelopes that have an id in them. To count lines is far quicker than to parse them. */
+function* mentions({ data, part: { format, count, picks, skip = 0 } }: Run, id: string): Generator<number> {
+  const bytes = bufferOf(data);
+  let line = 0;
+  for (let start = 0, at; format === ENVELOPES && (at = bytes.indexOf(`"${id}"`, start)) >= 0; line++) {
+    while ((start = bytes.indexOf(LF, start) + 1) <= at) line++;
+    const offset = picks ? picks.indexOf(line) : line - skip;
+    if (offset >= 0 && offset < count) yield offset;
+  }
+}
+
+/** Follows messages from log to log. */
 export class Trail {
   readonly #inspector: Inspector;
 
@@ -64,8 +79,8 @@ export class Trail {
     for (const token of new Set(tokens)) {
       const head = await store.locate(token);
       for (const run of head ? await this.#inspector.runsAt(head.log, head.first) : []) {
-        for (let offset = 0; offset < run.part.count && found.length < limit; offset++) {
-          if (offset === 0 && !bufferOf(run.data).includes(`"${id}"`)) break;
+        for (const offset of mentions(run, id)) {
+          if (found.length >= limit) return found;
           const message = run.open().message(offset);
           const stop =
             message instanceof Handed &&
@@ -78,25 +93,51 @@ export class Trail {
     return found;
   }
 
-  /** A message that is suspended for long outlasts the record of its earlier legs. */
+  /**
+   * A message that is suspended for long outlasts the record of its earlier legs. It then came to its first remaining
+   * one after it was made, and before what retention has removed: a stretch in which only such stragglers are left.
+   */
   async #search(id: string): Promise<Stop | undefined> {
     const { store } = this.#inspector;
     const later = (await store.logs()).filter(({ log }) => stepOf(log) !== "");
-    if (later.length === 0 || !parseId(id)) return undefined;
-    const among = async (tokens: string[]) =>
-      (await this.#among(tokens, id, (envelope) => envelope.id === id, 1))[0]?.stop;
-    for (const open of [[...OPEN_STATES], undefined]) {
-      for (const { flow, first } of await store.batches({ after: 0, limit: Number.MAX_SAFE_INTEGER, open })) {
-        const segments = stepOf(flow) === "" ? [] : ((await store.batch(flow, first))?.segments ?? []);
-        const stop = await among(segments.map(({ token }) => token));
+    const made = parseId(id) ? timeOf(id) - CLOCK_SLACK_MS : NaN;
+    if (later.length === 0 || !(made < Date.now())) return undefined;
+    const cutoff = Date.now() - ((await this.#inspector.processor())?.release.retentionMs ?? 0);
+    const among = async (heads: SegmentHead[]) => {
+      const tokens = heads.flatMap(({ token, at }) => (at >= made ? token : []));
+      return (await this.#among(tokens, id, (envelope) => envelope.id === id, 1))[0]?.stop;
+    };
+    for (const { log, head } of later) {
+      for (let from = await this.#positionAt(log, head, made); from < head; ) {
+        const heads = (await store.heads(log, from, HEADS_AT_ONCE)).filter(({ at }) => at < cutoff);
+        const stop = await among(heads);
         if (stop) return stop;
+        from = heads.length === 0 ? head : heads.at(-1)!.first + heads.at(-1)!.count;
       }
     }
+    // Retention may have been shorter then, and what is unfinished must be found whatever it costs.
     for (const { log, cursor } of later) {
-      const stop = await among((await store.heads(log, cursor, Number.MAX_SAFE_INTEGER)).map(({ token }) => token));
+      const all = { after: 0, limit: Number.MAX_SAFE_INTEGER, flow: log, open: [...OPEN_STATES] };
+      for (const { first } of await store.batches(all)) {
+        const stop = await among((await store.batch(log, first))?.segments ?? []);
+        if (stop) return stop;
+      }
+      const stop = await among(await store.heads(log, cursor, Number.MAX_SAFE_INTEGER));
       if (stop) return stop;
     }
     return undefined;
+  }
+
+  /** From where in a log the segments are no older than this. */
+  async #positionAt(log: string, head: number, time: number): Promise<number> {
+    let low = 0;
+    for (let high = head; low < high; ) {
+      const middle = Math.floor((low + high) / 2);
+      const [next] = await this.#inspector.store.heads(log, middle, 1);
+      if (next && next.at < time) low = next.first + next.count;
+      else high = middle;
+    }
+    return low;
   }
 
   async #stopAt(log: string, position: number): Promise<Stop | undefined> {

@@ -11,6 +11,7 @@ import { Download, route } from "./route.ts";
 // Never the content's own type, which a browser might run.
 const BYTES = "application/octet-stream";
 const YAML = "application/yaml";
+const CHILDREN_MAX = 200;
 
 export const journeyRoutes = [
   route({
@@ -18,7 +19,7 @@ export const journeyRoutes = [
     summary: "One message's journey, with its body at each step",
     needs: ["view"],
     answer: journey,
-    handle: async ({ office, params }) => show(office.inspector(), params.id, await sightOf(office)),
+    handle: async ({ office, params }) => show(office.inspector(), params.id, await sightOf(office), CHILDREN_MAX),
   }),
   route({
     at: "GET /messages/:id/body",

@@ -73,7 +73,7 @@ export const journey = row.extend({
   wait: z.string().nullable().describe("What it waits for, in words."),
   parent: z.string().nullable().describe("The message that this one was split, copied or resubmitted from."),
   members: z.array(z.string()).describe("For a group: the messages that it was made of."),
-  children: z.array(row).describe("What was made of it: its first items, its group, or its copies in other flows."),
+  children: z.array(row).describe("What was made of it: its first 200 items, its group, or its copies in other flows."),
   sight: z
     .enum(["all", "masked", "none", "unsure"])
     .describe("How much of its content this login sees. With unsure it is none, because the project does not load."),
