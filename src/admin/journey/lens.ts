@@ -53,7 +53,7 @@ export class Lens {
     return { text, shown: about };
   }
 
-  sent(sent: Sent | undefined): Pick<Delivery, "sent" | "shown" | "stored" | "values"> {
+  sent(sent: Sent | undefined): Pick<Delivery, "sent" | "fields" | "shown" | "stored" | "values"> {
     const mask = this.#mask;
     const content = sent && this.#bodies ? contentOfSent(sent, mask) : undefined;
     if (!content) return {};
@@ -62,7 +62,9 @@ export class Lens {
       const hidden = !mask.seesAll || (this.#hidesKey && /\bkey\b/.test(expression));
       return [expression, hidden ? MASK : mask.text(value)];
     });
-    const stored = sent!.stored;
-    return { sent: text, shown: about, stored, values: values.length > 0 ? Object.fromEntries(values) : undefined };
+    const { stored, records = [] } = sent!;
+    const comparable = about.form === "whole" && records.length > 0;
+    const fields = comparable ? shown(contentOfBody(records.length > 1 ? records : records[0], undefined, mask)).text : undefined;
+    return { sent: text, fields, shown: about, stored, values: values.length > 0 ? Object.fromEntries(values) : undefined };
   }
 }

@@ -51,6 +51,7 @@ const delivery = z.object({
   answer: z.string().optional().describe("The destination's own words. Those of a success are not stored."),
   sent: z.string().optional().describe("The message as it was, or will be, sent."),
   shown: shown.optional(),
+  fields: z.string().optional().describe("The same as JSON, to compare with the last stage."),
   stored: stored.optional(),
   values: z.record(z.string(), z.string()).optional().describe("The value of each {{ }} in its address."),
   note: z.string().optional(),

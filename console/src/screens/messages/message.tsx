@@ -1,0 +1,189 @@
+import { Alert, Anchor, Button, Code, Group, Paper, Stack, Table, Text } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
+import { CircleAlert, Clock, Info, SearchX } from "lucide-react";
+import { useState } from "react";
+import { Link, useParams } from "wouter";
+import type { Journey } from "../../../../src/admin/shapes/journey.ts";
+import { ask, Refusal } from "../../shared/api.ts";
+import { colorOf, StateBadge } from "../../shared/badge.tsx";
+import { sentence } from "../../shared/explain.ts";
+import { count, plural } from "../../shared/format.ts";
+import { flowHref, messageHref, messagesHref } from "../../shared/links.ts";
+import { useLogin } from "../../shared/login.ts";
+import { Page, Section } from "../../shared/page.tsx";
+import { Empty, Loaded } from "../../shared/states.tsx";
+import { Time } from "../../shared/time.tsx";
+import { Actions } from "./actions.tsx";
+import { Linked, MessageLink } from "./linked.tsx";
+import { projectHref } from "./panel.tsx";
+import { Rows } from "./rows.tsx";
+import { Timeline } from "./timeline.tsx";
+
+const BACK = { label: "Messages", href: "/messages" };
+const WAITING_MS = 2000;
+const KIN_SHOWN = 20;
+
+export default function Message() {
+  const { id } = useParams<{ id: string }>();
+  const query = useQuery({
+    queryKey: [messageHref(id)],
+    queryFn: ({ signal }) => ask<Journey>("GET", messageHref(id), undefined, signal),
+    refetchInterval: ({ state: { data } }) =>
+      data && [data, ...data.deliveries].some(({ state }) => state === "waiting") ? WAITING_MS : false,
+  });
+  const { data: journey, error } = query;
+  if (journey) return <Told key={id} journey={journey} />;
+  return (
+    <Page title="Message" about={id} back={BACK}>
+      {error instanceof Refusal && error.status === 404 ? (
+        <Paper withBorder>
+          <Empty title="There is no such message" icon={SearchX}>
+            A finished message is kept only for as long as the project's retention says.
+          </Empty>
+        </Paper>
+      ) : (
+        <Loaded query={query}>{() => null}</Loaded>
+      )}
+    </Page>
+  );
+}
+
+function Told({ journey }: { journey: Journey }) {
+  const { id, key, flow, state, received, parent, changed, sight } = journey;
+  const about = (
+    <>
+      {key !== null && <>{id} · </>}in the flow{" "}
+      <Anchor component={Link} href={flowHref(flow)} inherit underline="always">
+        {flow}
+      </Anchor>{" "}
+      · received <Time at={received} absolute />
+      {parent && (
+        <>
+          {" "}
+          · made from <MessageLink id={parent} />
+        </>
+      )}
+    </>
+  );
+  const title = key === null ? id : key.length > 80 ? `${key.slice(0, 80)}…` : key;
+  return (
+    <Page title={`Message ${title}`} about={about} back={BACK} badge={<StateBadge state={state} />} actions={<Actions journey={journey} />}>
+      <Standing journey={journey} />
+      {changed && (
+        <Alert color="blue" icon={<Info size={18} />} role="note">
+          The project has changed since this message was handled. What is marked “run again” is what the current release makes of it
+          {state === "suspended" ? ", and would do on a resume." : ", which may not be what happened."}
+        </Alert>
+      )}
+      <Section title="Journey" about={sight === "masked" && "Fields that are marked as sensitive are masked."}>
+        <Timeline journey={journey} />
+      </Section>
+      <Kin journey={journey} />
+      <History journey={journey} />
+    </Page>
+  );
+}
+
+/** Why it is not done, and what to do. */
+function Standing({ journey: { id, state, flow, to, code, error, remedy, wait, place, deliveries } }: { journey: Journey }) {
+  const { deploy } = useLogin().rights;
+  const next = deliveries.find((delivery) => delivery.to === to)?.nextAttempt;
+  if (!error && !wait) return null;
+  const Icon = state === "waiting" ? Clock : CircleAlert;
+  return (
+    <Alert color={colorOf(state)} icon={<Icon size={18} />} role="status" style={{ overflowWrap: "anywhere" }}>
+      <Stack gap={4}>
+        {wait && (
+          <Text size="sm" fw={600}>
+            {wait}{" "}
+            {next && (
+              <>
+                The next try is due <Time at={next} />.
+              </>
+            )}
+          </Text>
+        )}
+        {error && (
+          <Text size="sm" fw={wait ? undefined : 600}>
+            {to && !wait && `At ${to}: `}
+            <Linked text={to && !wait ? error : sentence(error)} /> <Code fw={400}>{code}</Code>
+          </Text>
+        )}
+        {remedy && <Text size="sm">{remedy}</Text>}
+        {code && (
+          <Group gap="xs" mt={4}>
+            {place && deploy && (
+              <Button component={Link} href={projectHref(place, id)} size="xs" variant="default">
+                Open {place.file}:{place.line}
+              </Button>
+            )}
+            <Button component={Link} href={messagesHref({ state, flow, to, code })} size="xs" variant="default">
+              Find all with this cause
+            </Button>
+          </Group>
+        )}
+      </Stack>
+    </Alert>
+  );
+}
+
+function Kin({ journey: { members, children } }: { journey: Journey }) {
+  const [limit, setLimit] = useState(KIN_SHOWN);
+  const more = (all: unknown[]) =>
+    all.length > limit && (
+      <Button size="xs" variant="default" onClick={() => setLimit(Infinity)}>
+        Show all {count(all.length)}
+      </Button>
+    );
+  return (
+    <>
+      {members.length > 0 && (
+        <Section title="Made of" about={`A group of ${plural(members.length, "message")}`} actions={more(members)}>
+          <Group gap="xs" fz="xs" style={{ columnGap: 20 }}>
+            {members.slice(0, limit).map((id) => (
+              <MessageLink key={id} id={id} />
+            ))}
+          </Group>
+        </Section>
+      )}
+      {children.length > 0 && (
+        <Section title="Went on as" about="Its items, its group, or its copies in other flows" actions={more(children)} flush>
+          <Rows rows={children.slice(0, limit)} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+function History({ journey: { journey } }: { journey: Journey }) {
+  return (
+    <Section title="History" flush>
+      <Table>
+        <Table.Thead>
+          <Table.Tr>
+            <Table.Th w={230}>When</Table.Th>
+            <Table.Th>What happened</Table.Th>
+          </Table.Tr>
+        </Table.Thead>
+        <Table.Tbody>
+          {journey.map(({ at, event, to, error }, place) => (
+            <Table.Tr key={place} style={{ verticalAlign: "top" }}>
+              <Table.Td>
+                <Time at={at} absolute />
+              </Table.Td>
+              <Table.Td style={{ overflowWrap: "anywhere" }}>
+                {sentence(`${event} `)}
+                {to && `${event === "delivered" ? "to" : event === "passed" || event === "answered" ? "" : "at"} ${to}`}
+                {error && (
+                  <Text size="xs" c="dimmed" lineClamp={3}>
+                    {sentence(error)}
+                  </Text>
+                )}
+              </Table.Td>
+            </Table.Tr>
+          ))}
+        </Table.Tbody>
+      </Table>
+    </Section>
+  );
+}
