@@ -109,10 +109,13 @@ function passedBy({ release, found, deliveries }: Story): string[] {
 function stepsOf({ stage, state, at, code, detail, repair }: Parcel, lens: Lens): Step[] {
   const to = stage || undefined;
   const history = detail?.history ?? [];
-  const repaired = history.findLast(({ event }) => event === "repaired");
-  const steps = history.map((happening): Step => {
+  const repairs = history.flatMap(({ event }, place) => (event === "repaired" ? place : []));
+  const repaired = history[repairs.at(-1)!];
+  const steps = history.map((happening, place): Step => {
+    // Only the last repair is kept, so what an error may quote of another is not known.
+    const { error } = lens.cause(happening, place > repairs[0] && place < repairs.at(-1)!);
     const body = happening === repaired && repair !== undefined ? lens.value(parseJson(repair)) : undefined;
-    return { ...happening, error: lens.cause(happening).error, at: isoTime(happening.at), to, body: body ?? undefined };
+    return { ...happening, error, at: isoTime(happening.at), to, body: body ?? undefined };
   });
   const ended = state === "passed" ? stage !== FLOW_STAGE : !isOpen(state) && state !== "terminated";
   if (ended || state === "grouped")

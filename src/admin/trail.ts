@@ -101,14 +101,14 @@ export class Trail {
     const { store } = this.#inspector;
     const later = (await store.logs()).filter(({ log }) => stepOf(log) !== "");
     const made = parseId(id) ? timeOf(id) - CLOCK_SLACK_MS : NaN;
-    if (later.length === 0 || !(made < Date.now())) return undefined;
+    if (later.length === 0 || Number.isNaN(made)) return undefined;
     const cutoff = Date.now() - ((await this.#inspector.processor())?.release.retentionMs ?? 0);
     const among = async (heads: SegmentHead[]) => {
       const tokens = heads.flatMap(({ token, at }) => (at >= made ? token : []));
       return (await this.#among(tokens, id, (envelope) => envelope.id === id, 1))[0]?.stop;
     };
     for (const { log, head } of later) {
-      for (let from = await this.#positionAt(log, head, made); from < head; ) {
+      for (let from = await this.#positionAt(log, head, made); from < head;) {
         const heads = (await store.heads(log, from, HEADS_AT_ONCE)).filter(({ at }) => at < cutoff);
         const stop = await among(heads);
         if (stop) return stop;
@@ -131,7 +131,7 @@ export class Trail {
   /** From where in a log the segments are no older than this. */
   async #positionAt(log: string, head: number, time: number): Promise<number> {
     let low = 0;
-    for (let high = head; low < high; ) {
+    for (let high = head; low < high;) {
       const middle = Math.floor((low + high) / 2);
       const [next] = await this.#inspector.store.heads(log, middle, 1);
       if (next && next.at < time) low = next.first + next.count;

@@ -65,7 +65,7 @@ function describeStage(stage: Stage, at: number, stages: Stage[]): string {
 }
 
 function describeDelivery(delivery: Delivery, told: string | null): string {
-  const { to, state, backup, attempts, nextAttempt, error, note, sent, shown, stored } = delivery;
+  const { to, state, backup, attempts, nextAttempt, error, note, sent, framed = sent, shown, stored } = delivery;
   const tries = [
     state,
     backup && `by its backup ${backup}`,
@@ -75,7 +75,7 @@ function describeDelivery(delivery: Delivery, told: string | null): string {
   return [
     `to ${to}: ${tries.filter(Boolean).join(", ")}${stored === false ? " (run again)" : ""}`,
     ...[error !== told && error, note].flatMap((text) => (text ? indent(text) : [])),
-    ...content(sent, shown, `--sent ${JSON.stringify(to)}`),
+    ...content(framed, shown, `--sent ${JSON.stringify(to)}`),
   ].join("\n");
 }
 

@@ -62,7 +62,7 @@ test("a journey has the body at each step, says what is stored, and makes a test
   expect(JSON.parse(good.stages[4].headers)).toMatchObject({ bulk: true, file: "monday.csv" });
   expect(good).toMatchObject({ changed: false, passedBy: ["large"] });
   expect(good.deliveries).toMatchObject([
-    { to: "archive", stored: true, sent: expect.stringMatching(/^number,total,tier\s+007,0.30,gold\s+$/) },
+    { to: "archive", stored: true, framed: expect.stringMatching(/^number,total,tier\s+007,0.30,gold\s+$/) },
     {
       to: "crm",
       stored: true,
@@ -134,7 +134,10 @@ test("a test of an item or a group has the inputs that it came of, and follows t
   ];
   const [item, copy] = await Promise.all([ids[1], ids[3]].map((id) => project.json("messages", "show", id)));
   expect(outline(item).map(([name]: string[]) => name)).toEqual(["as split gave it", "gather", "aggregate"]);
-  expect(copy).toMatchObject({ parent: ids[2], deliveries: [{ stored: false, sent: project.read("out/picks.xml") }] });
+  expect(copy).toMatchObject({
+    parent: ids[2],
+    deliveries: [{ stored: false, framed: project.read("out/picks.xml") }],
+  });
   await saveTests(project, ids);
   expect(project.read("tests/1.test.yaml")).toMatch(/id: 1[^]*id: 2[^]*picking\/out\/picks.xml:/);
   expect(await project.json("test")).toMatchObject({ ok: true, passed: 4 });

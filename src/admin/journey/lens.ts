@@ -28,11 +28,13 @@ export class Lens {
     return this.#mask.text(text, false);
   }
 
-  cause({ code, error, remedy, answer }: Cause): Cause {
+  /** `strange`: it is about a body that the mask has not seen. */
+  cause({ code, error, remedy, answer }: Cause, strange = false): Cause {
     const mask = this.#mask;
+    const quotes = this.#bodies && !(strange && mask.active);
     return {
       code,
-      error: error && (this.#bodies ? mask.error(code, error) : withoutValues(code, error)),
+      error: error && (quotes ? mask.error(code, error) : withoutValues(code, error)),
       remedy: remedy && this.words(remedy),
       answer: answer && this.#bodies && mask.seesAll ? mask.text(answer) : undefined,
     };
@@ -53,7 +55,7 @@ export class Lens {
     return { text, shown: about };
   }
 
-  sent(sent: Sent | undefined): Pick<Delivery, "sent" | "fields" | "shown" | "stored" | "values"> {
+  sent(sent: Sent | undefined): Pick<Delivery, "sent" | "framed" | "fields" | "shown" | "stored" | "values"> {
     const mask = this.#mask;
     const content = sent && this.#bodies ? contentOfSent(sent, mask) : undefined;
     if (!content) return {};
@@ -62,9 +64,19 @@ export class Lens {
       const hidden = !mask.seesAll || (this.#hidesKey && /\bkey\b/.test(expression));
       return [expression, hidden ? MASK : mask.text(value)];
     });
-    const { stored, records = [] } = sent!;
+    const { stored, record, records = [] } = sent!;
+    const bare = record && text ? shown(contentOfSent({ ...sent!, content: record }, mask)!).text : text;
     const comparable = about.form === "whole" && records.length > 0;
-    const fields = comparable ? shown(contentOfBody(records.length > 1 ? records : records[0], undefined, mask)).text : undefined;
-    return { sent: text, fields, shown: about, stored, values: values.length > 0 ? Object.fromEntries(values) : undefined };
+    const fields = comparable
+      ? shown(contentOfBody(records.length > 1 ? records : records[0], undefined, mask)).text
+      : undefined;
+    return {
+      sent: bare,
+      framed: bare === text ? undefined : text,
+      fields,
+      shown: about,
+      stored,
+      values: values.length > 0 ? Object.fromEntries(values) : undefined,
+    };
   }
 }

@@ -28,6 +28,8 @@ export interface Sent {
   fingerprint?: string;
   /** With `format`: the message as a document of its own, unless it is so large that it lies in `pieces`. */
   content?: Buffer;
+  /** The same without what a file or a request has around its records, such as a header row. */
+  record?: Buffer;
   format?: FormatChoice;
   pieces?: Pieces;
   /** What a reader makes of that. Without `format`, the body that a table, a topic or a flow was given. */
@@ -66,7 +68,13 @@ async function sentIn(rendered: Rendered, index: number, parcel: Parcel, release
   // A batch of XML has a root of its own around its records.
   const reading = format.type === "xml" && many ? { records: "/*/*", ...format } : format;
   const read = async () => list(await readWhole(codec, reading, { objects, limits }, content));
-  return { ...known, format, content, records: await read().catch(() => undefined) };
+  return {
+    ...known,
+    format,
+    content,
+    record: frame.pack ? undefined : Buffer.from(record),
+    records: await read().catch(() => undefined),
+  };
 }
 
 async function computed({ end, stages }: Course, parcel: Parcel, release: Release): Promise<Sent | undefined> {

@@ -71,7 +71,7 @@ export function storyIfKept(inspector: Inspector, id: string): Promise<Story | u
 }
 
 /** Has a mask learn the values of a message, as every stage and destination has them. */
-export function teach(mask: Mask, { stages, deliveries, first: [run], whole, found }: Story): void {
+export function teach(mask: Mask, { stages, deliveries, first: [run], whole, found, stops }: Story): void {
   if (!whole) mask.goBlind();
   mask.learn(run.origin?.parent);
   for (const { message } of stages) mask.learn([message?.headers]).learn(message?.body);
@@ -81,7 +81,8 @@ export function teach(mask: Mask, { stages, deliveries, first: [run], whole, fou
   );
   if (fieldless && stages.at(-1)?.outcome === "failed") mask.goBlind();
   for (const { sent, parcel } of deliveries) mask.learn(sent?.records).learn(parcel.repair && parseJson(parcel.repair));
-  for (const { cause } of found.standings) mask.learn(cause.answer);
+  for (const { cause } of found.standings) mask.learn([cause.answer, cause.error]);
+  for (const { detail } of stops.flatMap(({ parcels }) => parcels)) mask.learn(detail?.history?.map(({ error }) => error));
 }
 
 /** A mask that knows a message's values, also those that it has from the messages that it was made of. */

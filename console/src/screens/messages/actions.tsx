@@ -42,7 +42,11 @@ export function Actions({ journey: { id, state, repairable } }: { journey: Journ
         </Button>
       )}
       {suspended && repairable && (
-        <Button variant="default" leftSection={<Wrench size={15} />} onClick={() => setRepair({ action: "resume", opened: true })}>
+        <Button
+          variant="default"
+          leftSection={<Wrench size={15} />}
+          onClick={() => setRepair({ action: "resume", opened: true })}
+        >
           Repair
         </Button>
       )}
@@ -63,7 +67,10 @@ export function Actions({ journey: { id, state, repairable } }: { journey: Journ
               Resubmit
             </Menu.Item>
             {repairable && (
-              <Menu.Item leftSection={<Pencil size={15} />} onClick={() => setRepair({ action: "resubmit", opened: true })}>
+              <Menu.Item
+                leftSection={<Pencil size={15} />}
+                onClick={() => setRepair({ action: "resubmit", opened: true })}
+              >
                 Edit and resubmit
               </Menu.Item>
             )}
@@ -75,7 +82,12 @@ export function Actions({ journey: { id, state, repairable } }: { journey: Journ
           </Menu.Dropdown>
         </Menu>
       )}
-      <Bulk action={action} filter={{ ids: [id] }} onClose={() => setAction(undefined)} onDone={action === "resubmit" ? follow : undefined} />
+      <Bulk
+        action={action}
+        filter={{ ids: [id] }}
+        onClose={() => setAction(undefined)}
+        onDone={action === "resubmit" ? follow : undefined}
+      />
       <Repair id={id} {...repair} onClose={() => setRepair({ ...repair, opened: false })} onDone={repaired} />
     </>
   );

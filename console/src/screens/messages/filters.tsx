@@ -21,12 +21,15 @@ interface Props {
 
 export function Filters({ asked, onChange }: Props) {
   const flows = usePulse().data?.flows ?? [];
-  const stops = flows.filter(({ flow }) => flow === (asked.flow ?? flow)).flatMap(({ stops }) => stops.map(({ to }) => to));
+  const stops = flows
+    .filter(({ flow }) => flow === (asked.flow ?? flow))
+    .flatMap(({ stops }) => stops.map(({ to }) => to));
   const [text, setText] = useDraft(asked.q);
   const [code, setCode] = useDraft(asked.code);
   const select = (name: keyof Asked, label: string, any: string, choices: Choice[]) => {
     const value = asked[name] ?? "";
-    const known = value === "" || choices.some((choice) => (typeof choice === "string" ? choice : choice.value) === value);
+    const known =
+      value === "" || choices.some((choice) => (typeof choice === "string" ? choice : choice.value) === value);
     return (
       <NativeSelect
         label={label}
@@ -63,8 +66,18 @@ export function Filters({ asked, onChange }: Props) {
       </Group>
       <div className={classes.filters}>
         {select("state", "State", "Any", [{ value: "suspended,waiting", label: "unfinished" }, ...STATES])}
-        {select("flow", "Flow", "Any", flows.map(({ flow }) => flow))}
-        {select("to", "Destination", "Any", [...new Set(stops)].filter((to): to is string => Boolean(to)))}
+        {select(
+          "flow",
+          "Flow",
+          "Any",
+          flows.map(({ flow }) => flow),
+        )}
+        {select(
+          "to",
+          "Destination",
+          "Any",
+          [...new Set(stops)].filter((to): to is string => Boolean(to)),
+        )}
         <TextInput
           label="Error code"
           size="xs"
@@ -74,7 +87,12 @@ export function Filters({ asked, onChange }: Props) {
           onBlur={() => code.trim() !== (asked.code ?? "") && onChange({ code: code.trim() })}
           spellCheck={false}
         />
-        {select("since", "Received", "At any time", Object.entries(AGES).map(([value, age]) => ({ value, label: `In the last ${age}` })))}
+        {select(
+          "since",
+          "Received",
+          "At any time",
+          Object.entries(AGES).map(([value, age]) => ({ value, label: `In the last ${age}` })),
+        )}
         {select("order", "Order", "Newest first", [{ value: "oldest", label: "Oldest first" }])}
       </div>
       {pills.length > 0 && (
@@ -84,7 +102,11 @@ export function Filters({ asked, onChange }: Props) {
               key={name}
               withRemoveButton
               onRemove={() => onChange({ [name]: "" })}
-              removeButtonProps={{ "aria-label": `Remove the filter ${PILLS[name]}`, "aria-hidden": false, tabIndex: 0 }}
+              removeButtonProps={{
+                "aria-label": `Remove the filter ${PILLS[name]}`,
+                "aria-hidden": false,
+                tabIndex: 0,
+              }}
             >
               {PILLS[name]}: {asked[name]}
             </Pill>

@@ -36,7 +36,7 @@ export function useFinder(filter: FilterQuery, order: string | undefined) {
     open: hasNextPage || !data,
     last: data?.pages.at(-1),
     stop: () => setStopped(true),
-    goOn() {
+    goOn: () => {
       setStopped(false);
       setWanted(rows.length + PAGE);
     },

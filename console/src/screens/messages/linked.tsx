@@ -14,5 +14,7 @@ export function MessageLink({ id }: { id: string }) {
 
 /** Text in which each message's id leads to that message. */
 export function Linked({ text }: { text: string }) {
-  return text.split(new RegExp(`\\b(${ID})\\b`)).map((part, at) => (at % 2 ? <MessageLink key={at} id={part} /> : part));
+  return text
+    .split(new RegExp(`\\b(${ID})\\b`))
+    .map((part, at) => (at % 2 ? <MessageLink key={at} id={part} /> : part));
 }

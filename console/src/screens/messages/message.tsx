@@ -16,12 +16,13 @@ import { Time } from "../../shared/time.tsx";
 import { Actions } from "./actions.tsx";
 import { Linked, MessageLink } from "./linked.tsx";
 import { projectHref } from "./panel.tsx";
-import { Rows } from "./rows.tsx";
+import { nameOf, Rows } from "./rows.tsx";
 import { Timeline } from "./timeline.tsx";
 
 const BACK = { label: "Messages", href: "/messages" };
 const WAITING_MS = 2000;
 const KIN_SHOWN = 20;
+const CHILDREN_GIVEN = 200;
 
 export default function Message() {
   const { id } = useParams<{ id: string }>();
@@ -50,9 +51,10 @@ export default function Message() {
 
 function Told({ journey }: { journey: Journey }) {
   const { id, key, flow, state, received, parent, changed, sight } = journey;
+  const name = nameOf(id, key);
   const about = (
     <>
-      {key !== null && <>{id} · </>}in the flow{" "}
+      {name !== id && <>{id} · </>}in the flow{" "}
       <Anchor component={Link} href={flowHref(flow)} inherit underline="always">
         {flow}
       </Anchor>{" "}
@@ -65,13 +67,20 @@ function Told({ journey }: { journey: Journey }) {
       )}
     </>
   );
-  const title = key === null ? id : key.length > 80 ? `${key.slice(0, 80)}…` : key;
+  const title = name.length > 80 ? `${name.slice(0, 80)}…` : name;
   return (
-    <Page title={`Message ${title}`} about={about} back={BACK} badge={<StateBadge state={state} />} actions={<Actions journey={journey} />}>
+    <Page
+      title={`Message ${title}`}
+      about={about}
+      back={BACK}
+      badge={<StateBadge state={state} />}
+      actions={<Actions journey={journey} />}
+    >
       <Standing journey={journey} />
       {changed && (
         <Alert color="blue" icon={<Info size={18} />} role="note">
-          The project has changed since this message was handled. What is marked “run again” is what the current release makes of it
+          The project has changed since this message was handled. What is marked “run again” is what the current release
+          makes of it
           {state === "suspended" ? ", and would do on a resume." : ", which may not be what happened."}
         </Alert>
       )}
@@ -85,7 +94,11 @@ function Told({ journey }: { journey: Journey }) {
 }
 
 /** Why it is not done, and what to do. */
-function Standing({ journey: { id, state, flow, to, code, error, remedy, wait, place, deliveries } }: { journey: Journey }) {
+function Standing({
+  journey: { id, state, flow, to, code, error, remedy, wait, place, deliveries },
+}: {
+  journey: Journey;
+}) {
   const { deploy } = useLogin().rights;
   const next = deliveries.find((delivery) => delivery.to === to)?.nextAttempt;
   if (!error && !wait) return null;
@@ -147,7 +160,16 @@ function Kin({ journey: { members, children } }: { journey: Journey }) {
         </Section>
       )}
       {children.length > 0 && (
-        <Section title="Went on as" about="Its items, its group, or its copies in other flows" actions={more(children)} flush>
+        <Section
+          title="Went on as"
+          about={
+            children.length < CHILDREN_GIVEN
+              ? "Its items, its group, or its copies in other flows"
+              : `Its first ${CHILDREN_GIVEN} items`
+          }
+          actions={more(children)}
+          flush
+        >
           <Rows rows={children.slice(0, limit)} />
         </Section>
       )}

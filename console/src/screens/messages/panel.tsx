@@ -1,4 +1,15 @@
-import { Alert, Anchor, Badge, Button, Code as Literal, Group, SegmentedControl, Stack, Text, Title } from "@mantine/core";
+import {
+  Alert,
+  Anchor,
+  Badge,
+  Button,
+  Code as Literal,
+  Group,
+  SegmentedControl,
+  Stack,
+  Text,
+  Title,
+} from "@mantine/core";
 import { Download, EyeOff, FileDigit } from "lucide-react";
 import { Link } from "wouter";
 import type { Journey, Place } from "../../../../src/admin/shapes/journey.ts";
@@ -34,7 +45,11 @@ export function Panel({ journey, point, view: wanted, onView }: Props) {
   const { deploy } = useLogin().rights;
   const { name, place, stored, shown, part, text, before, after, headers, values = {}, answer, error, note } = point;
   const views = [
-    { value: "body", label: point.destination ? (point.status === "delivered" ? "As sent" : "As written") : "Body", has: true },
+    {
+      value: "body",
+      label: point.destination ? (point.status === "delivered" ? "As sent" : "As written") : "Body",
+      has: true,
+    },
     { value: "changes", label: "Changes", has: before !== undefined && after !== undefined },
     { value: "headers", label: "Headers", has: headers !== undefined },
   ].filter(({ has }) => has);
@@ -48,25 +63,34 @@ export function Panel({ journey, point, view: wanted, onView }: Props) {
           <Title order={3} style={{ overflowWrap: "anywhere" }}>
             {name}
           </Title>
-          {stored !== undefined && point.status !== "unknown" && <Badge color={stored ? "gray" : "indigo"}>{stored ? "stored" : "run again"}</Badge>}
-          {where && (deploy ? (
-            <Anchor component={Link} href={projectHref(place, journey.id)} size="xs">
-              {where}
-            </Anchor>
-          ) : (
-            <Text size="xs" c="dimmed">
-              {where}
-            </Text>
-          ))}
+          {stored !== undefined && point.status !== "unknown" && (
+            <Badge color={stored ? "gray" : "indigo"}>{stored ? "stored" : "run again"}</Badge>
+          )}
+          {where &&
+            (deploy ? (
+              <Anchor component={Link} href={projectHref(place, journey.id)} size="xs">
+                {where}
+              </Anchor>
+            ) : (
+              <Text size="xs" c="dimmed">
+                {where}
+              </Text>
+            ))}
         </Group>
         {stored === false && point.status !== "unknown" && (
           <Text size="xs" c="dimmed" mt={2}>
-            This is not stored. It was computed just now by the current release, which may not be the one that handled the message.
+            This is not stored. It was computed just now by the current release, which may not be the one that handled
+            the message.
           </Text>
         )}
       </div>
       {error && error !== journey.error && (
-        <Alert color={point.status === "waiting" ? "yellow" : "red"} p="xs" role="note" style={{ overflowWrap: "anywhere" }}>
+        <Alert
+          color={point.status === "waiting" ? "yellow" : "red"}
+          p="xs"
+          role="note"
+          style={{ overflowWrap: "anywhere" }}
+        >
           {sentence(error)}
         </Alert>
       )}
@@ -86,17 +110,38 @@ export function Panel({ journey, point, view: wanted, onView }: Props) {
       {shown && (
         <>
           <Group justify="space-between" gap="xs">
-            {views.length > 1 ? <SegmentedControl size="xs" aria-label="What to show" data={views} value={view} onChange={(value) => onView(value as View)} /> : <span />}
+            {views.length > 1 ? (
+              <SegmentedControl
+                size="xs"
+                aria-label="What to show"
+                data={views}
+                value={view}
+                onChange={(value) => onView(value as View)}
+              />
+            ) : (
+              <span />
+            )}
             {shown.form !== "withheld" && (
-              <Button component="a" download href={withQuery(`/api${messageHref(journey.id)}/body`, part)} size="xs" variant="default" leftSection={<Download size={14} />}>
+              <Button
+                component="a"
+                download
+                href={withQuery(`/api${messageHref(journey.id)}/body`, part)}
+                size="xs"
+                variant="default"
+                leftSection={<Download size={14} />}
+              >
                 Download {bytes(shown.bytes)}
               </Button>
             )}
           </Group>
           {view === "headers" && <Code label="Headers" language="json" value={headers!} />}
           {view === "changes" && before === after && <Text size="sm">Nothing has changed from the step before.</Text>}
-          {view === "changes" && before !== after && <Diff label="Changes from the step before" language="json" before={before!} after={after!} />}
-          {view === "body" && text !== undefined && <Code label="Body" language={shown.format.endsWith("json") ? "json" : "plain"} value={text} />}
+          {view === "changes" && before !== after && (
+            <Diff label="Changes from the step before" language="json" before={before!} after={after!} />
+          )}
+          {view === "body" && text !== undefined && (
+            <Code label="Body" language={shown.format.endsWith("json") ? "json" : "plain"} value={text} />
+          )}
           {view === "body" && shown.form === "cut" && (
             <Text size="sm" c="dimmed">
               This is only its start. The download has all {bytes(shown.bytes)}.

@@ -48,10 +48,19 @@ export function pointsOf({ stages, deliveries, passedBy, journey, received, stat
   const points = stages.map((stage, at): Point => {
     const { kind, name, outcome, text, shown } = stage;
     const given = before;
-    const change = text === undefined || given === undefined ? "" : text !== given ? "Changed the body" : stage.headers ? "Changed the headers" : "No change";
+    const change =
+      text === undefined || given === undefined
+        ? ""
+        : text !== given
+          ? "Changed the body"
+          : stage.headers
+            ? "Changed the headers"
+            : "No change";
     before = text ?? before;
     headers = stage.headers ?? headers;
-    const happened = journey.findLast(({ to, event }) => (kind === "repaired" ? event === kind : to === name || to === kind));
+    const happened = journey.findLast(({ to, event }) =>
+      kind === "repaired" ? event === kind : to === name || to === kind,
+    );
     const became = at === stages.length - 1 && /^(split|aggregated)$/.test(state) && outcome === "passed";
     return {
       ...stage,
@@ -67,21 +76,50 @@ export function pointsOf({ stages, deliveries, passedBy, journey, received, stat
     };
   });
   for (const delivery of deliveries) {
-    const { to, state, backup, attempts = 0, sent, fields, error, answer, nextAttempt } = delivery;
-    const summary = [capital(state), backup && `by its backup ${backup}`, attempts > 1 && `after ${plural(attempts, "attempt")}`].filter(Boolean).join(" ");
+    const { to, state, backup, attempts = 0, sent, framed = sent, fields, error, answer, nextAttempt } = delivery;
+    const summary = [
+      capital(state),
+      backup && `by its backup ${backup}`,
+      attempts > 1 && `after ${plural(attempts, "attempt")}`,
+    ]
+      .filter(Boolean)
+      .join(" ");
     // A call is a step, and has a delivery only while it has not passed.
-    const step = points.findLast(({ name, status }) => status !== "passed" && (name === to || name.startsWith(`${to} `)));
+    const step = points.findLast(
+      ({ name, status }) => status !== "passed" && (name === to || name.startsWith(`${to} `)),
+    );
     if (step) Object.assign(step, { error, answer, nextAttempt, at: delivery.at });
-    else points.push({ ...delivery, id: `to-${points.length}`, name: `To ${to}`, status: state, summary, text: sent, after: fields, before, part: { to }, destination: true });
+    else
+      points.push({
+        ...delivery,
+        id: `to-${points.length}`,
+        name: `To ${to}`,
+        status: state,
+        summary,
+        text: framed,
+        after: fields,
+        before,
+        part: { to },
+        destination: true,
+      });
   }
   const note = "Its where does not match this message, or it comes after a destination that does not have it yet.";
   for (const to of passedBy)
-    points.push({ id: `to-${points.length}`, name: `To ${to}`, status: "unrouted", summary: "Not sent there", note, destination: true });
+    points.push({
+      id: `to-${points.length}`,
+      name: `To ${to}`,
+      status: "unrouted",
+      summary: "Not sent there",
+      note,
+      destination: true,
+    });
   return points;
 }
 
 /** The one that an operator would look at first. */
 export function firstOf(points: Point[]): Point {
-  const troubled = ["suspended", "failed", "waiting", "terminated", "filtered"].flatMap((status) => points.filter((point) => point.status === status));
+  const troubled = ["suspended", "failed", "waiting", "terminated", "filtered"].flatMap((status) =>
+    points.filter((point) => point.status === status),
+  );
   return troubled[0] ?? points[0];
 }

@@ -9,8 +9,16 @@ import { messageHref } from "../../shared/links.ts";
 import { Failure, Loaded } from "../../shared/states.tsx";
 
 const WORDS = {
-  resume: { title: "Repair the message", button: "Resume with this body", effect: "Only that is done again, and the original is kept." },
-  resubmit: { title: "Edit and resubmit", button: "Resubmit with this body", effect: "A new message goes through the whole flow, to every destination. This one stays as it is." },
+  resume: {
+    title: "Repair the message",
+    button: "Resume with this body",
+    effect: "Only that is done again, and the original is kept.",
+  },
+  resubmit: {
+    title: "Edit and resubmit",
+    button: "Resubmit with this body",
+    effect: "A new message goes through the whole flow, to every destination. This one stays as it is.",
+  },
 };
 
 interface Props {
@@ -46,7 +54,9 @@ function Editor({ id, action, draft, onClose, onDone }: Props & { draft: Draft }
     onError: () => setView("Edit"),
   });
   const marks = useMemo(() => {
-    const [line, column] = [/^line (\d+)/, /column (\d+)/].map((pattern) => Number(pattern.exec(error?.message ?? "")?.[1]));
+    const [line, column] = [/^line (\d+)/, /column (\d+)/].map((pattern) =>
+      Number(pattern.exec(error?.message ?? "")?.[1]),
+    );
     return line ? [{ line, column: column || undefined, message: error!.message }] : [];
   }, [error]);
   const [start] = useState({ line: 1 });
@@ -56,11 +66,36 @@ function Editor({ id, action, draft, onClose, onDone }: Props & { draft: Draft }
         This is the body for {draft.given}. {WORDS[action].effect}
         {draft.masked && " A masked value that you leave as it is will be put back."}
       </Text>
-      <SegmentedControl size="xs" aria-label="What to show" data={["Edit", "Changes"]} value={view} onChange={setView} style={{ alignSelf: "start" }} />
+      <SegmentedControl
+        size="xs"
+        aria-label="What to show"
+        data={["Edit", "Changes"]}
+        value={view}
+        onChange={setView}
+        style={{ alignSelf: "start" }}
+      />
       <div hidden={view !== "Edit"}>
-        <Code label="The body, as JSON" language="json" value={body} onChange={(text) => (setBody(text), error && reset())} marks={marks} place={marks[0] ?? start} minHeight="12rem" maxHeight="50vh" />
+        <Code
+          label="The body, as JSON"
+          language="json"
+          value={body}
+          onChange={(text) => (setBody(text), error && reset())}
+          marks={marks}
+          place={marks[0] ?? start}
+          minHeight="12rem"
+          maxHeight="50vh"
+        />
       </div>
-      {view === "Changes" && <Diff label="Your changes" language="json" before={draft.body} after={body} minHeight="12rem" maxHeight="50vh" />}
+      {view === "Changes" && (
+        <Diff
+          label="Your changes"
+          language="json"
+          before={draft.body}
+          after={body}
+          minHeight="12rem"
+          maxHeight="50vh"
+        />
+      )}
       {error && <Failure error={error} />}
       <Group justify="flex-end" gap="xs">
         <Button variant="default" onClick={onClose}>

@@ -1,6 +1,7 @@
 import { Anchor, Checkbox, Table, Text } from "@mantine/core";
 import { Link } from "wouter";
 import type { Row } from "../../../../src/admin/shapes/messages.ts";
+import { MASK } from "../../../../src/message/discreet.ts";
 import { StateBadge } from "../../shared/badge.tsx";
 import { sentence } from "../../shared/explain.ts";
 import { messageHref } from "../../shared/links.ts";
@@ -12,6 +13,11 @@ interface Props {
   /** Without it, none can be chosen. */
   chosen?: Set<string>;
   onChoose?: (ids: string[], chosen: boolean) => void;
+}
+
+/** People know a message by its key. */
+export function nameOf(id: string, key: string | null): string {
+  return key === null || key === MASK ? id : key;
 }
 
 export function Rows({ rows, chosen, onChoose }: Props) {
@@ -27,16 +33,25 @@ export function Rows({ rows, chosen, onChoose }: Props) {
                 aria-label="Select all that are shown"
                 checked={count === rows.length}
                 indeterminate={count > 0 && count < rows.length}
-                onChange={() => onChoose!(rows.map(({ id }) => id), count < rows.length)}
+                onChange={() =>
+                  onChoose!(
+                    rows.map(({ id }) => id),
+                    count < rows.length,
+                  )
+                }
               />
               <span className={classes.unseen}>Selected</span>
             </Table.Th>
           )}
           <Table.Th className={classes.name}>Message</Table.Th>
           <Table.Th w={116}>State</Table.Th>
-          <Table.Th w="15%" visibleFrom="sm">Flow</Table.Th>
+          <Table.Th w="15%" visibleFrom="sm">
+            Flow
+          </Table.Th>
           <Table.Th visibleFrom="sm">Why</Table.Th>
-          <Table.Th w={112} visibleFrom="xs">Received</Table.Th>
+          <Table.Th w={112} visibleFrom="xs">
+            Received
+          </Table.Th>
         </Table.Tr>
       </Table.Thead>
       <Table.Tbody>
@@ -53,12 +68,12 @@ export function Rows({ rows, chosen, onChoose }: Props) {
               </Table.Td>
             )}
             <Table.Td>
-              <Anchor component={Link} href={messageHref(id)} display="block" truncate fw={500} title={key ?? id}>
-                {key ?? id}
+              <Anchor component={Link} href={messageHref(id)} display="block" truncate fw={500} title={nameOf(id, key)}>
+                {nameOf(id, key)}
               </Anchor>
               {key !== null && (
                 <Text size="xs" c="dimmed" ff="monospace" truncate>
-                  {id}
+                  {key === MASK ? `key ${MASK}` : id}
                 </Text>
               )}
             </Table.Td>

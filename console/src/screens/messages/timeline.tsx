@@ -35,7 +35,13 @@ export function Timeline({ journey }: { journey: Journey }) {
           const Icon = ICONS[status];
           return (
             <Tabs.Tab key={id} value={id} className={classes.point}>
-              <ThemeIcon component="span" size={24} radius="xl" variant="light" color={status === "passed" ? "teal" : colorOf(status)}>
+              <ThemeIcon
+                component="span"
+                size={24}
+                radius="xl"
+                variant="light"
+                color={status === "passed" ? "teal" : colorOf(status)}
+              >
                 <Icon size={14} />
               </ThemeIcon>
               <span className={classes.words}>
