@@ -102,7 +102,9 @@ export class Trail {
     const later = (await store.logs()).filter(({ log }) => stepOf(log) !== "");
     const made = parseId(id) ? timeOf(id) - CLOCK_SLACK_MS : NaN;
     if (later.length === 0 || Number.isNaN(made)) return undefined;
-    const cutoff = Date.now() - ((await this.#inspector.processor())?.release.retentionMs ?? 0);
+    const retentionMs = (await this.#inspector.processor())?.release.retentionMs ?? 0;
+    // If it was made in the future, this clock is not the one that retention went by.
+    const cutoff = made < Date.now() ? Date.now() - retentionMs : Infinity;
     const among = async (heads: SegmentHead[]) => {
       const tokens = heads.flatMap(({ token, at }) => (at >= made ? token : []));
       return (await this.#among(tokens, id, (envelope) => envelope.id === id, 1))[0]?.stop;
