@@ -82,7 +82,8 @@ export function teach(mask: Mask, { stages, deliveries, first: [run], whole, fou
   if (fieldless && stages.at(-1)?.outcome === "failed") mask.goBlind();
   for (const { sent, parcel } of deliveries) mask.learn(sent?.records).learn(parcel.repair && parseJson(parcel.repair));
   for (const { cause } of found.standings) mask.learn([cause.answer, cause.error]);
-  for (const { detail } of stops.flatMap(({ parcels }) => parcels)) mask.learn(detail?.history?.map(({ error }) => error));
+  for (const { detail } of stops.flatMap(({ parcels }) => parcels))
+    mask.learn(detail?.history?.map(({ error }) => error));
 }
 
 /** A mask that knows a message's values, also those that it has from the messages that it was made of. */
