@@ -26,9 +26,14 @@ async function open(look) {
   return page;
 }
 
-async function shoot(page, address, path, fullPage) {
+async function shoot(page, address, path, whole) {
   await page.goto(address, { waitUntil: "networkidle" });
-  await page.screenshot({ path, fullPage });
+  const window = page.viewportSize();
+  // Playwright's own fullPage would cut the navigation off at the window's height.
+  if (whole)
+    await page.setViewportSize({ ...window, height: await page.evaluate("document.documentElement.scrollHeight") });
+  await page.screenshot({ path });
+  await page.setViewportSize(window);
   console.log(path);
 }
 

@@ -1,5 +1,7 @@
-import { Badge, Button, Group, Stack, Text } from "@mantine/core";
+import { Button, Group, Stack, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
+import { Bell, Check } from "lucide-react";
+import type { ReactNode } from "react";
 import type { Alerts, AlertTest, OpenAlert } from "../../../../src/admin/shapes/alerts.ts";
 import { useAlerts } from "../../shared/alerts.ts";
 import { change } from "../../shared/api.ts";
@@ -51,13 +53,13 @@ function Rows({ alerts: { rules, open, history, undelivered } }: { alerts: Alert
       ))}
       {open.length === 0 && <Text size="sm">No alert is open.</Text>}
       {open.slice(0, SHOWN).map((alert) => (
-        <Row key={alert.id} title={alert.title} badge={alert.state === "clearing" ? alert.state : alert.cause}>
+        <Row key={alert.id} title={alert.title} over={alert.state === "clearing"}>
           Began <Time at={alert.since} />. <Told alert={alert} />
         </Row>
       ))}
       {open.length > SHOWN && <Text size="sm">and {plural(open.length - SHOWN, "other")}</Text>}
       {cleared.map(({ id, title, at }) => (
-        <Row key={id} title={title} badge="cleared">
+        <Row key={id} title={title} over>
           Cleared <Time at={at} />.
         </Row>
       ))}
@@ -70,21 +72,25 @@ function Rows({ alerts: { rules, open, history, undelivered } }: { alerts: Alert
   );
 }
 
-function Row({ title, badge, children }: { title: string; badge: string; children: React.ReactNode }) {
+function Row({ title, over, children }: { title: string; over: boolean; children: ReactNode }) {
+  const Icon = over ? Check : Bell;
   return (
-    <Group wrap="nowrap" align="flex-start" justify="space-between" gap="xs">
+    <Group wrap="nowrap" align="flex-start" gap="xs">
+      <Icon size={14} color={`var(--mantine-color-${over ? "teal" : "red"}-text)`} style={{ marginTop: 2 }} />
       <div>
-        <Text size="sm">{title}</Text>
+        <Text fz={13} lh={1.4}>
+          {title}
+        </Text>
         <Text size="xs" c="dimmed">
           {children}
         </Text>
       </div>
-      <Badge color={badge.startsWith("clear") ? "teal" : "red"}>{badge}</Badge>
     </Group>
   );
 }
 
-function Told({ alert: { told, due } }: { alert: OpenAlert }) {
+function Told({ alert: { state, told, due } }: { alert: OpenAlert }) {
+  if (state === "clearing") return "It is over, unless it comes straight back.";
   if (told.length > 0) return `Sent to ${list(told)}.`;
   return (
     due && (

@@ -19,13 +19,13 @@ const MARGIN = 6;
 
 /** No size depends on a number, so nothing moves when one changes. */
 function sizeOf({ kind }: Node) {
-  if (kind === "flow") return { width: 204, height: 52 };
-  return kind === "topic" ? { width: 124, height: 34 } : { width: 176, height: 46 };
+  if (kind === "flow") return { width: 192, height: 52 };
+  return kind === "topic" ? { width: 124, height: 34 } : { width: 164, height: 46 };
 }
 
 export function layOut({ nodes, edges }: Graph): Layout {
   const graph = new Dagre<GraphLabel, NodeLabel, EdgeLabel>();
-  graph.setGraph({ rankdir: "LR", nodesep: 12, edgesep: 8, ranksep: 44, marginx: MARGIN, marginy: MARGIN });
+  graph.setGraph({ rankdir: "LR", nodesep: 12, edgesep: 8, ranksep: 36, marginx: MARGIN, marginy: MARGIN });
   for (const node of nodes) graph.setNode(node.id, sizeOf(node));
   for (const { from, to } of edges) graph.setEdge(from, to, {});
   layout(graph);

@@ -28,12 +28,12 @@ export default function OverviewScreen() {
             <Vitals of={overview} />
             <FlowMap flows={overview.flows} />
             <Grid gap="md" align="stretch">
-              <Grid.Col span={{ base: 12, md: 7 }} display="grid">
+              <Grid.Col span={{ base: 12, md: 6 }} display="grid">
                 <Section title="Traffic">
-                  <RateChart history={overview.history} height={150} />
+                  <RateChart history={overview.history} height={144} />
                 </Section>
               </Grid.Col>
-              <Grid.Col span={{ base: 12, md: 5 }} display="grid">
+              <Grid.Col span={{ base: 12, md: 6 }} display="grid">
                 <AlertList />
               </Grid.Col>
             </Grid>

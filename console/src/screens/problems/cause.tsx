@@ -3,6 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Lightbulb, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import type { Journey } from "../../../../src/admin/shapes/journey.ts";
 import { ask } from "../../shared/api.ts";
 import { messageHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
@@ -14,14 +15,14 @@ interface Props {
   facts?: ReactNode;
   actions?: ReactNode;
   error?: string | null;
-  /** The message whose answer to show, and who gave that. */
-  answer?: { id: string; to: string; error: string | null };
+  /** A message that has failed so, and where. */
+  example?: { id: string; to: string | null; code: string | null };
   remedy?: string | null;
   children?: ReactNode;
 }
 
 /** One cause: what, why, and what to do. */
-export function Cause({ icon: Icon, title, facts, actions, error, answer, remedy, children }: Props) {
+export function Cause({ icon: Icon, title, facts, actions, error, example, remedy, children }: Props) {
   return (
     <Paper component="article" withBorder p="md" style={{ overflowWrap: "anywhere" }}>
       <Group wrap="nowrap" align="flex-start" gap="sm">
@@ -40,8 +41,7 @@ export function Cause({ icon: Icon, title, facts, actions, error, answer, remedy
             </Box>
             <Group gap="xs">{actions}</Group>
           </Group>
-          {error && <Verbatim>{error}</Verbatim>}
-          {answer && <Answer {...answer} />}
+          <Evidence error={error} example={example} />
           {remedy && (
             <Group gap={6} wrap="nowrap" align="flex-start">
               <Lightbulb size={15} color="var(--mantine-color-yellow-text)" style={{ marginTop: 3 }} />
@@ -65,24 +65,29 @@ function Verbatim({ children }: { children: string }) {
 
 const ANSWER_MAX = 600;
 
-/** It is taken from the message itself, so that it is masked as the message is. */
-function Answer({ id, to, error }: NonNullable<Props["answer"]>) {
+/** A message's own page masks just what is sensitive, where a group's error must hide every value. */
+function Evidence({ error: rough, example }: Pick<Props, "error" | "example">) {
   const { data } = useQuery({
-    queryKey: ["answer", id, error],
-    queryFn: ({ signal }) =>
-      ask<{ deliveries: { to: string; answer?: string }[] }>("GET", messageHref(id), undefined, signal),
-    enabled: useLogin().may("bodies"),
+    queryKey: ["example", example, rough],
+    queryFn: ({ signal }) => ask<Journey>("GET", messageHref(example!.id), undefined, signal),
+    enabled: useLogin().may("bodies") && example !== undefined,
     staleTime: "static",
   });
-  const answer = data?.deliveries.find((delivery) => delivery.to === to)?.answer?.trim();
-  if (!answer || error?.includes(answer)) return null;
+  const delivery = data?.deliveries.find(({ to }) => to === example?.to);
+  const error = [delivery, data].find((told) => told?.code === example?.code)?.error ?? rough;
+  const answer = delivery?.answer?.trim();
   return (
-    <div>
-      <Text size="xs" c="dimmed" mb={2}>
-        Its answer
-      </Text>
-      <Verbatim>{answer.length > ANSWER_MAX ? `${answer.slice(0, ANSWER_MAX)}…` : answer}</Verbatim>
-    </div>
+    <>
+      {error && <Verbatim>{error}</Verbatim>}
+      {answer && !error?.includes(answer) && (
+        <div>
+          <Text size="xs" c="dimmed" mb={2}>
+            Its answer
+          </Text>
+          <Verbatim>{answer.length > ANSWER_MAX ? `${answer.slice(0, ANSWER_MAX)}…` : answer}</Verbatim>
+        </div>
+      )}
+    </>
   );
 }
 

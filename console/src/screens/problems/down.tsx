@@ -31,7 +31,7 @@ export function Down({ outage: { name, trouble, places }, groups }: { outage: Ou
         </>
       }
       error={trouble.error}
-      answer={waits && { id: waits.example, to: waits.to!, error: trouble.error }}
+      example={waits && { id: waits.example, to: waits.to, code: waits.code }}
       remedy={trouble.remedy ?? calm}
     >
       <Group gap="lg" style={{ rowGap: 4 }}>

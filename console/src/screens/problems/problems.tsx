@@ -31,7 +31,7 @@ export default function ProblemsScreen() {
   return (
     <Page
       title="Problems"
-      about="What needs somebody, by its cause. Nothing here is lost."
+      about="Grouped by cause. Every message is kept until it is delivered or terminated."
       actions={
         may("operate") &&
         causes > 1 && (

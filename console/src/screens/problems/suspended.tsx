@@ -53,8 +53,8 @@ export function Suspended({ group, give }: { group: MessageGroup; give: Give }) 
         )
       }
       error={error}
-      answer={to ? { id: example, to, error } : undefined}
-      remedy={remedy}
+      example={{ id: example, to, code }}
+      remedy={remedy ?? "Mend what the error names, or repair the message, and then resume."}
     >
       <Group gap="lg" style={{ rowGap: 4 }}>
         {file && may("deploy") && (

@@ -19,9 +19,12 @@ export function Waiting({ groups, overview, give }: { groups: Group[]; overview:
   const paused = (name: string) => overview.flows.some(({ flow, state }) => flow === name && state === "paused");
   const rows = groups.filter((group) => group.state === "waiting" && (group.code || paused(group.flow) || old(group)));
   if (rows.length === 0) return null;
-  const reasonOf = ({ flow, code, error }: Group) => {
+  const stops = overview.flows.flatMap((flow) => flow.stops);
+  const reasonOf = ({ flow, to, code, error }: Group) => {
     if (code === "order.held") return "Held behind an earlier message";
-    return paused(flow) ? "The flow is paused" : error ? sentence(error) : "Waiting its turn";
+    if (paused(flow)) return "The flow is paused";
+    if (stops.some((stop) => stop.flow === flow && stop.to === to && stop.trouble)) return "It is down";
+    return error ? sentence(error) : "Waiting its turn";
   };
   return (
     <Section title="Waiting" about="These go on by themselves, once what holds them is over." flush>
