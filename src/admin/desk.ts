@@ -31,7 +31,13 @@ async function carryOut(
       ? {
           action: `messages.${order.body === undefined ? order.action : "repair"}`,
           subject: order.filter.flow,
-          detail: { ...order.filter, count },
+          // What was searched for is a piece of a body.
+          detail: {
+            ...order.filter,
+            search: order.filter.search && "(not kept)",
+            ids: order.filter.ids?.slice(0, 100),
+            count,
+          },
         }
       : {
           action: `flows.${order.action === "unpause" ? "resume" : order.action}`,

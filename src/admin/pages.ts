@@ -39,5 +39,6 @@ export async function serveConsole(request: IncomingMessage, response: ServerRes
   answer(response, 200, (await built("index.html")).replace("NONCE", nonce), [
     ...["content-type", "text/html; charset=utf-8", "cache-control", "no-store"],
     ...["content-security-policy", policy.join("; "), "referrer-policy", "no-referrer"],
+    ...["cross-origin-resource-policy", "same-origin", "x-frame-options", "DENY"],
   ]);
 }

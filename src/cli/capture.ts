@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { System } from "../adapters/adapter.ts";
+import { commitDeed } from "../admin/access/audit.ts";
 import { Captures, type Capture, type Copies } from "../admin/captures.ts";
 import { projectAtWork } from "../admin/releases/stored.ts";
 import { HubError, problemOf } from "../message/errors.ts";
@@ -7,7 +8,7 @@ import { describeSize } from "../message/limits.ts";
 import { Redactor } from "../message/redactor.ts";
 import { dataFolderOf, lockStore, openStore, storePath } from "../store/sqlite/open.ts";
 import { realClock } from "../world/clock.ts";
-import { isStopped } from "./office.ts";
+import { isStopped, withOffice } from "./office.ts";
 import { inWords, plural, print, table, type Common } from "./output.ts";
 import { projectFolder } from "./project-folder.ts";
 
@@ -38,6 +39,11 @@ async function withCaptures<T>(
   }
 }
 
+async function record(options: Options, verb: string, subject: string, detail: Record<string, unknown>): Promise<void> {
+  if (!options.dryRun)
+    await withOffice(options, (office) => commitDeed(office, { action: `capture.${verb}`, subject, detail }));
+}
+
 function backlog({ lagBytes, retainedBytes, pendingChanges }: Capture): string {
   if (pendingChanges !== undefined) return plural(pendingChanges, "change");
   const retained = retainedBytes === undefined ? "" : `, ${describeSize(retainedBytes)} of WAL retained`;
@@ -64,6 +70,7 @@ export async function remove(wanted: string, options: Options): Promise<void> {
   const { dryRun = false } = options;
   const captures = await withCaptures(options, true, (all) => all.remove(wanted, dryRun, realClock));
   const removed = captures.flatMap(({ system, installed }) => installed.map((part) => ({ system, ...part })));
+  await record(options, "remove", wanted, { removed: removed.map(({ system, name }) => `${system}: ${name}`) });
   if (options.json) return print(JSON.stringify({ dryRun, removed }));
   for (const { system, kind, name } of removed)
     print(`${dryRun ? "Would remove" : "Removed"} ${kind} ${name} from ${system}.`);
@@ -85,10 +92,12 @@ function report(options: Options, result: Copies & { flow: string }, next: strin
 
 export async function confirm(flow: string, options: Options & { keep?: boolean }): Promise<void> {
   const result = await withCaptures(options, true, (all) => all.confirm(flow, !!options.keep, !!options.dryRun));
+  await record(options, "confirm", flow, { emptied: result.emptied.map(({ to }) => to) });
   report(options, { flow, ...result }, result.snapshot ? "begin from a new snapshot" : "go on");
 }
 
 export async function restart(flow: string, options: Options & { empty?: boolean }): Promise<void> {
   const result = await withCaptures(options, true, (all) => all.restart(flow, !!options.empty, !!options.dryRun));
+  await record(options, "restart", flow, { emptied: result.emptied.map(({ to }) => to) });
   report(options, { flow, ...result }, "begin from a new snapshot");
 }

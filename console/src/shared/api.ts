@@ -1,4 +1,5 @@
 import { keepPreviousData, QueryClient, useQuery } from "@tanstack/react-query";
+import { untilLoggedIn } from "./lapse.ts";
 
 /** What the hub answered a request that it did not carry out. */
 export class Refusal extends Error {
@@ -34,6 +35,16 @@ export async function ask<T>(method: string, path: string, body?: unknown, signa
     body: JSON.stringify(body),
     signal,
   });
+  if (response.status === 401 && `${method} ${path}` !== "POST /session") {
+    const loggedIn = untilLoggedIn();
+    // A read waits for the login. A change is not made later than it was asked for.
+    if (method === "GET") return loggedIn.then(() => ask(method, path, body, signal));
+    throw new Refusal(401, {
+      code: "auth.refused",
+      detail: "your session had ended, so nothing was done",
+      remedy: "Try again.",
+    });
+  }
   if (!response.ok) throw new Refusal(response.status, await response.json());
   return (await response.json()) as T;
 }

@@ -1,4 +1,12 @@
-import { ChartColumn, History, LayoutDashboard, TriangleAlert, Workflow, type LucideIcon } from "lucide-react";
+import {
+  ChartColumn,
+  History,
+  LayoutDashboard,
+  ShieldCheck,
+  TriangleAlert,
+  Workflow,
+  type LucideIcon,
+} from "lucide-react";
 import { lazy, type ComponentType } from "react";
 import type { Right } from "../../../src/admin/access/rights.ts";
 
@@ -44,4 +52,10 @@ export const screens: Screen[] = [
     link: { label: "Releases", icon: History, to: "/releases" },
   },
   { path: "/releases/:release", component: lazy(() => import("../screens/releases/release.tsx")), needs: "deploy" },
+  {
+    path: "/access/:tab?",
+    component: lazy(() => import("../screens/access/access.tsx")),
+    needs: "admin",
+    link: { label: "Access", icon: ShieldCheck, to: "/access" },
+  },
 ];

@@ -3,6 +3,7 @@ import { useDisclosure, useDidUpdate } from "@mantine/hooks";
 import { Compass, Lock, Unplug } from "lucide-react";
 import { Suspense, useRef } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
+import { LoginMenu } from "../screens/access/login-menu.tsx";
 import { Refusal } from "../shared/api.ts";
 import { clock } from "../shared/format.ts";
 import { useLogin } from "../shared/login.ts";
@@ -51,6 +52,7 @@ export function Shell() {
           <SearchBox />
           <Group gap={4} ml="auto" wrap="nowrap">
             <ThemeSwitch />
+            <LoginMenu />
           </Group>
         </Group>
       </AppShell.Header>

@@ -93,13 +93,18 @@ export class Gate {
     throw new HubError("auth.wrong_password", "the current password is wrong");
   }
 
-  async recordFailure(request: IncomingMessage, name: string | undefined, reason: string): Promise<void> {
+  /** Says whether it was recorded. One that is not is counted in the next that is. */
+  async recordFailure(request: IncomingMessage, name: string | undefined, reason: string): Promise<boolean> {
     const now = this.#clock.now();
-    if (this.#failures.waitMs("", now) > 0) return void this.#unrecorded++;
+    if (this.#failures.waitMs("", now) > 0) {
+      this.#unrecorded++;
+      return false;
+    }
     this.#failures.charge("", now);
     const detail = { reason, unrecorded: this.#unrecorded || undefined };
     this.#unrecorded = 0;
     await commitDeed(this.acting(request, name ?? ""), { action: "session.refused", detail });
+    return true;
   }
 
   /** For what the user of this name does by this request. */

@@ -71,13 +71,17 @@ export class Api {
   }
 
   async #describe({ request, response }: Exchange, { rights }: Login): Promise<void> {
-    const { openApiOf } = await import("../openapi.ts");
+    const [{ openApiOf }, { pathsOf }] = await Promise.all([import("../openapi.ts"), import("./document.ts")]);
     const { release } = this.#host.hub.context;
     // A token for some flows learns nothing of the others.
     const flows = release.flows.filter(({ name }) => rights.view || mayCall(rights, name));
     const host = request.headers.host?.replace(/:\d+$/, "") ?? "localhost";
-    const routes = this.#host.routesUrl?.replace(/(?<=\/\/)(0\.0\.0\.0|\[::\])(?=:)/, () => host);
-    const document = openApiOf({ ...release, flows }, { routes: routes ?? "/", admin: "/" });
+    const url = this.#host.routesUrl?.replace(/(?<=\/\/)(0\.0\.0\.0|\[::\])(?=:)/, () => host);
+    const document = openApiOf(
+      { ...release, flows },
+      { routes: url ?? "/", admin: "/" },
+      rights.view ? pathsOf(routes) : undefined,
+    );
     answer(response, 200, stringifyJson(document, 2), ["content-type", "application/json"]);
   }
 }

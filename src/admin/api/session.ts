@@ -2,7 +2,8 @@ import * as z from "zod";
 import { Accounts } from "../access/accounts.ts";
 import type { Login } from "../access/rights.ts";
 import { lookAtLink, useLink } from "../access/welcome.ts";
-import { session, ways, type Session } from "../shapes/access.ts";
+import { linkFor, session, ways, type Session } from "../shapes/access.ts";
+import { oidcRoutes } from "./oidc.ts";
 import { route } from "./route.ts";
 
 function shown({ name, kind, rights }: Login): Session {
@@ -59,7 +60,7 @@ export const sessionRoutes = [
     needs: [],
     open: true,
     body: z.strictObject({ secret: z.string() }),
-    answer: z.object({ name: z.string().nullable().describe("Null if it makes the first admin."), reset: z.boolean() }),
+    answer: linkFor,
     async handle({ office, body }) {
       const account = await lookAtLink(office, body.secret);
       return { name: account?.name ?? null, reset: account?.password !== undefined };
@@ -79,4 +80,5 @@ export const sessionRoutes = [
     handle: async ({ gate, exchange, office, body }) =>
       shown(await gate.admit(exchange, await useLink(office, body), "link")),
   }),
+  ...oidcRoutes,
 ];

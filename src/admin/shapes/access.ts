@@ -41,6 +41,12 @@ export type UserRow = z.infer<typeof userRow>;
 export const oneTimeLink = z.object({ link: z.string(), expires: time });
 export type OneTimeLink = z.infer<typeof oneTimeLink>;
 
+export const linkFor = z.object({
+  name: z.string().nullable().describe("Null if it makes the first admin."),
+  reset: z.boolean().describe("The user has a password already."),
+});
+export type LinkFor = z.infer<typeof linkFor>;
+
 export const tokenRow = z.object({
   name: z.string(),
   roles,

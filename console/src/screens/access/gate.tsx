@@ -1,30 +1,86 @@
-import { Button, Container, PasswordInput, Stack, TextInput } from "@mantine/core";
-import { useMutation } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { useInterval } from "@mantine/hooks";
+import { useEffect, useMemo, useState, type ReactNode } from "react";
 import type { Session } from "../../../../src/admin/shapes/access.ts";
-import { ask, change, useApi } from "../../shared/api.ts";
-import { LoginContext } from "../../shared/login.ts";
+import { ask, useApi } from "../../shared/api.ts";
+import { loggedIn, useLapsed } from "../../shared/lapse.ts";
+import { LoginContext, type CurrentLogin } from "../../shared/login.ts";
+import { Failure } from "../../shared/states.tsx";
+import classes from "./entrance.module.css";
+import { Entrance } from "./entrance.tsx";
+import { Login, RETURNED } from "./login.tsx";
+import { Welcome } from "./welcome.tsx";
 
 async function logOut(): Promise<void> {
   await ask("DELETE", "/session");
+  // Nothing that was read stays in memory.
   location.assign("/");
 }
 
+/** Shows what is inside it to those who are logged in. */
 export function LoginGate({ children }: { children: ReactNode }) {
-  const { data, isPending } = useApi<Session>("/session");
-  const logIn = useMutation({ mutationFn: (form: FormData) => change("POST", "/session", Object.fromEntries(form)) });
-  if (data)
-    return <LoginContext value={{ ...data, may: (right) => !!data.rights[right], logOut }}>{children}</LoginContext>;
-  if (isPending) return null;
+  return location.pathname === "/welcome" ? <Welcome /> : <Guarded>{children}</Guarded>;
+}
+
+function Guarded({ children }: { children: ReactNode }) {
+  const { data, error, refetch } = useApi<Session>("/session", undefined, 15_000);
+  const lapsed = useLapsed();
+  useEffect(() => void (lapsed || refetch()), [lapsed, refetch]);
+  if (!data && lapsed) return <Login />;
+  if (data) {
+    if (location.pathname === RETURNED) return <Returned />;
+    return (
+      <Inside session={data}>
+        {children}
+        {lapsed && <Again name={data.name} />}
+      </Inside>
+    );
+  }
   return (
-    <Container size={360} mt="xl">
-      <form action={(form) => logIn.mutate(form)}>
-        <Stack>
-          <TextInput name="name" label="Name" />
-          <PasswordInput name="password" label="Password" error={logIn.error?.message} />
-          <Button type="submit">Log in</Button>
-        </Stack>
-      </form>
-    </Container>
+    error && (
+      <Entrance title="The console cannot start">
+        <Failure error={error} retry={() => void refetch()} />
+      </Entrance>
+    )
   );
+}
+
+function Inside({ session, children }: { session: Session; children: ReactNode }) {
+  const [first] = useState(session.name);
+  const another = session.name !== first;
+  // Another user must not see what the first has read.
+  useEffect(() => void (another && location.reload()), [another]);
+  const login = useMemo<CurrentLogin>(
+    () => ({ ...session, may: (right) => session.rights[right] === true, logOut }),
+    [session],
+  );
+  return another ? null : <LoginContext value={login}>{children}</LoginContext>;
+}
+
+/** The browser's own dialog lies above all of the page's, and leaves them as they are. */
+function Again({ name }: { name: string }) {
+  // The login may happen in another tab.
+  const look = () => fetch("/api/session").then(({ ok }) => ok && loggedIn());
+  useInterval(() => void (document.hidden || look().catch(() => {})), 1500, { autoInvoke: true });
+  return (
+    <dialog
+      ref={open}
+      className={classes.dialog}
+      aria-label="Log in again"
+      onKeyDown={(event) => event.stopPropagation()}
+      onCancel={(event) => event.preventDefault()}
+      onClose={(event) => open(event.currentTarget)}
+    >
+      <Login last={name} />
+    </dialog>
+  );
+}
+
+function open(dialog: HTMLDialogElement | null): void {
+  dialog?.showModal();
+  dialog?.querySelector<HTMLElement>("[type=password]")?.focus();
+}
+
+function Returned() {
+  useEffect(() => window.close(), []);
+  return <Entrance title="You are logged in" about="Close this tab, and go on where you were." />;
 }
