@@ -27,7 +27,11 @@ async function open(look) {
 }
 
 async function shoot(page, address, path, whole) {
-  await page.goto(address, { waitUntil: "networkidle" });
+  await page.goto(address);
+  await page.getByRole("heading", { level: 1 }).waitFor();
+  await page.waitForFunction('!document.querySelector("[aria-label=Loading]")');
+  // Charts and editors draw once they know their size.
+  await sleep(1500);
   const window = page.viewportSize();
   // Playwright's own fullPage would cut the navigation off at the window's height.
   if (whole)

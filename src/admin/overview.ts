@@ -9,8 +9,9 @@ import { isPolled } from "../engine/runs/triggers.ts";
 import { spaceOf } from "../engine/space.ts";
 import { Timetable } from "../engine/timetable.ts";
 import type { Problem } from "../message/errors.ts";
+import { groupBy } from "../message/group.ts";
 import { flowOf } from "../store/names.ts";
-import { FLOW_STAGE, type Store } from "../store/store.ts";
+import { FLOW_STAGE, type Backlog } from "../store/store.ts";
 import { timesOf, type Schedule } from "../world/calendar.ts";
 import { Zone } from "../world/calendar/zone.ts";
 import type { Login } from "./access/rights.ts";
@@ -25,14 +26,14 @@ import type { End, FlowDetail, LiveFlow, Overview, Stop, Trouble } from "./shape
 const NEXT_RUNS = 5;
 const EXPRESSIONS = ["filter", "split", "dedupe", "aggregate"];
 
-type Backlog = Pick<Stop, "waiting" | "suspended">;
-/** By flow, and then by stage. */
-type Backlogs = Map<string, Map<string, Backlog>>;
+/** By flow. */
+type Backlogs = Map<string, Backlog[]>;
 
 /** How the hub stands, from its memory and the store's counters. Every open console asks for it again and again. */
 export async function overviewOf(host: Host, sight: Sight): Promise<Overview> {
   const { store } = host.hub.context;
-  const [backlogs, release] = await Promise.all([backlogsOf(store), currentRelease(store)]);
+  const [rows, release] = await Promise.all([store.backlog(), currentRelease(store)]);
+  const backlogs = groupBy(rows, ({ flow }) => flowOf(flow));
   const { flows, context } = host.hub;
   const watch = ratesOf(host);
   const rates = watch.ofLate();
@@ -50,7 +51,8 @@ export async function overviewOf(host: Host, sight: Sight): Promise<Overview> {
     release,
     at: isoTime(context.clock.now()),
     started: isoTime(watch.started),
-    ...sum(live),
+    waiting: live.reduce((sum, { waiting }) => sum + waiting, 0),
+    suspended: live.reduce((sum, { suspended }) => sum + suspended, 0),
     rates: rates.get(WHOLE_HUB)!,
     history: watch.history(WHOLE_HUB),
     disk: spaceOf(context),
@@ -58,23 +60,11 @@ export async function overviewOf(host: Host, sight: Sight): Promise<Overview> {
   };
 }
 
-async function backlogsOf(store: Store): Promise<Backlogs> {
-  const [load, logs] = await Promise.all([store.load(), store.logs()]);
-  const backlogs: Backlogs = new Map();
-  const add = (log: string, stage: string, what: keyof Backlog, count: number) => {
-    const stages = backlogs.get(flowOf(log)) ?? new Map<string, Backlog>();
-    const backlog = stages.get(stage) ?? { waiting: 0, suspended: 0 };
-    backlog[what] += count;
-    backlogs.set(flowOf(log), stages.set(stage, backlog));
-  };
-  for (const { log, head, cursor } of logs) add(log, FLOW_STAGE, "waiting", head - cursor);
-  for (const { flow, stage, state, count } of load) add(flow, stage, state === "suspended" ? state : "waiting", count);
-  return backlogs;
-}
-
-function sum(backlogs: Backlog[]): Backlog {
-  const total = (what: keyof Backlog) => backlogs.reduce((sum, backlog) => sum + backlog[what], 0);
-  return { waiting: total("waiting"), suspended: total("suspended") };
+/** `leading` counts each message once, and `count` once for each stage that has it. */
+function backlogOf(rows: Backlog[], by: "count" | "leading"): Pick<Stop, "waiting" | "suspended"> {
+  const totals = { waiting: 0, suspended: 0 };
+  for (const row of rows) totals[row.state === "suspended" ? "suspended" : "waiting"] += row[by];
+  return totals;
 }
 
 function liveFlow(
@@ -84,6 +74,7 @@ function liveFlow(
   backlogs: Backlogs,
 ): Omit<LiveFlow, "rates"> {
   const { name, source, outline } = plan;
+  const own = [name, completionOf(name)].flatMap((flow) => backlogs.get(flow) ?? []);
   const failing = inlet.poller?.failing;
   return {
     flow: name,
@@ -92,7 +83,11 @@ function liveFlow(
     trouble: inlet.trouble && failing ? troubleOf(inlet.trouble, failing.since, failing.until) : null,
     runs: isPolled(source),
     params: adapters[source.kind].source!.params?.(source.options, source.system) ?? [],
-    ...sum([name, completionOf(name)].flatMap((flow) => [...(backlogs.get(flow)?.values() ?? [])])),
+    ...backlogOf(own, "leading"),
+    inSteps: backlogOf(
+      own.filter(({ stage }) => stage === FLOW_STAGE),
+      "count",
+    ),
     stops: [...outlets, ...(completion?.outlets ?? [])]
       .filter(({ plan }) => plan.kind !== "end")
       .map((outlet) => stopOf(hub, outlet, backlogs)),
@@ -108,9 +103,7 @@ function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, backlogs: Back
     to: plan.name,
     role: isStep ? "step" : isOwnFlow(flow) ? "destination" : "onComplete",
     ends: own.flatMap((each) => [each, each.backup ?? []].flat()).map((each) => endOf(hub, each, each.name)),
-    waiting: 0,
-    suspended: 0,
-    ...backlogs.get(flow.name)?.get(plan.name),
+    ...backlogOf(backlogs.get(flow.name)?.filter(({ stage }) => stage === plan.name) ?? [], "count"),
     trouble: trouble ? troubleOf(trouble, trouble.since, circuit.until) : null,
   };
 }

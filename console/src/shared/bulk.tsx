@@ -140,7 +140,7 @@ function Sample({ rows, total, filter }: { rows: Row[]; total: number; filter: F
           <Table.Tr>
             <Table.Th>Message</Table.Th>
             <Table.Th>Flow</Table.Th>
-            <Table.Th>Cause</Table.Th>
+            <Table.Th w="32%">Cause</Table.Th>
             <Table.Th w={100}>Received</Table.Th>
           </Table.Tr>
         </Table.Thead>

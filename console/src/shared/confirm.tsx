@@ -33,7 +33,7 @@ export function Confirm(props: Props) {
 function Question({ onClose, action, onConfirm, danger, typed, disabled, children }: Props) {
   const [text, setText] = useState("");
   const { mutate, isPending, error } = useMutation({ mutationFn: onConfirm, onSuccess: onClose });
-  const ready = !disabled && !isPending && (typed === undefined || text.trim() === typed);
+  const ready = !disabled && !isPending && (typed === undefined || text.trim().replaceAll(",", "") === typed);
   return (
     <form
       onSubmit={(event) => {
@@ -50,6 +50,8 @@ function Question({ onClose, action, onConfirm, danger, typed, disabled, childre
             value={text}
             onChange={(event) => setText(event.currentTarget.value)}
             autoComplete="off"
+            // It may appear only after a preview, when the dialog has placed the focus already.
+            autoFocus
             data-autofocus
           />
         )}

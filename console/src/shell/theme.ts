@@ -26,6 +26,12 @@ const INKS = {
 };
 
 const closeButtonProps = { "aria-label": "Close" };
+const dialog = {
+  defaultProps: { closeButtonProps, overlayProps: { backgroundOpacity: 0.45 } },
+  styles: { title: { fontWeight: 600, overflowWrap: "anywhere" } },
+} as const;
+// Or a dialog's header would be a second banner of the page.
+const dialogHeader = { defaultProps: { role: "none" } };
 
 export const theme = createTheme({
   primaryColor: "indigo",
@@ -60,8 +66,10 @@ export const theme = createTheme({
     Anchor: Anchor.extend({ defaultProps: { inherit: true } }),
     Badge: Badge.extend({ defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 600, fz: "xs", px: 7 } }),
     Card: Card.extend({ defaultProps: { withBorder: true, bg: "var(--mantine-color-body)" } }),
-    Drawer: Drawer.extend({ defaultProps: { closeButtonProps } }),
-    Modal: Modal.extend({ defaultProps: { closeButtonProps }, styles: { title: { fontWeight: 600 } } }),
+    Drawer: Drawer.extend(dialog),
+    DrawerHeader: dialogHeader,
+    Modal: Modal.extend(dialog),
+    ModalHeader: dialogHeader,
     Notification: Notification.extend({ defaultProps: { closeButtonProps, withBorder: true } }),
     Paper: Paper.extend({ defaultProps: { radius: "md" } }),
     Table: Table.extend({ defaultProps: { horizontalSpacing: "md", verticalSpacing: 8, tabularNums: true } }),

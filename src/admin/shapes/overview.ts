@@ -12,8 +12,8 @@ const trouble = problem.extend({ since: time, nextTry: time });
 export type Trouble = z.infer<typeof trouble>;
 
 const backlog = z.object({
-  waiting: z.number().describe("This and suspended count a message once for each destination."),
-  suspended: z.number(),
+  waiting: z.number(),
+  suspended: z.number().describe("In a flow or the hub, a message that is suspended anywhere counts only here."),
 });
 
 const rates = z.object({ received: z.number(), delivered: z.number() }).describe("A second, of late.");
@@ -36,6 +36,7 @@ const liveFlow = backlog.extend({
   runs: z.boolean().describe("Whether the hub reads its source, so that it can be triggered."),
   params: z.array(z.object({ name: z.string(), required: z.boolean() })).describe("Those that its source takes."),
   rates,
+  inSteps: backlog.describe("What stands before or in the steps that only compute."),
   stops: z.array(stop).describe("The steps at which messages can wait, and its destinations."),
 });
 export type LiveFlow = z.infer<typeof liveFlow>;

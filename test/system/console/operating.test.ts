@@ -161,7 +161,7 @@ browserTest("a viewer is offered no order and shown no answer, on a phone too", 
     ["/flows", "POST /orders"],
     ["/flows/orders", "erp POST /orders"],
     ["/reports", "By flow"],
-    ["/project", "This screen needs the right"],
+    ["/releases/1", "This screen needs the right"],
     ["/nowhere", "There is no screen at this address"],
   ]) {
     await page.goto(path);

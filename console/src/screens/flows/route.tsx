@@ -16,9 +16,7 @@ const ROLES = { step: "Step", destination: "To", onComplete: "On complete" };
 
 /** A flow from its source to its destinations, with what stands at each. */
 export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["steps"] }) {
-  const { flow, source, trouble, stops, state } = live;
-  const inSteps = (what: "waiting" | "suspended") => stops.reduce((rest, stop) => rest - stop[what], live[what]);
-  const backlog = { flow, waiting: inSteps("waiting"), suspended: inSteps("suspended") };
+  const { flow, source, trouble, stops, state, inSteps } = live;
   const paused = state === "paused";
   return (
     <Section title="Route" flush>
@@ -45,7 +43,7 @@ export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["step
           >
             {sourceWords(source)}
           </Stage>
-          <Stage role="Steps" icon={CornerDownRight} backlog={backlog}>
+          <Stage role="Steps" icon={CornerDownRight} backlog={{ flow, ...inSteps }}>
             {steps.length === 0 && "None"}
             {steps.map(({ step, detail }, index) => (
               <div key={index}>
