@@ -13,9 +13,9 @@ export class LogStream {
   #behind = false;
   #dropped = 0;
 
-  /** `notice` makes the line that tells of a gap. */
-  constructor(stream: Writable, notice: (dropped: number) => string) {
-    this.#write = stream.write.bind(stream);
+  /** `write` is the stream's own. `notice` makes the line that tells of a gap. */
+  constructor(stream: Writable, write: Writable["write"], notice: (dropped: number) => string) {
+    this.#write = write;
     this.#notice = notice;
     stream.on("error", () => {}).on("drain", () => this.#catchUp());
   }

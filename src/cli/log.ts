@@ -5,7 +5,7 @@ import type { Level } from "../message/log-level.ts";
 import { ASIDES, containProjectCode, withoutSecrets, type Aside } from "../runtime/contain.ts";
 import { realClock } from "../world/clock.ts";
 import { LogStream } from "./log-stream.ts";
-import { errorOutput, harmless, inWords, jsonLine, number, type Common } from "./output.ts";
+import { errorOutput, harmless, inWords, jsonLine, number, writeError, type Common } from "./output.ts";
 
 // A hub that is told to stop does so, whether or not anybody reads its last lines.
 const LAST_LINES_MS = 1000;
@@ -42,7 +42,7 @@ export function openLog({ json, logLevel = "info" }: LogOptions, serving: boolea
   const format = (line: Line) => `${start}${harmless(json ? asJson(line) : asWords(line, serving))}\n`;
   // Node waits for a terminal, so one that is scrolled back or cut off would stop the hub.
   if (stderr.isTTY && serving) (stderr as unknown as Terminal)._handle.setBlocking(false);
-  const stream = new LogStream(stderr, (dropped) =>
+  const stream = new LogStream(stderr, writeError, (dropped) =>
     format({
       level: "warn",
       code: "log.dropped",

@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, problemOf } from "../message/errors.ts";
 import { STATES, type State } from "../admin/states.ts";
+import { containOutput, withoutSecrets } from "../runtime/contain.ts";
 import { errorOutput, inWords, print, printError } from "./output.ts";
 import { addAccess, withLoginOptions } from "./syntax/access.ts";
 import { act } from "./syntax/act.ts";
@@ -172,11 +173,12 @@ act(program.command("schema").description("print the JSON Schema of crossdock.ya
 });
 
 function fail(thrown: unknown): void {
-  const { code, error, remedy } = problemOf(thrown, "hub.failed");
+  const { code, remedy, ...problem } = problemOf(thrown, "hub.failed");
+  const error = withoutSecrets(problem.error);
   const faults = (thrown as { faults?: unknown } | undefined)?.faults;
   if (program.opts().json) print(JSON.stringify({ ok: false, code, error, remedy, faults }));
   printError(faults ? error : `error: ${inWords({ code, error, remedy })}`, { code, error, remedy });
-  if (process.env.CROSSDOCK_DEBUG) printError(inspect(thrown));
+  if (process.env.CROSSDOCK_DEBUG) printError(withoutSecrets(inspect(thrown)));
   process.exitCode = 1;
 }
 
@@ -196,4 +198,5 @@ process.on("uncaughtException", (error) => {
   fail(error);
   exit();
 });
+containOutput(({ message }) => printError(message));
 void program.parseAsync().catch(fail).then(exit);

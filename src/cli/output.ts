@@ -20,8 +20,8 @@ export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);
 }
 
-// The project's code may be given another `write`.
-const writeError = process.stderr.write.bind(process.stderr);
+/** The real one: the project's code is given another. */
+export const writeError = process.stderr.write.bind(process.stderr);
 
 /** Standard error. A hub's log takes it over. */
 export const errorOutput = {

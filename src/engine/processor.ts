@@ -1,4 +1,3 @@
-import { learnSecrets } from "../runtime/contain.ts";
 import { flowOf } from "../store/names.ts";
 import { bytesOf, type Compute, type Job, type JobResult } from "./job.ts";
 import { Pass } from "./pass.ts";
@@ -22,7 +21,6 @@ export class Processor implements Compute {
 
   constructor(release: Release) {
     this.release = release;
-    learnSecrets(release.secrets);
     this.program = loadProgram(release);
     this.#legs = new Map(release.flows.flatMap(legsOf).map((leg) => [leg.name, leg]));
   }

@@ -17,6 +17,7 @@ export const ASIDES = "crossdock.asides";
 // A thread has one console, so these are the thread's too.
 const secrets = new Set<string>();
 let redactor = new Redactor([]);
+let listener: ((aside: Aside) => void) | undefined;
 
 /** Those of earlier releases stay hidden: their code may have left a timer running. */
 export function learnSecrets(more: string[]): void {
@@ -30,29 +31,38 @@ export function withoutSecrets(text: string): string {
   return redactor.hide(text);
 }
 
-/**
- * Keeps the project's code on this thread from spoiling a command's output or its log, or ending the hub by a stray
- * promise. Call it once.
- */
-export function containProjectCode(tell: (aside: Aside) => void): void {
-  const say = (level: Level, source: Aside["source"], text: string) =>
-    tell({ level, source, message: withoutSecrets(text).trimEnd() });
-  const streamAt = (level: Level) =>
-    new Writable({
-      write(bytes: Buffer, _, done) {
-        say(level, "project", bytes.toString());
-        done();
-      },
-    });
+function say(level: Level, source: Aside["source"], text: string): void {
+  listener!({ level, source, message: withoutSecrets(text).trimEnd() });
+}
+
+function streamAt(level: Level): Writable {
+  return new Writable({
+    write(bytes: Buffer, _, done) {
+      say(level, "project", bytes.toString());
+      done();
+    },
+  });
+}
+
+/** Keeps the project's code on this thread from spoiling a command's output or its log. The last `tell` hears it. */
+export function containOutput(tell: (aside: Aside) => void): void {
+  const first = !listener;
+  listener = tell;
+  if (!first) return;
   const [stdout, stderr] = [streamAt("info"), streamAt("warn")];
   globalThis.console = new Console({ stdout, stderr });
   // Many packages write here, past the console.
   process.stderr.write = stderr.write.bind(stderr);
-  process.on("unhandledRejection", (error) =>
-    say("warn", "project", `a promise failed, and nothing waited for it: ${messageOf(error)}`),
-  );
   // Node's own listener prints them, and is absent under --no-warnings.
   if (process.listenerCount("warning") === 0) return;
   process.removeAllListeners("warning");
   process.on("warning", ({ name, message }) => say("warn", "node", `${name}: ${message}`));
+}
+
+/** For a thread of a hub, once: it also keeps a stray promise from ending it. */
+export function containProjectCode(tell: (aside: Aside) => void): void {
+  containOutput(tell);
+  process.on("unhandledRejection", (error) =>
+    say("warn", "project", `a promise failed, and nothing waited for it: ${messageOf(error)}`),
+  );
 }

@@ -120,7 +120,7 @@ test("lines that find no room are dropped and counted, warnings last", async () 
   const stalled: (() => void)[] = [];
   let text = "";
   const reader = new Writable({ write: (bytes, _, done) => void ((text += bytes), stalled.push(done)) });
-  const log = new LogStream(reader, (dropped) => `${dropped} dropped\n`);
+  const log = new LogStream(reader, reader.write.bind(reader), (dropped) => `${dropped} dropped\n`);
   for (let line = 0; line < 100_000; line++) log.write(`${"x".repeat(999)}\n`, false);
   log.write("warning\n", true);
   await until(() => (stalled.splice(0).forEach((done) => done()), text.endsWith("dropped\n")));

@@ -136,3 +136,21 @@ test("no secret reaches the log, an error, an alert, the store, the metrics or /
   expect(service.calls.map(({ headers }) => headers.authorization)).toContain("Bearer canary-access-1");
   for (const where of ["log", "output", "/messages", "store.db-wal"]) expect(seen[where]).toContain("[secret]");
 });
+
+test.each([
+  'throw new Error("no: " + process.env.PASSWORD);',
+  'console.log(process.env.PASSWORD); setTimeout(() => { throw new Error("no: " + process.env.PASSWORD); });',
+])("no command shows a secret that the project's code lets out as it loads: %s", async (code) => {
+  const yaml = `
+systems: { crm: { url: "http://127.0.0.1:1", auth: { bearer: "\${PASSWORD}" } } }
+flows: { orders: { from: { file: in/* }, steps: [{ filter: all }], to: { system: crm, http: POST / } } }`;
+  const project = new Project(yaml, { "functions.ts": `export const all = true;\n${code}` });
+  project.env = { PASSWORD: "canary-4821", CROSSDOCK_DEBUG: "1" };
+  for (const command of ["check", "run --json", "deploy --json"]) {
+    const { stdout, stderr } = await project.cli(...command.split(" "));
+    expect([stdout + stderr, stderr]).toEqual([
+      expect.not.stringContaining("canary"),
+      expect.stringContaining("[secret]"),
+    ]);
+  }
+});

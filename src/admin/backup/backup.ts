@@ -7,7 +7,7 @@ import { dataFolderOf, storePath } from "../../store/sqlite/open.ts";
 import { syncFolder } from "../../store/sqlite/spool.ts";
 import { checkCopy } from "../../store/sqlite/view.ts";
 import { realDisk } from "../../world/disk.ts";
-import { audited } from "../access/audit.ts";
+import { commitDeed } from "../access/audit.ts";
 import { isoTime } from "../list.ts";
 import type { Office } from "../office.ts";
 import { completeBackup, endsAsBackup } from "./archive.ts";
@@ -24,7 +24,8 @@ export interface Backup {
 }
 
 /** Copies the store as it is at one moment into one file, which appears only when it is whole. */
-export async function backUp({ root, store, clock, login }: Office, given: string): Promise<Backup> {
+export async function backUp(office: Office, given: string): Promise<Backup> {
+  const { root, clock } = office;
   const file = resolve(given);
   if (!existsSync(storePath(dataFolderOf(root)))) {
     throw new HubError("backup.no_store", `there is no store in ${root} to back up`, {
@@ -38,8 +39,7 @@ export async function backUp({ root, store, clock, login }: Office, given: strin
       "Check that its folder exists, has room, and may be written to.",
     ),
   );
-  const deed = { by: login, action: "store.backup", subject: file, detail: { bytes: backup.bytes } };
-  await store.commit([audited(store, clock.now(), deed)]);
+  await commitDeed(office, { action: "store.backup", subject: file, detail: { bytes: backup.bytes } });
   return backup;
 }
 
