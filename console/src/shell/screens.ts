@@ -2,6 +2,7 @@ import {
   ChartColumn,
   History,
   LayoutDashboard,
+  Mails,
   ShieldCheck,
   TriangleAlert,
   Workflow,
@@ -32,6 +33,13 @@ export const screens: Screen[] = [
     needs: "view",
     link: { label: "Problems", icon: TriangleAlert, to: "/problems" },
   },
+  {
+    path: "/messages",
+    component: lazy(() => import("../screens/messages/messages.tsx")),
+    needs: "view",
+    link: { label: "Messages", icon: Mails, to: "/messages" },
+  },
+  { path: "/messages/:id", component: lazy(() => import("../screens/messages/message.tsx")), needs: "view" },
   {
     path: "/flows",
     component: lazy(() => import("../screens/flows/list.tsx")),
