@@ -29,7 +29,7 @@ async function open(look) {
 async function shoot(page, address, path, whole) {
   await page.goto(address);
   await page.getByRole("heading", { level: 1 }).waitFor();
-  await page.waitForFunction('!document.querySelector("[aria-label=Loading]")');
+  await page.getByRole("status", { name: "Loading" }).first().waitFor({ state: "detached" });
   // Charts and editors draw once they know their size.
   await sleep(1500);
   const window = page.viewportSize();

@@ -3,7 +3,7 @@ import { type BrowserContextOptions, type Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { chromiumPath, launch } from "../../../scripts/chromium.js";
 import type { Role } from "../../../src/admin/access/rights.ts";
-import type { Project, Serving } from "../../support/cli.ts";
+import { until, type Project, type Serving } from "../../support/cli.ts";
 import { cookiesFor } from "../../support/login.ts";
 import { testIf } from "../tools.ts";
 
@@ -43,8 +43,10 @@ export async function openConsole(project: Project, hub: Serving, ...roles: Role
 export async function expectAccessible(page: Page): Promise<void> {
   await page.evaluate(axe.source);
   // Colours are misjudged while something fades in.
-  await page.waitForFunction(
-    "document.getAnimations().every((one) => one.playState !== 'running' || one.effect.getTiming().iterations > 1)",
+  await until(() =>
+    page.evaluate(
+      "document.getAnimations().every((one) => one.playState !== 'running' || one.effect.getTiming().iterations > 1)",
+    ),
   );
   const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
   const found = violations.flatMap(({ id, nodes }) =>
