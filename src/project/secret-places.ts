@@ -33,7 +33,9 @@ function roleAt(keys: string[], value: string): Role {
   const key = keys.findLast((each) => each !== "#text") ?? "";
   if (DATA_SECTIONS.includes(section) || inner.slice(0, -1).some((each) => DATA_KEYS.includes(each))) return "text";
   if (keys.at(-2) === "headers") return roleOfHeader(key);
-  if ((section === "systems" && inner.length === 0) || value.includes("{{ ")) return "text";
+  if (section === "systems" && inner.length === 0) return "text";
+  if (inner.includes("soapHeaders") && value.includes("{{")) return "text";
+  if (key === "auth" && value !== "none") return "secret";
   // The path of a key is no secret.
   return key === "privateKey" && !/\s/.test(value) ? "text" : roleOfKey(key);
 }

@@ -83,6 +83,7 @@ test.for([
   "    password: hush: hush",
   "    password:hush",
   "    pasword: hush",
+  "    auth: hush",
   "\tpassword: hush",
   "   password: hush",
   "    auth: { password: hush,hush, user: app }",
