@@ -222,12 +222,11 @@ export class Hub {
   }
 
   /** Waits until there is nothing left to do, or only what has been stuck for `waitMs`, or `limitMs` have passed. */
-  async settle(waitMs: number, limitMs = Infinity, except: Stage[] = []): Promise<void> {
+  async settle(waitMs: number, limitMs = Infinity, stages = this.#stages): Promise<void> {
     const { clock } = this.context;
     const bell = new Bell(clock);
     const began = clock.now();
     const stopping = this.#stopping;
-    const stages = this.#stages.filter((stage) => !except.includes(stage));
     this.#changed.add(bell);
     while (this.#stopping === stopping) {
       const patience = Math.max(began, this.#progressAt) + waitMs;

@@ -67,9 +67,9 @@ export class RunningFlow {
     this.#watchers = [...watching.map(({ stage }) => stage), ...last];
   }
 
-  /** The stages that read what comes from outside the flow. */
-  get entrances(): Stage[] {
-    const legs = this.plan.reply ? [this.plan, legsOf(this.plan).at(-1)!] : [this.plan];
+  /** The stages that read what comes from outside the flow: from its source, and with `answers`, from its replies. */
+  entrances(answers: boolean): Stage[] {
+    const legs = answers && this.plan.reply ? [this.plan, legsOf(this.plan).at(-1)!] : [this.plan];
     return legs.map(({ name }) => this.#readers.get(name)!);
   }
 

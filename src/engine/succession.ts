@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { codeOf } from "../message/errors.ts";
 import type { Change } from "../store/store.ts";
 import { Bell } from "../world/clock.ts";
 import { admit, changesToFit } from "./admission.ts";
 import type { Hub } from "./hub.ts";
 import type { Outlet } from "./outlet.ts";
-import { legsOf, type FlowPlan, type Release } from "./release.ts";
+import { legsOf, type FlowPlan, type Leg, type Release } from "./release.ts";
 import type { RunningFlow } from "./running-flow.ts";
 import { subscribe } from "./subscriptions.ts";
 
@@ -25,26 +26,27 @@ export async function succeed(old: Hub, release: Release, also: Change[] = []): 
   const next = await old.successor(release);
   const flows = [...old.flows.values()];
   const dropped = flows.filter(({ plan }) => !next.flows.has(plan.name));
-  const shutDropped = () => Promise.all(dropped.map(({ plan }) => estate.of(plan.name).gate.shut()));
+  const rerouted = flows.filter(({ plan }) => handsOn(plan) && differs(plan, next, ({ name }) => name));
   try {
     await next.prepare();
+    await waitOutSlowSends(old, flows);
+    await halt(old, flows);
+    await Promise.all(dropped.map(({ inlet }) => inlet.stopReading()));
+    await Promise.all(dropped.map(({ plan }) => estate.of(plan.name).gate.shut()));
+    // An answer that is under way would hand its message to a log that nobody reads.
+    if (rerouted.length > 0) await Promise.all([old.context.callers.shut(), ...estate.retiring]);
     await changesToFit(release, estate.world.store).catch(async (error) => {
       if (!codeOf(error)?.startsWith("release.")) throw error;
-      const entrances = flows.flatMap((flow) => (dropped.includes(flow) ? [] : flow.entrances));
-      await Promise.all([
-        ...entrances.map((stage) => stage.stop()),
-        ...dropped.map(({ inlet }) => inlet.stopReading()),
-      ]);
-      await shutDropped();
-      await old.settle(0, CLEARING_MS, entrances);
+      // Under steady traffic, some message is always on its way through a part that the release drops.
+      const reshaped = flows.filter(({ plan }) => differs(plan, next, shapeOf));
+      const open = flows.flatMap((flow) => (dropped.includes(flow) ? [] : flow.entrances(!rerouted.includes(flow))));
+      const clearing = reshaped.flatMap(({ stages }) => stages).filter((stage) => !open.includes(stage));
+      for (const stage of clearing) stage.start();
+      await old.settle(0, CLEARING_MS, clearing);
+      await halt(old, reshaped);
       await changesToFit(release, estate.world.store);
     });
     await Promise.all(flows.map(({ inlet }) => inlet.stopReading()));
-    await standStill(old, flows);
-    await shutDropped();
-    // An answer that is under way would hand its message to a log that nobody reads.
-    if (flows.some(({ plan }) => handsOnElsewhere(plan, next)))
-      await Promise.all([old.context.callers.shut(), ...estate.retiring]);
     await admit(release, estate.world, also);
   } catch (error) {
     reopen(old);
@@ -65,29 +67,43 @@ function reopen({ context: { estate, callers }, flows }: Hub): void {
   for (const name of flows.keys()) estate.of(name).gate.open();
 }
 
-function handsOnElsewhere(plan: FlowPlan, next: Hub): boolean {
-  const route = (flow?: FlowPlan) => flow && JSON.stringify(legsOf(flow).map(({ name }) => name));
-  const handsOn = plan.reply !== undefined && legsOf(plan).at(-1)!.destinations[0].kind !== "end";
-  return handsOn && route(plan) !== route(next.flows.get(plan.name)?.plan);
+function handsOn(plan: FlowPlan): boolean {
+  return plan.reply !== undefined && legsOf(plan).at(-1)!.destinations[0].kind !== "end";
 }
 
-/** Stops every stage, with all that it did recorded. */
-async function standStill({ context: { clock } }: Hub, flows: RunningFlow[]): Promise<void> {
-  const stages = flows.flatMap(({ stages }) => stages);
+function shapeOf({ name, ordered, destinations }: Leg): unknown {
+  return [name, ordered, destinations.map(({ name, after }) => [name, after])];
+}
+
+function differs(plan: FlowPlan, next: Hub, aspect: (leg: Leg) => unknown): boolean {
+  const other = next.flows.get(plan.name)?.plan;
+  return !other || !isDeepStrictEqual(legsOf(plan).map(aspect), legsOf(other).map(aspect));
+}
+
+async function stop({ context: { clock } }: Hub, outlet: Outlet, ms: number): Promise<void> {
+  // With `once`, that would put a message in doubt.
+  const cancel = outlet.plan.once ? undefined : clock.after(ms, () => outlet.cutOff());
+  await outlet.stage.stop().finally(cancel);
+}
+
+/** Stops the destinations that are slow to answer, while the others go on. */
+async function waitOutSlowSends(hub: Hub, flows: RunningFlow[]): Promise<void> {
   const outlets = flows.flatMap(({ outlets }) => outlets);
-  async function stop(outlet: Outlet, ms: number): Promise<void> {
-    // With `once`, that would put a message in doubt.
-    const cancel = outlet.plan.once ? undefined : clock.after(ms, () => outlet.cutOff());
-    await outlet.stage.stop().finally(cancel);
-  }
   const slow = new Set(outlets);
-  const stopped = Promise.all(outlets.map((outlet) => stop(outlet, SLOW_MS).then(() => slow.delete(outlet))));
-  const bell = new Bell(clock);
+  const stopped = Promise.all(outlets.map((outlet) => stop(hub, outlet, SLOW_MS).then(() => slow.delete(outlet))));
+  const bell = new Bell(hub.context.clock);
   void stopped.then(() => bell.ring());
   await bell.wait(BRISK_MS);
   if (slow.size > 0) for (const outlet of outlets) if (!slow.has(outlet)) outlet.stage.start();
   await stopped;
-  await Promise.all([...stages.map((stage) => stage.stop()), ...outlets.map((outlet) => stop(outlet, HANGING_MS))]);
+}
+
+/** Stops every stage of these flows, with all that it did recorded. */
+async function halt(hub: Hub, flows: RunningFlow[]): Promise<void> {
+  await Promise.all([
+    ...flows.flatMap(({ stages }) => stages.map((stage) => stage.stop())),
+    ...flows.flatMap(({ outlets }) => outlets.map((outlet) => stop(hub, outlet, HANGING_MS))),
+  ]);
 }
 
 /** The release is the store's by now, and nothing may be published before its subscribers are known. */

@@ -1,0 +1,188 @@
+import { readdirSync } from "node:fs";
+import { request } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { Project, stop, until, upTo } from "../support/cli.ts";
+import { post, Service } from "../support/http.ts";
+import { withToken } from "../support/login.ts";
+
+const yaml = (service: Service, version: number, more = "") => `
+systems:
+  db: sqlite:data.db
+flows:
+  orders:
+    from: { http: POST /orders, key: body.sender }
+    steps: [{ set: { version: { value: ${version} } } }]
+    to:
+      - { file: orders.ndjson }
+      - { http: "POST ${service.url}/orders" }
+      ${version === 2 ? "- { file: copy.ndjson }" : ""}
+  quote:
+    from: { http: POST /quote }
+    steps:
+      - invoke: { http: "POST ${service.url}/price", into: price }
+      - invoke: { system: db, query: select 1 as one, one: true, into: row }
+      ${version === 2 ? "- invoke: { system: db, query: select 2 as two, into: other }" : ""}
+    reply: true
+    to: { file: quotes.ndjson }
+  files:
+    from: { file: in/*.ndjson }
+    to: { topic: rows }
+  rows:
+    from: { topic: rows }
+    to: { file: rows.ndjson }
+  heap:
+    from: { http: GET /heap }
+    steps: [{ map: { fields: { used: "(globalThis.gc?.(), process.memoryUsage().heapUsed)" } } }]
+    reply: true
+${more}`;
+
+/** A hub whose releases 1 and 2 differ in a value, a destination and a step that waits. */
+async function twoReleases() {
+  const service = await Service.start(() => ({
+    status: 200,
+    body: "{}",
+    headers: { "content-type": "application/json" },
+  }));
+  const project = new Project(yaml(service, 1), { "data.db": "" });
+  project.env.NODE_OPTIONS = "--expose-gc";
+  const hub = await project.serve();
+  const api = await withToken(project, hub);
+  project.write("crossdock.yaml", yaml(service, 2));
+  expect((await api.post("/releases")).body).toMatchObject({ release: 2 });
+  let release = 2;
+  async function swap(): Promise<void> {
+    const { status, text } = await api.post("/releases/rollback", { release: release - 1 });
+    expect(status, text).toBe(200);
+    release++;
+  }
+  return { service, project, hub, api, swap };
+}
+
+test(
+  "1,000 deploys under load refuse no request, lose and double nothing, and leak nothing",
+  { timeout: 900_000 },
+  async () => {
+    const { service, project, hub, swap } = await twoReleases();
+    const sent = upTo(4).map(() => 0);
+    let quotes = 0;
+    let done = false;
+    const traffic = Promise.all([
+      ...sent.map(async (_, sender) => {
+        for (; !done; await sleep(10))
+          expect((await post(`${hub.url}/orders`, { sender, n: ++sent[sender] })).status).toBe(202);
+      }),
+      ...upTo(2).map(async () => {
+        for (; !done; await sleep(10)) expect((await post(`${hub.url}/quote`, { n: ++quotes })).status).toBe(200);
+      }),
+    ]).finally(() => (done = true));
+    // Its failure is met below.
+    traffic.catch(() => {});
+    async function gauge() {
+      const { used } = (await (await fetch(`${hub.url}/heap`)).json()) as { used: number };
+      const count = (what: string) => readdirSync(`/proc/${hub.child.pid}/${what}`).length;
+      return { heap: used / 2 ** 20, files: count("fd"), threads: count("task") };
+    }
+    const gauges = [];
+    for (let deploys = 1; deploys <= 1000 && !done; deploys++) {
+      if (deploys % 50 === 0) project.write(`in/${deploys}.ndjson`, `{"n":${deploys}}\n`);
+      await swap();
+      if (deploys % 200 === 0) gauges.push(await gauge());
+    }
+    done = true;
+    await traffic;
+    console.log(gauges);
+    await until(() => project.records("rows.ndjson").length >= 20);
+    expect((await stop(hub)).stderr).not.toMatch(/"level":"error"/);
+
+    const orders = project.records("orders.ndjson");
+    const posted = service.taken.filter((body) => "sender" in body);
+    for (const [sender, count] of sent.entries()) {
+      for (const all of [orders, posted])
+        expect(all.filter((order) => order.sender === sender).map(({ n }) => n)).toEqual(upTo(count));
+    }
+    expect(new Set(orders.map(({ version }) => version))).toEqual(new Set([1, 2]));
+    expect(
+      project
+        .records("quotes.ndjson")
+        .map(({ n }) => n)
+        .sort((a, b) => a - b),
+    ).toEqual(upTo(quotes));
+    expect(project.records("rows.ndjson")).toHaveLength(20);
+    const [first, last] = [gauges[0], gauges.at(-1)!];
+    // One release that is kept takes more than 20 KB.
+    expect(last.heap - first.heap).toBeLessThan(4);
+    expect(last.files - first.files).toBeLessThan(30);
+    expect(last.threads - first.threads).toBeLessThan(4);
+  },
+);
+
+test("a deploy waits for no slow upload or answer, and both are finished", async () => {
+  const { service, project, hub, api } = await twoReleases();
+  const upload = request(`${hub.url}/orders`, { method: "POST", headers: { "content-type": "application/x-ndjson" } });
+  const uploaded = new Promise((resolve) => upload.on("response", ({ statusCode }) => resolve(statusCode)));
+  upload.write('{"n":1}\n');
+  let release!: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  service.reply = ({ url }) => (url === "/price" ? released.then(() => 204) : 200);
+  const headers = { "idempotency-key": "q1" };
+  const first = post(`${hub.url}/quote`, { n: 1 }, headers);
+  await until(() => service.calls.length > 0);
+
+  project.edit("value: 2", "value: 3");
+  expect((await api.post("/releases")).body).toMatchObject({ release: 3 });
+  const repeat = post(`${hub.url}/quote`, { n: 1 }, headers);
+  upload.end('{"n":2}\n');
+  expect(await uploaded).toBe(202);
+  release();
+  expect([(await first).status, (await repeat).status]).toEqual([200, 200]);
+  await until(() => project.records("orders.ndjson").length === 2 && project.read("quotes.ndjson"));
+  await stop(hub);
+  expect(project.records("orders.ndjson")).toEqual([1, 2].map((n) => ({ n, version: 3 })));
+  expect(project.records("quotes.ndjson")).toHaveLength(1);
+  expect(service.calls.filter(({ url }) => url === "/price")).toHaveLength(1);
+});
+
+test("a slow send is not cut off, and holds up no other destination", async () => {
+  const { service, project, hub, api } = await twoReleases();
+  let release!: () => void;
+  const released = new Promise<number>((resolve) => (release = () => resolve(200)));
+  service.reply = () => released;
+  await post(`${hub.url}/orders`, { sender: 1, n: 1 });
+  await until(() => service.calls.length > 0);
+  project.edit("value: 2", "value: 3");
+  const deployed = api.post("/releases");
+  for (const n of [2, 3, 4]) {
+    await sleep(1000);
+    await post(`${hub.url}/orders`, { sender: 1, n });
+    await until(() => project.records("orders.ndjson").length === n, 3000);
+  }
+  release();
+  expect((await deployed).body).toMatchObject({ release: 3 });
+  await until(() => service.taken.length === 4);
+  expect(service.calls.map(({ body }) => body.n)).toEqual(upTo(4));
+});
+
+test("routes come and go, and the port with them", async () => {
+  const quiet = "flows:\n  files: { from: { file: in/*.json }, to: { file: out.ndjson } }\n";
+  const project = new Project(quiet);
+  const hub = await project.serve();
+  const api = await withToken(project, hub);
+  const urlOf = async () => new URL((await api.get("/openapi.json")).body.servers[0].url).origin;
+  project.write("crossdock.yaml", `${quiet}  orders: { from: { http: POST /a }, to: { file: orders.ndjson } }`);
+  await api.post("/releases");
+  const url = await urlOf();
+  expect((await post(`${url}/a`, {})).status).toBe(202);
+  project.edit("/a", "/b");
+  await api.post("/releases");
+  expect([(await post(`${url}/a`, {})).status, (await post(`${url}/b`, {})).status]).toEqual([404, 202]);
+  project.write("crossdock.yaml", quiet);
+  expect((await api.post("/releases")).status).toBe(200);
+  await until(() =>
+    post(`${url}/b`, {}).then(
+      () => false,
+      () => true,
+    ),
+  );
+  expect(project.records("orders.ndjson")).toHaveLength(2);
+});
