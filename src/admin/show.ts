@@ -9,21 +9,33 @@ import type { Inspector } from "./inspector.ts";
 import { Lens } from "./journey/lens.ts";
 import { hasBody } from "./journey/repair.ts";
 import { find, maskOf, storyOf, type Story } from "./journey/story.ts";
-import { differs, nameOf, placeIn, waitOf } from "./journey/words.ts";
+import { differs, nameOf, placeIn, waitOf, type Wait } from "./journey/words.ts";
 import { isoTime, rowOf } from "./list.ts";
 import type { Sight } from "./masking/sight.ts";
+import type { Standing } from "./select.ts";
 import type { Delivery, Journey, Stage, Step } from "./shapes/journey.ts";
 import { Trail } from "./trail.ts";
 
+interface Showing {
+  childrenMax?: number;
+  /** When a destination that is down is probed next, which only a serving hub knows. */
+  probeOf?: (parcel: Parcel) => number | undefined;
+}
+
 /** One message's whole journey, as far as the login may see it. */
-export async function show(inspector: Inspector, id: string, sight: Sight, childrenMax = 1000): Promise<Journey> {
+export async function show(
+  inspector: Inspector,
+  id: string,
+  sight: Sight,
+  { childrenMax = 1000, probeOf }: Showing = {},
+): Promise<Journey> {
   const story = await storyOf(inspector, id);
   const { found, stops, stages, flow } = story;
   const lens = new Lens(sight, flow, await maskOf(inspector, story, sight));
   const row = rowOf(found);
   const children = await new Trail(inspector).children(id, stops.at(-1)!, childrenMax);
   const [pausedSince] = await pausesOf(inspector.store).get<number>([flow]);
-  const paused = pausedSince !== undefined;
+  const waiting = (standing: Standing) => waitOf(standing, pausedSince !== undefined, probeOf?.(standing.parcel));
   const standing = found.standings.find(({ cause }) => cause.code === row.code) ?? found.standings[0];
   const { error = null, remedy = null } = lens.cause(standing.cause);
   const failed = stages.find(({ outcome }) => outcome === "failed");
@@ -37,7 +49,8 @@ export async function show(inspector: Inspector, id: string, sight: Sight, child
       placeIn(standing.cause.error, /\(([^()]+):(\d+)\): /) ??
       (row.code === null ? null : placeIn(failed?.where)) ??
       null,
-    wait: waitOf(standing, paused) ?? null,
+    wait: waiting(standing).wait ?? null,
+    object: row.code?.startsWith("check.") && failed?.kind === "typed" ? (failed.detail ?? null) : null,
     parent: story.parent ?? null,
     members: story.members,
     children: (await find(inspector, children)).map((child) => sight.row(rowOf(child))),
@@ -53,7 +66,7 @@ export async function show(inspector: Inspector, id: string, sight: Sight, child
       ),
     ],
     stages: stagesOf(story, lens),
-    deliveries: deliveriesOf(story, lens, paused),
+    deliveries: deliveriesOf(story, lens, waiting),
     passedBy: passedBy(story),
   };
 }
@@ -61,7 +74,7 @@ export async function show(inspector: Inspector, id: string, sight: Sight, child
 function stagesOf({ stages }: Story, lens: Lens): Stage[] {
   let known: string | undefined;
   return stages.map((stage) => {
-    const { kind, where, outcome, stored, message, problem, note } = stage;
+    const { kind, to, where, outcome, stored, message, problem, note } = stage;
     const { code, error } = lens.cause(problem ?? {});
     const before = known;
     const headers = message && lens.value(message.headers);
@@ -69,6 +82,7 @@ function stagesOf({ stages }: Story, lens: Lens): Stage[] {
     return {
       kind,
       name: lens.words(nameOf(stage)),
+      to,
       place: placeIn(where),
       outcome,
       stored,
@@ -81,7 +95,7 @@ function stagesOf({ stages }: Story, lens: Lens): Stage[] {
   });
 }
 
-function deliveriesOf({ deliveries }: Story, lens: Lens, paused: boolean): Delivery[] {
+function deliveriesOf({ deliveries }: Story, lens: Lens, waiting: (standing: Standing) => Wait): Delivery[] {
   return deliveries.map((delivery) => {
     const { parcel, state, cause, sent } = delivery;
     // What failed then fails now, and is told once.
@@ -92,8 +106,7 @@ function deliveriesOf({ deliveries }: Story, lens: Lens, paused: boolean): Deliv
       at: isoTime(parcel.at),
       backup: parcel.detail?.backup,
       attempts: parcel.detail?.attempts ?? (state === "delivered" ? 1 : undefined),
-      nextAttempt: parcel.due ? isoTime(parcel.due) : undefined,
-      wait: waitOf(delivery, paused),
+      ...waiting(delivery),
       ...lens.cause(cause),
       ...lens.sent(sent),
       note: fails ? `The current release cannot write it: ${fails}` : sent?.note,

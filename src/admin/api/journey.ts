@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { HubError } from "../../message/errors.ts";
+import { flowOf } from "../../store/names.ts";
+import type { Parcel } from "../../store/store.ts";
 import { wholeOf } from "../journey/download.ts";
 import { draftOf, repaired } from "../journey/repair.ts";
 import { sightOf } from "../masking/sight.ts";
@@ -19,7 +21,14 @@ export const journeyRoutes = [
     summary: "One message's journey, with its body at each step",
     needs: ["view"],
     answer: journey,
-    handle: async ({ office, params }) => show(office.inspector(), params.id, await sightOf(office), CHILDREN_MAX),
+    async handle({ office, host, params }) {
+      const probeOf = ({ flow, stage }: Parcel) => {
+        const outlets = host.hub.flows.get(flowOf(flow))?.outlets;
+        const circuit = outlets?.find(({ leg, plan }) => leg.name === flow && plan.name === stage)?.circuit;
+        return circuit?.health.trouble && circuit.until;
+      };
+      return show(office.inspector(), params.id, await sightOf(office), { childrenMax: CHILDREN_MAX, probeOf });
+    },
   }),
   route({
     at: "GET /messages/:id/body",

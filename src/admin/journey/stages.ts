@@ -16,6 +16,8 @@ export interface Stage {
   /** `arrived`, `repaired`, `typed`, or the kind of a step. */
   kind: string;
   detail?: string;
+  /** For a step that waits or has state: the name under which messages wait there. */
+  to?: string;
   where?: string;
   outcome: Outcome;
   /** Whether the store says so. Otherwise it was computed again. */
@@ -110,6 +112,7 @@ class Teller {
         this.stages.push({
           ...stage,
           detail,
+          to: bound,
           stored: parcel !== undefined,
           outcome: parcel ? outcomeOf(parcel) : "waiting",
           call,

@@ -1,6 +1,7 @@
 import { FLOW_STAGE } from "../../store/store.ts";
+import { isoTime } from "../list.ts";
 import type { Standing } from "../select.ts";
-import type { Place } from "../shapes/journey.ts";
+import type { Delivery, Place } from "../shapes/journey.ts";
 import type { Stage } from "./stages.ts";
 import type { Story } from "./story.ts";
 
@@ -19,9 +20,17 @@ export function placeIn(text: string | undefined, pattern = /^(.+):(\d+)$/): Pla
   return file === undefined ? undefined : { file, line: Number(line) };
 }
 
-export function waitOf({ state, parcel, cause }: Standing, paused: boolean): string | undefined {
-  if (state !== "waiting") return undefined;
-  const { stage, due } = parcel;
+export type Wait = Pick<Delivery, "wait" | "nextAttempt">;
+
+/** `probe`: its destination is down, and is tried again then. */
+export function waitOf(standing: Standing, paused: boolean, probe?: number): Wait {
+  const { state, parcel } = standing;
+  if (state !== "waiting") return {};
+  const next = paused || parcel.state === "held" ? 0 : Math.max(parcel.due ?? 0, probe ?? 0);
+  return { wait: reasonOf(standing, paused, probe !== undefined), nextAttempt: next ? isoTime(next) : undefined };
+}
+
+function reasonOf({ parcel: { stage, due }, cause }: Standing, paused: boolean, down: boolean): string {
   if (cause.code === "order.held") return "It waits for an earlier message, so that the order is kept.";
   if (cause.code === "aggregate.open") return "It waits for the rest of its group.";
   if (paused) return "It waits because its flow is paused.";
@@ -29,7 +38,7 @@ export function waitOf({ state, parcel, cause }: Standing, paused: boolean): str
   if (cause.code === "destination.window") return `It waits for the hours in which ${stage} may be sent to.`;
   if (cause.code === "destination.rate")
     return `It is in line for ${stage}, which is sent no more than its rate allows.`;
-  if (due) return `The last attempt at ${stage} failed, and the hub will try again by itself.`;
+  if (due && !down) return `The last attempt at ${stage} failed, and the hub will try again by itself.`;
   if (cause.code)
     return `It waits because ${stage} is down. The hub keeps trying, and goes on by itself when it is back.`;
   return `It is in line for ${stage}.`;

@@ -25,6 +25,7 @@ export type Outcome = z.infer<typeof outcome>;
 const stage = z.object({
   kind: z.string().describe("arrived, repaired, typed, or the kind of a step."),
   name: z.string(),
+  to: z.string().optional().describe("For a step that waits or has state: its name among the deliveries."),
   place: place.optional(),
   outcome,
   stored,
@@ -72,6 +73,7 @@ export type Step = z.infer<typeof step>;
 export const journey = row.extend({
   remedy: z.string().nullable(),
   place: place.nullable().describe("Where in the project its error arose."),
+  object: z.string().nullable().describe("The object of the source, if it broke a rule of that."),
   wait: z.string().nullable().describe("What it waits for, in words."),
   parent: z.string().nullable().describe("The message that this one was split, copied or resubmitted from."),
   members: z.array(z.string()).describe("For a group: the messages that it was made of."),

@@ -1,4 +1,4 @@
-import { Alert, Anchor, Button, Code, Group, Paper, Stack, Table, Text } from "@mantine/core";
+import { Alert, Anchor, Button, Code, Group, Paper, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { CircleAlert, Clock, Info, SearchX } from "lucide-react";
 import { useState } from "react";
@@ -15,11 +15,13 @@ import { Empty, Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
 import { Actions } from "./actions.tsx";
 import { Linked, MessageLink } from "./linked.tsx";
+import classes from "./messages.module.css";
 import { projectHref } from "./panel.tsx";
 import { nameOf, Rows } from "./rows.tsx";
-import { Timeline } from "./timeline.tsx";
+import { NextTry, Timeline } from "./timeline.tsx";
 
 const BACK = { label: "Messages", href: "/messages" };
+const REMEDY = "Mend the cause or repair the message, then resume it.";
 const WAITING_MS = 2000;
 const KIN_SHOWN = 20;
 const CHILDREN_GIVEN = 200;
@@ -95,13 +97,18 @@ function Told({ journey }: { journey: Journey }) {
 
 /** Why it is not done, and what to do. */
 function Standing({
-  journey: { id, state, flow, to, code, error, remedy, wait, place, deliveries },
+  journey: { id, state, flow, to, code, error, remedy, wait, place, object, deliveries },
 }: {
   journey: Journey;
 }) {
   const { deploy } = useLogin().rights;
   const next = deliveries.find((delivery) => delivery.to === to)?.nextAttempt;
   if (!error && !wait) return null;
+  const [href, where] = place
+    ? [projectHref(place, id), `${place.file}:${place.line}`]
+    : object
+      ? [`/project/objects/${encodeURIComponent(object)}`, `the object ${object}`]
+      : [`/project${flowHref(flow)}`, "the flow in the project"];
   const Icon = state === "waiting" ? Clock : CircleAlert;
   return (
     <Alert color={colorOf(state)} icon={<Icon size={18} />} role="status" style={{ overflowWrap: "anywhere" }}>
@@ -111,7 +118,7 @@ function Standing({
             {wait}{" "}
             {next && (
               <>
-                The next try is due <Time at={next} />.
+                Next try: <NextTry at={next} />.
               </>
             )}
           </Text>
@@ -122,12 +129,12 @@ function Standing({
             <Linked text={to && !wait ? error : sentence(error)} /> <Code fw={400}>{code}</Code>
           </Text>
         )}
-        {remedy && <Text size="sm">{remedy}</Text>}
+        {(remedy ?? state === "suspended") && <Text size="sm">{remedy ?? REMEDY}</Text>}
         {code && (
           <Group gap="xs" mt={4}>
-            {place && deploy && (
-              <Button component={Link} href={projectHref(place, id)} size="xs" variant="default">
-                Open {place.file}:{place.line}
+            {deploy && state === "suspended" && (
+              <Button component={Link} href={href} size="xs" variant="default">
+                Open {where}
               </Button>
             )}
             <Button component={Link} href={messagesHref({ state, flow, to, code })} size="xs" variant="default">
@@ -177,35 +184,29 @@ function Kin({ journey: { members, children } }: { journey: Journey }) {
   );
 }
 
+const PREPOSITIONS: Record<string, string> = { delivered: "to", passed: "the step", answered: "" };
+
 function History({ journey: { journey } }: { journey: Journey }) {
   return (
-    <Section title="History" flush>
-      <Table>
-        <Table.Thead>
-          <Table.Tr>
-            <Table.Th w={230}>When</Table.Th>
-            <Table.Th>What happened</Table.Th>
-          </Table.Tr>
-        </Table.Thead>
-        <Table.Tbody>
-          {journey.map(({ at, event, to, error }, place) => (
-            <Table.Tr key={place} style={{ verticalAlign: "top" }}>
-              <Table.Td>
-                <Time at={at} absolute />
-              </Table.Td>
-              <Table.Td style={{ overflowWrap: "anywhere" }}>
-                {sentence(`${event} `)}
-                {to && `${event === "delivered" ? "to" : event === "passed" || event === "answered" ? "" : "at"} ${to}`}
-                {error && (
-                  <Text size="xs" c="dimmed" lineClamp={3}>
-                    {sentence(error)}
-                  </Text>
-                )}
-              </Table.Td>
-            </Table.Tr>
-          ))}
-        </Table.Tbody>
-      </Table>
+    <Section title="History">
+      <ol className={classes.history}>
+        {journey.map(({ at, event, to, error }, place) => (
+          <li key={place}>
+            <Text span size="sm" c="dimmed">
+              <Time at={at} absolute />
+            </Text>
+            <div>
+              {sentence(`${event} `)}
+              {to && `${PREPOSITIONS[event] ?? "at"} ${to}`}
+              {error && (
+                <Text size="xs" c="dimmed" lineClamp={3}>
+                  {sentence(error)}
+                </Text>
+              )}
+            </div>
+          </li>
+        ))}
+      </ol>
     </Section>
   );
 }

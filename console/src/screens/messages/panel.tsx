@@ -47,7 +47,7 @@ export function Panel({ journey, point, view: wanted, onView }: Props) {
   const views = [
     {
       value: "body",
-      label: point.destination ? (point.status === "delivered" ? "As sent" : "As written") : "Body",
+      label: point.destination ? (point.status === "delivered" || answer ? "As sent" : "To be sent") : "Body",
       has: true,
     },
     { value: "changes", label: "Changes", has: before !== undefined && after !== undefined },
@@ -84,7 +84,7 @@ export function Panel({ journey, point, view: wanted, onView }: Props) {
           </Text>
         )}
       </div>
-      {error && error !== journey.error && (
+      {error && !journey.error?.endsWith(error) && (
         <Alert
           color={point.status === "waiting" ? "yellow" : "red"}
           p="xs"

@@ -6,6 +6,8 @@ import { plural } from "../../shared/format.ts";
 export interface Point {
   id: string;
   name: string;
+  /** What the hub calls the place. */
+  to?: string;
   /** A message's state or a stage's outcome. */
   status: string;
   /** Below its name. */
@@ -59,7 +61,7 @@ export function pointsOf({ stages, deliveries, passedBy, journey, received, stat
     before = text ?? before;
     headers = stage.headers ?? headers;
     const happened = journey.findLast(({ to, event }) =>
-      kind === "repaired" ? event === kind : to === name || to === kind,
+      kind === "repaired" ? event === kind : to !== undefined && to === stage.to,
     );
     const became = at === stages.length - 1 && /^(split|aggregated)$/.test(state) && outcome === "passed";
     return {
@@ -85,9 +87,7 @@ export function pointsOf({ stages, deliveries, passedBy, journey, received, stat
       .filter(Boolean)
       .join(" ");
     // A call is a step, and has a delivery only while it has not passed.
-    const step = points.findLast(
-      ({ name, status }) => status !== "passed" && (name === to || name.startsWith(`${to} `)),
-    );
+    const step = points.findLast((point) => point.to === to && !point.destination);
     if (step) Object.assign(step, { error, answer, nextAttempt, at: delivery.at });
     else
       points.push({

@@ -12,7 +12,7 @@ const WORDS = {
   resume: {
     title: "Repair the message",
     button: "Resume with this body",
-    effect: "Only that is done again, and the original is kept.",
+    effect: "Only the stage that failed is done again, and the original is kept.",
   },
   resubmit: {
     title: "Edit and resubmit",

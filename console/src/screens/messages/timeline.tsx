@@ -22,6 +22,11 @@ const ICONS: Record<string, LucideIcon> = {
   unknown: CircleHelp,
 };
 
+/** A try that is due waits for its turn. */
+export function NextTry({ at }: { at: string }) {
+  return Date.parse(at) > Date.now() ? <Time at={at} /> : "at any moment";
+}
+
 /** From receipt to each delivery, with the body of the stop that is chosen beside it. */
 export function Timeline({ journey }: { journey: Journey }) {
   const [chosen, setChosen] = useState<string | null>(null);
@@ -50,13 +55,13 @@ export function Timeline({ journey }: { journey: Journey }) {
                 </Text>
                 <Text span display="block" size="xs" c="dimmed">
                   {summary}
-                  {summary && at && " · "}
-                  {at && <Time at={at} />}
-                  {nextAttempt && (
+                  {summary && (at ?? nextAttempt) && " · "}
+                  {nextAttempt ? (
                     <>
-                      {" · next try "}
-                      <Time at={nextAttempt} />
+                      next try <NextTry at={nextAttempt} />
                     </>
+                  ) : (
+                    at && <Time at={at} />
                   )}
                 </Text>
               </span>
