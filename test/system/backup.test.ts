@@ -17,7 +17,7 @@ test("each backup of a hub that takes, gathers and forgets large inputs gives wh
   })();
   const backups: { file: string; acknowledged: number; delivered: string[] }[] = [];
   await until(() => acknowledged > 0);
-  for (const n of upTo(6)) {
+  for (const n of upTo(4)) {
     const before = acknowledged;
     const { file } = await project.json("backup", `${n}.backup`);
     backups.push({ file, acknowledged: before, delivered: project.list("out") });

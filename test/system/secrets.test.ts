@@ -3,7 +3,7 @@ import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { routes } from "../../src/admin/api/routes.ts";
 import { json } from "../support/api.ts";
-import { Project, stop, until } from "../support/cli.ts";
+import { flow, Project, stop, until } from "../support/cli.ts";
 import { post, Service, type Call, type Reply } from "../support/http.ts";
 import { withToken } from "../support/login.ts";
 
@@ -153,4 +153,53 @@ flows: { orders: { from: { file: in/* }, steps: [{ filter: all }], to: { system:
       expect.stringContaining("[secret]"),
     ]);
   }
+});
+
+test("a key in the query is hidden in a page's link, and the next page is still read with it", async () => {
+  const service = await Service.start(({ url }) =>
+    json([{ self: url }], url.includes("page=2") ? {} : { link: `<${url}&page=2>; rel="next"` }),
+  );
+  const from = `{ http: "GET ${service.url}/items?api_key=canary-4821", page: { next: headers.links.next } }`;
+  const project = new Project(flow(from, "{ file: out.ndjson }"));
+  await project.run();
+  expect(service.calls.map(({ url }) => url)).toEqual([
+    "/items?api_key=canary-4821",
+    "/items?api_key=canary-4821&page=2",
+  ]);
+  expect(project.records("out.ndjson")).toEqual([
+    { self: "/items?api_key=[secret]" },
+    { self: "/items?api_key=[secret]&page=2" },
+  ]);
+});
+
+test("the log keeps a sensitive value and a new release's secret to itself, at a level set by /api or a deploy", async () => {
+  const objects = "objects: { Person: { key: ssn, fields: { ssn: { type: string, sensitive: true } } } }";
+  const yaml = flow(
+    "{ http: POST /in, object: Person }",
+    "{ file: out.ndjson }",
+    `    steps: [{ code: talk.ts }]\n${objects}`,
+  );
+  const project = new Project(yaml, {
+    "talk.ts": `export default ({ body }: any) => {
+      console.log(process.env.TOKEN, process.listenerCount("warning"), process.listenerCount("unhandledRejection"));
+      throw new Error("who is " + body.ssn);
+    };`,
+  });
+  project.env.TOKEN = "canary-4821";
+  const hub = await project.serve();
+  const api = await withToken(project, hub, "operator");
+  project.edit("    steps:", "    log: debug\n    steps:");
+  project.edit("objects:", 'systems: { crm: { url: "http://127.0.0.1:1", auth: { bearer: "${TOKEN}" } } }\nobjects:');
+  expect((await project.cli("deploy")).code).toBe(0);
+  await post(`${hub.url}/in`, { ssn: "canary-1" });
+  await until(() => hub.output.stderr.includes('"message":"batch"'));
+  expect(hub.output.stderr).not.toContain('"trace"');
+
+  expect((await api.put("/flows/orders/log", { level: "trace", for: "8d" })).status).toBe(400);
+  expect((await api.put("/flows/orders/log", { level: "trace" })).body).toMatchObject({ until: expect.any(String) });
+  await post(`${hub.url}/in`, { ssn: "canary-2" });
+  await until(() => hub.output.stderr.includes('"message":"suspended"'));
+  expect((await api.delete("/flows/orders/log")).body).toEqual({ flow: "orders", level: "debug", until: null });
+  const { stderr } = await stop(hub);
+  expect([stderr.includes("canary"), stderr]).toEqual([false, expect.stringContaining('"[secret] 1 1"')]);
 });
