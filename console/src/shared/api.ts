@@ -1,4 +1,5 @@
 import { keepPreviousData, QueryClient, useQuery } from "@tanstack/react-query";
+import { noteHubTime } from "./hub-time.ts";
 import { untilLoggedIn } from "./lapse.ts";
 
 /** What the hub answered a request that it did not carry out. */
@@ -17,7 +18,16 @@ export class Refusal extends Error {
   }
 }
 
-export const queries = new QueryClient({ defaultOptions: { queries: { retry: false } } });
+/** The hub has given no answer at all. */
+export class Silence extends Error {}
+
+// A hub that hangs must not look like one at which nothing changes.
+const READ_MS = 30_000;
+
+// A hub on this machine answers without a network, and no order may be put off until there is one.
+export const queries = new QueryClient({
+  defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
+});
 
 export type Query = Record<string, string | number | boolean | null | undefined>;
 
@@ -33,8 +43,11 @@ export async function ask<T>(method: string, path: string, body?: unknown, signa
     // A page of another site cannot send a header of its own choosing.
     headers: { "content-type": "application/json", "crossdock-console": "1" },
     body: JSON.stringify(body),
-    signal,
+    signal: method === "GET" ? AbortSignal.any([AbortSignal.timeout(READ_MS), ...(signal ? [signal] : [])]) : signal,
+  }).catch((cause: unknown) => {
+    throw signal?.aborted ? cause : new Silence("The hub cannot be reached", { cause });
   });
+  noteHubTime(response.headers.get("date"));
   if (response.status === 401 && `${method} ${path}` !== "POST /session") {
     const loggedIn = untilLoggedIn();
     // A read waits for the login. A change is not made later than it was asked for.
@@ -45,6 +58,8 @@ export async function ask<T>(method: string, path: string, body?: unknown, signa
       remedy: "Try again.",
     });
   }
+  if (!response.headers.get("content-type")?.includes("json"))
+    throw new Silence(`The hub cannot be reached: something in front of it answered ${response.status}`);
   if (!response.ok) throw new Refusal(response.status, await response.json());
   return (await response.json()) as T;
 }

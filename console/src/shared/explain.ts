@@ -1,4 +1,4 @@
-import { Refusal } from "./api.ts";
+import { Refusal, Silence } from "./api.ts";
 
 /** The hub's errors are written to follow a colon. */
 export function sentence(text: string): string {
@@ -7,8 +7,7 @@ export function sentence(text: string): string {
 
 export function explain(error: Error): { what: string; remedy?: string } {
   if (error instanceof Refusal) return { what: sentence(error.message), remedy: error.remedy };
-  // That is how fetch fails.
-  if (error instanceof TypeError)
-    return { what: "The hub cannot be reached", remedy: "Check that crossdock serve is running, and try again." };
+  if (error instanceof Silence)
+    return { what: error.message, remedy: "Check that crossdock serve is running, and try again." };
   return { what: error.message };
 }

@@ -1,5 +1,6 @@
 import { useSyncExternalStore } from "react";
 import { exact, relative } from "./format.ts";
+import { hubNow } from "./hub-time.ts";
 
 const listeners = new Set<() => void>();
 setInterval(() => document.hidden || listeners.forEach((listener) => listener()), 1000);
@@ -11,7 +12,7 @@ function eachSecond(listener: () => void): () => void {
 
 /** Words that depend on the time, kept up to date. */
 export function useClock(words: (now: number) => string): string {
-  return useSyncExternalStore(eachSecond, () => words(Date.now()));
+  return useSyncExternalStore(eachSecond, () => words(hubNow()));
 }
 
 /** "5 min ago", kept up to date, with the exact time under the pointer. With `absolute`, the other way round. */

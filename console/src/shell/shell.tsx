@@ -22,13 +22,12 @@ export function Shell() {
   const [opened, { toggle, close }] = useDisclosure();
   const [path] = useLocation();
   const main = useRef<HTMLElement>(null);
-  const area = path.split("/")[1];
-  useDidUpdate(close, [path]);
   useDidUpdate(() => {
+    close();
     window.scrollTo(0, 0);
     // As after loading a page, the keyboard goes on from the top of what is new, unless that has taken the focus.
     if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
-  }, [area]);
+  }, [path]);
 
   return (
     <AppShell

@@ -6,6 +6,7 @@ import type { FlowDetail, LiveFlow } from "../../../../src/admin/shapes/overview
 import { useApi, withQuery } from "../../shared/api.ts";
 import { sentence } from "../../shared/explain.ts";
 import { exact } from "../../shared/format.ts";
+import { hubNow } from "../../shared/hub-time.ts";
 import { messagesHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
@@ -113,7 +114,7 @@ function Schedule({ schedule, paused }: { schedule: NonNullable<FlowDetail["sche
           <Group component="li" key={at} justify="space-between">
             {exact(at)}
             <Text span inherit c="dimmed">
-              {Date.parse(at) < Date.now() ? "due" : <Time at={at} />}
+              {Date.parse(at) < hubNow() ? "due" : <Time at={at} />}
             </Text>
           </Group>
         ))}

@@ -61,6 +61,7 @@ export function Runs({ flow }: { flow: string }) {
 
 function Run({ flow, run }: { flow: string; run: RunRow }) {
   const { state, by, file, started, finished, error } = run;
+  const until = finished && new Date(Date.parse(finished) + 1).toISOString();
   const params = Object.entries(run.params ?? {}).map(
     ([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`,
   );
@@ -91,7 +92,7 @@ function Run({ flow, run }: { flow: string; run: RunRow }) {
               value={run[name]}
               label={name}
               color={name === "suspended" ? "red" : undefined}
-              href={messagesHref({ flow, state: name === "received" ? undefined : name, since: started })}
+              href={messagesHref({ flow, state: name === "received" ? undefined : name, since: started, until })}
             />
           )}
         </Table.Td>
