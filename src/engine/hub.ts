@@ -117,8 +117,7 @@ export class Hub {
       paused: new Set(paused.flatMap((name) => [name, completionOf(name)])),
       log: (entry) => world.log(redactor.problem(entry)),
       count: (flow, what, amount) => {
-        const counts = this.flows.get(flow)?.counts;
-        if (counts) counts[what] += amount;
+        estate.of(flow).counts[what] += amount;
         if (amount > 0) this.#progressAt = world.clock.now();
       },
       suspended: (place, problems) => this.#suspended(place, problems),
@@ -185,6 +184,9 @@ export class Hub {
     await Promise.allSettled([compute.close(), ...Array.from(this.flows.values(), ({ inlet }) => inlet.close())]);
     await callers.empty();
     await this.#closeOutlets();
+    // The stack of each reason for an abort leads to the next hub, so whoever kept this one would keep them all.
+    this.flows.clear();
+    this.#calls.clear();
   }
 
   /** Takes one message through a flow that replies, for a caller that has not come through its source. */
