@@ -1,3 +1,4 @@
+import { writeSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { HubError } from "../message/errors.ts";
@@ -8,9 +9,10 @@ export async function askPassword(): Promise<string> {
   const terminal = createInterface({ input: process.stdin, terminal: true, historySize: 0 });
   const lines = terminal[Symbol.asyncIterator]();
   async function ask(prompt: string): Promise<string> {
-    process.stderr.write(prompt);
+    // Past process.stderr, which writes only whole lines.
+    writeSync(2, prompt);
     const { done, value } = await lines.next();
-    process.stderr.write("\n");
+    writeSync(2, "\n");
     if (done) throw new HubError("password.missing", "no password was given, and nothing has changed");
     return value;
   }

@@ -35,6 +35,14 @@ function nameOf({ preferred_username: username, email, sub }: Claims): string {
   return `oidc:${name.replace(/\p{C}/gu, "").trim().slice(0, 200)}`;
 }
 
+/** Providers disagree on how a Basic header is encoded, so the body is used wherever that is offered. */
+function bySecret(secret: string): client.ClientAuth {
+  return (server, ...request) => {
+    const posts = server.token_endpoint_auth_methods_supported?.includes("client_secret_post");
+    return (posts ? client.ClientSecretPost : client.ClientSecretBasic)(secret)(server, ...request);
+  };
+}
+
 /** The code flow of OpenID Connect, with PKCE. The provider is first asked for anything when somebody logs in. */
 export class Provider {
   readonly #settings: OidcSettings;
@@ -92,7 +100,7 @@ export class Provider {
       timeout: TIMEOUT_SECONDS,
       execute: url.protocol === "http:" ? [client.allowInsecureRequests] : [],
     };
-    const authentication = clientSecret ? client.ClientSecretBasic(clientSecret) : client.None();
+    const authentication = clientSecret ? bySecret(clientSecret) : client.None();
     const known = {
       until: now + KNOWN_MS,
       configuration: client.discovery(url, clientId, undefined, authentication, options).catch((error) => {

@@ -23,7 +23,7 @@ function origin(text: string): string {
 }
 
 const ROLE = [
-  "--role <role...>",
+  "--role <roles>",
   "viewer, operator, deployer or admin, and beside it bodies or sensitive; several with commas",
   roles,
 ] as const;

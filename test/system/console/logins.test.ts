@@ -62,6 +62,7 @@ browserTest(
     const link = (await page.getByText("/welcome#").textContent())!;
     await expectAccessible(page);
     await button(page, "Done").click();
+    await page.locator("button:focus", { hasText: "Add a user" }).waitFor();
 
     await page.getByRole("tab", { name: "Tokens" }).click();
     await button(page, "Make a token").click();
@@ -114,7 +115,7 @@ browserTest(
 async function startProvider() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const issuer = `http://localhost:${(server.address() as AddressInfo).port}`;
   const state = { who: "", groups: {} as Record<string, string[]> };
   let handle: ((...args: unknown[]) => void) | undefined;
@@ -137,6 +138,8 @@ async function startProvider() {
       clients: [{ client_id: "hub", client_secret: SECRET, redirect_uris: [`${hub}/api/session/oidc/callback`] }],
       claims: { profile: ["preferred_username", "groups"], email: ["email"] },
       features: { devInteractions: { enabled: false } },
+      cookies: { keys: ["for tests"] },
+      ttl: { Interaction: 600, Grant: 600, Session: 600, AccessToken: 600, IdToken: 600 },
       pkce: { required: () => true },
       findAccount: (_: unknown, accountId: string) => ({
         accountId,

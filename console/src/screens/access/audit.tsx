@@ -73,7 +73,7 @@ function inWords(detail: AuditRow["detail"] = {}): string {
 }
 
 function List({ records }: { records: AuditRow[] }) {
-  const heads = ["When", "Who", "From", "Action", "Subject", "Detail"];
+  const heads = ["When", "Who", "From", "Action", "Subject"];
   return (
     <Table style={{ whiteSpace: "nowrap" }} tabIndex={0} aria-label="Audit record">
       <Table.Thead>
@@ -99,9 +99,11 @@ function List({ records }: { records: AuditRow[] }) {
             <Table.Td>
               <Code c={action === "session.refused" ? "red" : undefined}>{action}</Code>
             </Table.Td>
-            <Table.Td>{subject}</Table.Td>
-            <Table.Td c="dimmed" miw={260} style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
-              {inWords(detail)}
+            <Table.Td miw={260} style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
+              {subject}
+              <Text inherit c="dimmed" fz={subject && "xs"}>
+                {inWords(detail)}
+              </Text>
             </Table.Td>
           </Table.Tr>
         ))}

@@ -1,4 +1,4 @@
-import { useInterval } from "@mantine/hooks";
+import { useDidUpdate, useInterval } from "@mantine/hooks";
 import { useEffect, useMemo, useState, type ReactNode } from "react";
 import type { Session } from "../../../../src/admin/shapes/access.ts";
 import { ask, useApi } from "../../shared/api.ts";
@@ -9,6 +9,17 @@ import classes from "./entrance.module.css";
 import { Entrance } from "./entrance.tsx";
 import { Login, RETURNED } from "./login.tsx";
 import { Welcome } from "./welcome.tsx";
+
+// Escape would close the dialogs beneath the login, with what was typed in them. This listens before they do.
+window.addEventListener(
+  "keydown",
+  (event) => {
+    if (event.key !== "Escape" || !document.querySelector(`.${classes.dialog}`)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  },
+  true,
+);
 
 async function logOut(): Promise<void> {
   await ask("DELETE", "/session");
@@ -24,7 +35,9 @@ export function LoginGate({ children }: { children: ReactNode }) {
 function Guarded({ children }: { children: ReactNode }) {
   const { data, error, refetch } = useApi<Session>("/session", undefined, 15_000);
   const lapsed = useLapsed();
-  useEffect(() => void (lapsed || refetch()), [lapsed, refetch]);
+  useDidUpdate(() => {
+    if (!lapsed) void refetch();
+  }, [lapsed]);
   if (!data && lapsed) return <Login />;
   if (data) {
     if (location.pathname === RETURNED) return <Returned />;
@@ -48,7 +61,9 @@ function Inside({ session, children }: { session: Session; children: ReactNode }
   const [first] = useState(session.name);
   const another = session.name !== first;
   // Another user must not see what the first has read.
-  useEffect(() => void (another && location.reload()), [another]);
+  useEffect(() => {
+    if (another) location.reload();
+  }, [another]);
   const login = useMemo<CurrentLogin>(
     () => ({ ...session, may: (right) => session.rights[right] === true, logOut }),
     [session],
@@ -67,7 +82,6 @@ function Again({ name }: { name: string }) {
       className={classes.dialog}
       aria-label="Log in again"
       onKeyDown={(event) => event.stopPropagation()}
-      onCancel={(event) => event.preventDefault()}
       onClose={(event) => open(event.currentTarget)}
     >
       <Login last={name} />

@@ -1,6 +1,7 @@
 import { Button, Menu, PasswordInput, Text } from "@mantine/core";
 import { useDisclosure, useInputState } from "@mantine/hooks";
 import { CircleUser, KeyRound, LogOut } from "lucide-react";
+import { useRef } from "react";
 import { ask } from "../../shared/api.ts";
 import { Confirm } from "../../shared/confirm.tsx";
 import { useLogin } from "../../shared/login.ts";
@@ -9,13 +10,14 @@ import { useNewPassword } from "./new-password.tsx";
 
 export function LoginMenu() {
   const { name, rights, logOut } = useLogin();
-  const [changing, { open, close }] = useDisclosure();
+  const button = useRef<HTMLButtonElement>(null);
+  const [changing, { open, close }] = useDisclosure(false, { onClose: () => button.current?.focus() });
   const own = name.replace(/^oidc:/, "");
   return (
     <>
-      <Menu position="bottom-end" width={240} withInitialFocusPlaceholder={false} withinPortal={false}>
+      <Menu shadow="md" position="bottom-end" width={240} withInitialFocusPlaceholder={false} withinPortal={false}>
         <Menu.Target>
-          <Button variant="subtle" color="gray" px={8} aria-label={`Logged in as ${own}`}>
+          <Button ref={button} variant="subtle" color="gray" px={8} aria-label={`Logged in as ${own}`}>
             <CircleUser size={18} />
             <Text span inherit truncate maw={160} ml={6} lh={1.4} visibleFrom="sm">
               {own}

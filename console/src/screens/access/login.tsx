@@ -115,7 +115,7 @@ function PasswordForm({ last = "", second }: { last?: string; second: boolean })
           Log in
         </Button>
         <Text size="xs" c="dimmed" ta="center">
-          Forgot your password? An administrator can give you a link.
+          Forgot your password? Ask an admin for a link.
         </Text>
       </Stack>
     </form>

@@ -13,7 +13,7 @@ export function useNewPassword(autoFocus = false) {
       <PasswordInput
         {...common}
         label="New password"
-        description={`At least ${PASSWORD_LENGTH.min} characters. A few unrelated words make a good one.`}
+        description={`At least ${PASSWORD_LENGTH.min} characters, such as a few unrelated words.`}
         minLength={PASSWORD_LENGTH.min}
         autoFocus={autoFocus}
         value={password}

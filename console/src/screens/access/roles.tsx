@@ -3,9 +3,9 @@ import { inOrder, rightsOf, type Role } from "../../../../src/admin/access/right
 
 const RANKS = [
   ["viewer", "Viewer", "Sees flows, counts, keys and errors."],
-  ["operator", "Operator", "Also resumes and terminates messages, and pauses and triggers flows."],
+  ["operator", "Operator", "Also resumes and ends messages, and controls flows."],
   ["deployer", "Deployer", "Also edits and deploys the project, and so can run any code."],
-  ["admin", "Admin", "Also sees bodies, manages users and tokens, and reads the audit record."],
+  ["admin", "Admin", "Also sees bodies and the audit record, and manages access."],
 ] as const;
 const EXTRAS = [
   ["bodies", "Bodies", "Sees and searches the content of messages."],

@@ -1,5 +1,5 @@
 import { Badge, Button, Code, NativeSelect, Table, Text, TextInput, VisuallyHidden } from "@mantine/core";
-import { useDisclosure, useInputState } from "@mantine/hooks";
+import { useDisclosure, useFocusReturn, useInputState } from "@mantine/hooks";
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
 import type { Role } from "../../../../src/admin/access/rights.ts";
@@ -26,6 +26,7 @@ export function Tokens() {
   const [making, { open, close }] = useDisclosure();
   const [revoking, setRevoking] = useState<string>();
   const [secret, setSecret] = useState<Secret>();
+  useFocusReturn({ opened: making || Boolean(revoking ?? secret) });
   return (
     <Section
       title="Tokens"

@@ -1,5 +1,5 @@
 import { Badge, Button, Group, Table, Text, TextInput, VisuallyHidden } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
+import { useFocusReturn, useInputState } from "@mantine/hooks";
 import { UserPlus } from "lucide-react";
 import { useState } from "react";
 import type { Role } from "../../../../src/admin/access/rights.ts";
@@ -31,6 +31,7 @@ export function Users() {
   const me = useLogin().name;
   const [asked, setAsked] = useState<{ what: "add" } | { what: "roles" | "remove"; user: UserRow }>();
   const [secret, setSecret] = useState<Secret>();
+  useFocusReturn({ opened: Boolean(asked ?? secret) });
   const close = () => setAsked(undefined);
   const link = (user: UserRow) =>
     change<OneTimeLink>("POST", `${pathOf(user)}/link`).then(
