@@ -101,7 +101,7 @@ async function questions(api, messages, metrics) {
     "search, common text": page("search=example.com"),
     "one message": async () => equal((await api(`/messages/${id}`)).state, "suspended"),
     flows: async () => equal((await api("/flows"))[0].suspended, suspended),
-    runs: async () => equal((await api("/flows/orders/runs")).length, FILES),
+    runs: async () => equal((await api("/flows/orders/runs")).at(-1).delivered, (messages * 0.9) / FILES),
     report: async () => {
       const rows = await api("/report?by=day&flow=orders");
       equal(
