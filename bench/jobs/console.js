@@ -14,7 +14,7 @@ const SMALL = 20_000;
 const FILES = 10;
 /** How many there are of each rare sort: more than a page. */
 const RARE = 60;
-const TIMINGS = 15;
+const TIMINGS = 31;
 const POLL_MS = 2000;
 const POLLED = ["/overview", "/messages/summary", "/flows", "/messages", "/report"];
 

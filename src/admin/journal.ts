@@ -64,7 +64,7 @@ async function* entriesOf(inspector: Inspector, sight: Sight, since: number, unt
 
 /** Of parcels of one batch. What retention has removed a moment ago is left out. */
 async function describe(inspector: Inspector, parcels: Parcel[], entries: Map<Parcel, JournalEntry[]>): Promise<void> {
-  const batch = await inspector.store.batch(parcels[0].flow, parcels[0].batch);
+  const batch = await inspector.batchAt(parcels[0].flow, parcels[0].batch);
   if (!batch) return;
   const indexes = [...new Set(parcels.flatMap(membersOf))].sort((a, b) => a - b);
   const ids = new Map((await idsIn(inspector, batch, indexes)).map((id, at) => [indexes[at], id]));

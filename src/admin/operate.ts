@@ -68,10 +68,12 @@ export async function operate(
   const outcome: Outcome = { count: 0, ids: [], skipped: 0 };
   const changes: Change[] = [];
   const flows = new Set<string>();
+  let weight = 0;
   const commit = async () => {
     if (changes.length > 0) await inspector.store.commit(changes.splice(0));
     for (const flow of flows) running?.notice(flow);
     flows.clear();
+    weight = 0;
   };
   const states = filter.states ?? (action === "resume" && !filter.ids ? ["suspended" as const] : undefined);
   const foreseen = dryRun && !only && (await preview(inspector, action, { ...filter, states }));
@@ -84,9 +86,12 @@ export async function operate(
     outcome.skipped += found.length - done.ids.length;
     outcome.ids.push(...done.ids.slice(0, IDS_MAX - outcome.ids.length));
     if (dryRun) continue;
-    for (const change of done.changes) changes.push(change);
+    for (const change of done.changes) {
+      changes.push(change);
+      weight += change.op === "resumeParcels" ? change.ids.length : 1;
+    }
     flows.add(found[0].batch.flow);
-    if (changes.length >= CHANGES_MAX || action === "resubmit" || changes.at(-1)?.op === "setKeyed") await commit();
+    if (weight >= CHANGES_MAX || action === "resubmit" || changes.at(-1)?.op === "setKeyed") await commit();
   }
   await commit();
   return outcome;
@@ -159,27 +164,26 @@ function applies({ state, cause }: Standing, { states, code }: Filter): boolean 
 }
 
 const resume: Act = async (_, found, { filter, body }, at) => {
-  const changes: Change[] = [];
-  const ids = found.flatMap(({ id, index, standings }) => {
+  const parcels: Parcel[] = [];
+  const ids = found.flatMap(({ id, standings }) => {
     const suspended = standings.filter((standing) => standing.state === "suspended" && applies(standing, filter));
-    for (const { parcel } of suspended) {
-      const { key, detail } = parcel;
-      const repaired = body === undefined ? detail : { history: withHappening(detail, { at, event: "repaired" }) };
-      changes.push(
-        { op: "dropParcel", id: parcel.id },
-        addParcel(parcel, [index], at, {
-          // The store makes it due if it is the oldest of its key.
-          ...(key === undefined ? { state: "due", due: 0 } : { state: "held", key }),
-          detail: { history: withHappening(repaired, { at, event: "resumed" }) },
-          repair: body ?? parcel.repair,
-          payload: body === undefined ? parcel.payload : undefined,
-        }),
-      );
-    }
+    for (const { parcel } of suspended) parcels.push(parcel);
     return suspended.length > 0 ? id : [];
   });
-  return { ids, changes };
+  if (body !== undefined) return { ids, changes: parcels.flatMap((parcel) => repaired(parcel, body, at)) };
+  return { ids, changes: ids.length > 0 ? [{ op: "resumeParcels", ids: parcels.map(({ id }) => id), at }] : [] };
 };
+
+function repaired(parcel: Parcel, body: string, at: number): Change[] {
+  const { id, first, key, detail } = parcel;
+  const history = withHappening(
+    { history: withHappening(detail, { at, event: "repaired" }) },
+    { at, event: "resumed" },
+  );
+  // The store makes it due if it is the oldest of its key.
+  const standing = key === undefined ? { state: "due" as const, due: 0 } : { state: "held" as const, key };
+  return [{ op: "dropParcel", id }, addParcel(parcel, [first], at, { ...standing, detail: { history }, repair: body })];
+}
 
 const terminate: Act = async (inspector, found, { filter, dryRun }, at, running) => {
   const chosen: [Parcel, Found][] = [];

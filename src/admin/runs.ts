@@ -30,7 +30,7 @@ function rowOf(record: RunRecord, { at, ...counts } = newTally(), cancelled = re
   };
 }
 
-const counted = new WeakMap<FlowPlan, Map<number, { version: string; tallies: Promise<Tally[]> }>>();
+const counted = new WeakMap<FlowPlan, Map<number, { census: Census; version: string; tallies: Promise<Tally[]> }>>();
 
 /** A large run takes a while to count, and a console asks again and again. So it is counted only if it has changed. */
 async function talliesOf(store: Store, plan: FlowPlan, inputs: Inputs[], limit: number): Promise<Tally[]> {
@@ -41,8 +41,10 @@ async function talliesOf(store: Store, plan: FlowPlan, inputs: Inputs[], limit: 
   const last = known.get(limit);
   if (last?.version === version) return last.tallies;
   if (known.size >= LIMITS_KEPT) known.clear();
-  const tallies = new Census(store, route).count(inputs);
-  known.set(limit, { version, tallies });
+  // It remembers which messages came of which input.
+  const census = last?.census ?? new Census(store, route);
+  const tallies = census.count(inputs);
+  known.set(limit, { census, version, tallies });
   tallies.catch(() => known.delete(limit));
   return tallies;
 }

@@ -1,5 +1,6 @@
 import type { Problem } from "../message/errors.ts";
 import { membership, membersOf } from "../store/members.ts";
+import { HISTORY_MAX } from "../store/store.ts";
 import type { Batch, Change, Happening, NewParcel, Parcel, ParcelDetail, Store } from "../store/store.ts";
 import type { Job, Rerun } from "./job.ts";
 
@@ -29,9 +30,6 @@ export function takeOut({ id, first, count, members: before }: Parcel, indexes: 
   const kept = members[0] & 1 ? { first, members } : membership(membersOf({ first, members }));
   return { op: "shrinkParcel", id, ...kept, count: count - indexes.length };
 }
-
-// A message that is resumed in a loop must not grow without end.
-const HISTORY_MAX = 50;
 
 export function withHappening(detail: ParcelDetail | undefined, happening: Happening): Happening[] {
   return [...(detail?.history ?? []), happening].slice(-HISTORY_MAX);

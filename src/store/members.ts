@@ -1,5 +1,9 @@
+/** The members of every parcel of one message. Shared, because each array that goes to another thread is slow to copy. */
+export const JUST_ONE = Uint8Array.of(1);
+
 /** Packs rising indexes as a bitmap that starts at the first of them. */
 export function packMembers(indexes: ArrayLike<number>): Uint8Array {
+  if (indexes.length === 1) return JUST_ONE;
   const first = indexes[0];
   const bits = new Uint8Array(((indexes[indexes.length - 1] - first) >> 3) + 1);
   const unbroken = indexes[indexes.length - 1] - first === indexes.length - 1;

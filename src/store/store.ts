@@ -63,6 +63,9 @@ export interface Happening {
   error?: string;
 }
 
+// A message that is resumed in a loop must not grow without end.
+export const HISTORY_MAX = 50;
+
 export interface ParcelDetail {
   error?: string;
   remedy?: string;
@@ -143,6 +146,8 @@ export type Change =
   | { op: "shrinkParcel"; id: number; first: number; count: number; members: Uint8Array; forget?: boolean }
   | { op: "dropParcel"; id: number }
   | { op: "holdParcel"; id: number }
+  // Each that is suspended becomes due, or held if its key has an older one. Its history is all that is left of its detail.
+  | { op: "resumeParcels"; ids: number[]; at: number }
   | { op: "setPayload"; id: number; payload: Payload }
   | { op: "hasten"; flow: string; stage: string; due: number }
   // With `headOf`, the value is an object, and gains as `head` that of this log, as the changes before have left it.

@@ -14,7 +14,7 @@ import { groupBy } from "../../src/message/group.ts";
 import { URGENCY } from "../../src/store/findings.ts";
 import { hasMember, membersOf } from "../../src/store/members.ts";
 import { serveCalls, storeOf } from "../../src/store/sqlite/database.ts";
-import { isOpen, type Change, type Parcel, type Store } from "../../src/store/store.ts";
+import { HISTORY_MAX, isOpen, type Change, type Parcel, type Store } from "../../src/store/store.ts";
 import { Random } from "../simulation/random.ts";
 import { upTo } from "../support/cli.ts";
 import { checkCounts } from "./scan.ts";
@@ -81,6 +81,8 @@ class Shuffled {
 
   #move(parcel: Parcel): Change[] {
     if (!isOpen(parcel.state)) return [];
+    if (parcel.state === "suspended" && this.random.chance(0.3))
+      return [{ op: "resumeParcels", ids: [parcel.id], at: this.now }];
     if (parcel.key !== undefined && this.random.below(3) === 0) return [{ op: "holdParcel", id: parcel.id }];
     const leaving = membersOf(parcel).filter(() => this.random.below(2) === 0);
     const staying = membersOf(parcel).filter((index) => !leaving.includes(index));
@@ -266,4 +268,25 @@ test("a key is found alike before, while and after it is indexed, and its index 
   expect(rows("key_buckets")).toBeLessThan(buckets / 20);
   await store.commit([drop(7)]);
   expect([rows("shelves"), rows("key_buckets")]).toEqual([0, 0]);
+});
+
+test("a parcel that is resumed keeps the end of its history, and its place behind its key", async () => {
+  const store = storeOf(serveCalls(new Database(":memory:")));
+  const history = upTo(HISTORY_MAX).map((at) => ({ at, event: "suspended" as const, error: 'a "quoted" é' }));
+  const suspended = (index: number, length: number) =>
+    addParcel({ flow: "orders", stage: "crm", batch: 0 }, [index], 0, {
+      state: "suspended",
+      key: "A",
+      code: "http.422",
+      detail: { error: "refused", history: history.slice(0, length) },
+    });
+  await store.commit([suspended(0, HISTORY_MAX), suspended(1, 1)]);
+  await store.commit([{ op: "resumeParcels", ids: [1, 2], at: 99 }]);
+  const resumed = { at: 99, event: "resumed" };
+  expect(
+    (await store.parcels("orders", 0)).map(({ state, due, code, detail }) => ({ state, due, code, detail })),
+  ).toEqual([
+    { state: "due", due: 0, detail: { history: [...history.slice(1), resumed] } },
+    { state: "held", detail: { history: [history[0], resumed] } },
+  ]);
 });

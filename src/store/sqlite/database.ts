@@ -8,7 +8,7 @@ import { logReads } from "./log-reads.ts";
 import { LogWrites } from "./log-writes.ts";
 import { lots } from "./lots.ts";
 import { reads } from "./reads.ts";
-import { prepare } from "./schema.ts";
+import { LOG_BYTES, prepare } from "./schema.ts";
 import { diskSpool, MemorySpool, type Spool } from "./spool.ts";
 import { Sql } from "./sql.ts";
 import { stateReads } from "./state-reads.ts";
@@ -51,8 +51,10 @@ export function serveCalls(
     log.sync();
     return log;
   });
-  const slack = () =>
-    sql.value<number>("select freelist_count * page_size from pragma_freelist_count, pragma_page_size")!;
+  const bytesOf = (pages: string) =>
+    sql.value<number>(`select ${pages} * page_size from pragma_${pages}, pragma_page_size`)!;
+  const size = () => bytesOf("page_count");
+  let shrunk = false;
   const methods: { [M in Method]: (...args: Parameters<Store[M]>) => Awaited<ReturnType<Store[M]>> } = {
     ...logReads(sql, spool),
     ...reads(sql),
@@ -61,8 +63,9 @@ export function serveCalls(
     ...keyReads(sql),
     ...tallyReads(sql),
     lots: (query) => lots(sql, query),
-    slack,
+    slack: () => bytesOf("freelist_count"),
     commit(changes) {
+      const before = changes.some(({ op }) => op === "reclaim") ? size() : undefined;
       try {
         transaction.immediate(changes).tidy();
       } catch (error) {
@@ -71,8 +74,9 @@ export function serveCalls(
         checkpoint(db, "restart");
         transaction.immediate(changes).tidy();
       }
-      // Only a checkpoint makes the files smaller.
-      if (changes.some(({ op }) => op === "reclaim") && slack() === 0) checkpoint(db, "truncate");
+      // Only a checkpoint makes the file smaller. A log that need not grow is quicker to sync, so a large store keeps it.
+      if (before !== undefined && (shrunk || size() < before))
+        shrunk = !checkpoint(db, size() < LOG_BYTES ? "truncate" : "passive");
     },
     close: () => void db.close(),
   };
@@ -88,16 +92,19 @@ export function serveCalls(
   };
 }
 
-/** It waits for no reader, because a backup may read for minutes. The next one makes up for a failure. */
-function checkpoint(db: Database, mode: "restart" | "truncate"): void {
+/** False if it has left some of the log. It waits for no reader, because a backup may read for minutes. */
+function checkpoint(db: Database, mode: "passive" | "restart" | "truncate"): boolean {
   const patience = db.pragma("busy_timeout", { simple: true }) as number;
   db.pragma("busy_timeout = 0");
   try {
-    db.pragma(`wal_checkpoint(${mode})`);
+    const [{ busy, log, checkpointed }] = db.pragma(`wal_checkpoint(${mode})`) as Record<string, number>[];
+    return busy === 0 && log === checkpointed;
   } catch {
     // What is committed stands.
+    return false;
+  } finally {
+    db.pragma(`busy_timeout = ${patience}`);
   }
-  db.pragma(`busy_timeout = ${patience}`);
 }
 
 /** A `Store` whose every method goes through `call`. */

@@ -18,6 +18,11 @@ export function heapsOf(sql: Sql, log: string): Heap[] {
   return sql.rows<Heap>(`${HEAPS} and flow = ?`, log).map(withCode);
 }
 
+/** Whether anything at a stage is held behind its key. */
+export function holdsAny(sql: Sql, log: string, stage: string): boolean {
+  return sql.value("select 1 from heaps where (flow, stage, state) = (?, ?, 'held') and count > 0", log, stage) === 1;
+}
+
 /** Those of the batches from `low` to `high`. */
 export function pilesOf(sql: Sql, log: string, low: number, high = low): Pile[] {
   const read =
@@ -46,14 +51,19 @@ export function heapReads(sql: Sql) {
     return { ...heap, position, oldest: acceptanceOf(sql, heap.flow, segment).earliest, since: segment.at };
   }
 
-  function withFirst(heap: Heap): Backlog {
-    const { flow, stage, state, code = "" } = heap;
+  /** The batch and index of a heap's first message. */
+  function firstOf({ flow, stage, state, code = "" }: Heap): [batch: number, index: number] {
     const { batch, members } = sql.row<Pile>(
       `select batch, members from piles indexed by piles_by_kind
        where (flow, stage, state, code) = (?, ?, ?, ?) order by batch limit 1`,
       ...[flow, stage, state, code],
     )!;
-    const first = new Bitmap(members).lowest;
+    return [batch, new Bitmap(members).lowest];
+  }
+
+  function withFirst(heap: Heap): Backlog {
+    const { flow, stage, state } = heap;
+    const [batch, first] = firstOf(heap);
     const { at, remedy } = sql.row<{ at: number; remedy: string | null }>(
       `select at, detail ->> 'remedy' as remedy from parcels indexed by parcels_by_batch
        where flow = @flow and batch = @batch and ${SINGLE} in (@first, -1) and first = @first and stage = @stage and state = @state`,
@@ -104,6 +114,12 @@ export function heapReads(sql: Sql) {
       }
       return totals;
     },
+
+    frontier: (log: string, stages: string[]) =>
+      heapsOf(sql, log)
+        .filter(({ stage, state }) => stages.includes(stage) && (state === "ready" || state === "due"))
+        .map(firstOf)
+        .reduce((lowest, [batch, index]) => Math.min(lowest, batch + index), logState(sql, log).cursor),
 
     revision: (logs: string[]) =>
       logs.reduce((sum, log) => {

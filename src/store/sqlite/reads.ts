@@ -1,9 +1,9 @@
 import type { EndingQuery } from "../findings.ts";
-import { hasMember } from "../members.ts";
+import { hasMember, JUST_ONE } from "../members.ts";
 import { legLog } from "../names.ts";
 import { FLOW_STAGE } from "../store.ts";
 import type { Batch, BatchQuery, BatchRef, Parcel, Payload, SegmentHead } from "../store.ts";
-import { logState } from "./log-reads.ts";
+import { holdsAny } from "./heap-reads.ts";
 import { ENDED, SINGLE } from "./schema.ts";
 import type { Sql } from "./sql.ts";
 
@@ -12,6 +12,7 @@ type ParcelRow = Record<keyof Parcel, unknown>;
 function toParcel(row: ParcelRow): Parcel {
   for (const name of ["key", "due", "code", "payload", "repair"] as const) row[name] ??= undefined;
   row.detail = row.detail === null ? undefined : JSON.parse(row.detail as string);
+  if (row.count === 1) row.members = JUST_ONE;
   return row as Parcel;
 }
 
@@ -75,8 +76,8 @@ export function reads(sql: Sql) {
       sql
         .rows<ParcelRow>(
           `select * from parcels where flow = ? and batch = ?
-             and iif(code is null, state != 'passed' and not ${ENDED}, instr(lower(detail), ?))`,
-          ...[flow, batch, text],
+             and iif(code is null, state != 'passed' and not ${ENDED}, detail like ? escape '!')`,
+          ...[flow, batch, `%${text.replace(/[%_!]/g, "!$&")}%`],
         )
         .map(toParcel),
 
@@ -117,6 +118,7 @@ export function reads(sql: Sql) {
 
     due(flow: string, stage: string, now: number, count: number): { parcels: Parcel[]; next?: number } {
       const from = "from parcels indexed by parcels_due where flow = ? and stage = ? and state = 'due'";
+      const holds = holdsAny(sql, flow, stage);
       function* withFollowers(): Generator<ParcelRow> {
         for (const head of sql.each<ParcelRow>(
           `select * ${from} and due <= ? order by due, batch, first`,
@@ -126,7 +128,7 @@ export function reads(sql: Sql) {
         )) {
           const { key, batch, first } = head;
           yield head;
-          if (key === null) continue;
+          if (key === null || !holds) continue;
           const followers = sql.each<ParcelRow>(
             `select * from parcels indexed by parcels_by_key
              where flow = ? and stage = ? and key = ? and (batch, first) > (?, ?) order by batch, first`,
@@ -152,22 +154,6 @@ export function reads(sql: Sql) {
       const inBatch = `select * from parcels indexed by parcels_grouped_by_batch where ${those} and batch = ?`;
       return which.flatMap((batch) => sql.rows<ParcelRow>(inBatch, flow, stage, batch).map(toParcel));
     },
-
-    frontier: (flow: string, stages: string[]) =>
-      Math.min(
-        logState(sql, flow).cursor,
-        ...stages.flatMap((stage) =>
-          ["ready", "due"].map(
-            (state) =>
-              sql.value<number>(
-                `select min(batch + first) from parcels indexed by parcels_${state}
-                 where flow = ? and stage = ? and state = '${state}'`,
-                flow,
-                stage,
-              ) ?? Infinity,
-          ),
-        ),
-      ),
 
     heldKeys: (flow: string, stage: string, limit: number) =>
       sql.values<string>(

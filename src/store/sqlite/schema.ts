@@ -8,6 +8,9 @@ export const ENDED = "state in ('delivered', 'filtered', 'terminated', 'split', 
 /** The index of a parcel's only message, or -1. */
 export const SINGLE = "iif(count = 1, first, -1)";
 
+/** What the write-ahead log is cut back to. */
+export const LOG_BYTES = 64 * 2 ** 20;
+
 // Step N takes a store from format version N to N + 1. A released step is never changed.
 const MIGRATIONS = [
   `
@@ -154,7 +157,7 @@ export function prepare(db: Database): void {
   db.pragma("fullfsync = on");
   db.pragma("cache_size = -8192");
   db.pragma("wal_autocheckpoint = 4096");
-  db.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
+  db.pragma(`journal_size_limit = ${LOG_BYTES}`);
   if (version === FORMAT_VERSION) return;
   db.transaction(() => {
     const from = versionOf(db);
