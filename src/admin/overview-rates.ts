@@ -60,7 +60,13 @@ export class RateWatch {
     const own = [...flows.values()].filter(({ plan }) => isOwnFlow(plan));
     return {
       at: context.clock.now(),
-      counts: new Map(own.map(({ plan, counts, fedInside }) => [plan.name, { ...counts, fedInside }])),
+      counts: new Map(
+        own.map(({ plan, counts, fedInside }) => [
+          plan.name,
+          // A deploy sets fedInside back, but all that a subscriber gets is from inside anyway.
+          { ...counts, fedInside: plan.source.kind === "topic" ? counts.received : fedInside },
+        ]),
+      ),
     };
   }
 }

@@ -1,8 +1,8 @@
 import type { Alerts, OpenAlert } from "../../../src/admin/shapes/alerts.ts";
 import { useApi } from "./api.ts";
 
-export function useAlerts() {
-  return useApi<Alerts>("/alerts", undefined, 15_000);
+export function useAlerts(everyMs = 15_000) {
+  return useApi<Alerts>("/alerts", undefined, everyMs);
 }
 
 /** What is late or stalled. The other causes show in the overview, and sooner. */

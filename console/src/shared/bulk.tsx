@@ -6,10 +6,10 @@ import type { FilterQuery, Page, Row } from "../../../src/admin/shapes/messages.
 import type { Overview } from "../../../src/admin/shapes/overview.ts";
 import { ask, change, withQuery } from "./api.ts";
 import { Confirm } from "./confirm.tsx";
-import { addDrain, standing } from "./drains.ts";
+import { follow } from "./drains.ts";
 import { count, plural } from "./format.ts";
 import { messageHref, messagesHref } from "./links.ts";
-import { notify } from "./notify.ts";
+import { notify, notifyFailure } from "./notify.ts";
 import { usePreview } from "./preview.ts";
 import { Loaded } from "./states.tsx";
 import { Time } from "./time.tsx";
@@ -67,7 +67,7 @@ function Dialog({ action, filter, opened, onClose, onDone }: Props & { action: B
       danger={action === "terminate"}
       typed={action === "terminate" && total > 1 ? String(total) : undefined}
       disabled={total === 0}
-      onConfirm={() => give(action, preview.data!.filter).then(onDone)}
+      onConfirm={() => give(action, preview.data!.filter, total, onDone)}
     >
       <Loaded query={preview}>
         {({ skipped, sample }) => (
@@ -107,29 +107,16 @@ async function notAfterNow(until: string | undefined, signal: AbortSignal): Prom
   return until === undefined || Date.parse(until) > Date.parse(at) ? at : until;
 }
 
-async function give(action: BulkAction, filter: BulkFilter): Promise<Outcome> {
-  const followed = action !== "terminate" && !filter.ids;
-  const before = followed ? await ask<Overview>("GET", "/overview") : undefined;
-  const began = performance.now();
-  const outcome = await change<Outcome>("POST", `/messages/${action}`, { ...filter, all: true });
-  const concerned = before?.flows.filter(({ suspended }) => action === "resubmit" || suspended > 0) ?? [];
-  if (!before || action === "terminate" || outcome.count === 0) {
+/** Resolves once the dialog can close. An order that is followed goes on after that, as it may take minutes. */
+async function give(action: BulkAction, filter: BulkFilter, count: number, onDone: Props["onDone"]): Promise<void> {
+  const order = () => change<Outcome>("POST", `/messages/${action}`, { ...filter, all: true });
+  if (action === "terminate" || filter.ids) {
+    const outcome = await order();
     notify(`${WORDS[action].done} ${plural(outcome.count, "message")}.`);
-    return outcome;
+    return onDone?.(outcome);
   }
-  const place = {
-    flows: filter.flow ? [filter.flow] : concerned.map(({ flow }) => flow),
-    to: action === "resume" ? filter.to : undefined,
-  };
-  addDrain({
-    ...place,
-    id: began,
-    verb: WORDS[action].done,
-    count: outcome.count,
-    suspended: Math.max(0, standing(before, place).suspended - (action === "resume" ? outcome.count : 0)),
-    at: Date.parse(before.at) + performance.now() - began,
-  });
-  return outcome;
+  const before = await ask<Overview>("GET", "/overview");
+  follow(action, filter, count, before, order()).then(onDone, notifyFailure);
 }
 
 function Sample({ rows, total, filter }: { rows: Row[]; total: number; filter: FilterQuery }) {

@@ -1,17 +1,20 @@
 import { useSyncExternalStore } from "react";
+import type { Outcome } from "../../../src/admin/shapes/common.ts";
 import type { Overview } from "../../../src/admin/shapes/overview.ts";
 
 /** Messages that were resumed or resubmitted together, and are being worked off. */
 export interface Drain {
   id: number;
-  verb: "Resumed" | "Resubmitted";
+  action: "resume" | "resubmit";
   count: number;
   flows: string[];
   to?: string;
   /** How many stayed suspended there. Any more have failed again. */
   suspended: number;
-  /** By the hub's clock: an overview that is no newer does not know of them. */
-  at: number;
+  /** This and `given` are by the hub's clock. */
+  began: number;
+  /** When the order had reached the last of them. */
+  given?: number;
 }
 
 let drains: Drain[] = [];
@@ -22,8 +25,33 @@ function set(next: Drain[]): void {
   for (const listener of listeners) listener();
 }
 
-export const addDrain = (drain: Drain) => set([...drains, drain]);
-export const dropDrain = (drain: Drain) => set(drains.filter((other) => other !== drain));
+export function dropDrain(id: number): void {
+  set(drains.filter((drain) => drain.id !== id));
+}
+
+/** Has the shell show how an order gets on. `count` is the preview's. */
+export async function follow(
+  action: Drain["action"],
+  { flow, to }: { flow?: string; to?: string },
+  count: number,
+  before: Overview,
+  order: Promise<Outcome>,
+): Promise<Outcome> {
+  const id = performance.now();
+  const resumes = action === "resume";
+  const concerned = before.flows.filter(({ suspended }) => !resumes || suspended > 0);
+  const place = { flows: flow ? [flow] : concerned.map(({ flow }) => flow), to: resumes ? to : undefined };
+  const suspended = Math.max(0, standing(before, place).suspended - (resumes ? count : 0));
+  const began = Date.parse(before.at);
+  set([...drains, { ...place, id, action, count, suspended, began }]);
+  const outcome = await order.catch((error: unknown) => {
+    dropDrain(id);
+    throw error;
+  });
+  const given = began + performance.now() - id;
+  set(drains.map((drain) => (drain.id === id ? { ...drain, count: outcome.count, given } : drain)));
+  return outcome;
+}
 
 function subscribe(listener: () => void): () => void {
   listeners.add(listener);

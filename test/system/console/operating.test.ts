@@ -242,7 +242,7 @@ browserTest("the map keeps still, finds one flow among 200, and asks nothing whi
   const page = await openConsole(project, hub);
   await page.goto("/");
   await see(page, "Nothing has failed, but flow-177 is paused.");
-  await see(page, "These are 30 of 200 flows");
+  await see(page, "12 of 200 flows");
   const nodes = page.getByRole("list", { name: "Sources, flows and destinations" }).getByRole("listitem");
   const places = () => nodes.evaluateAll((all) => all.map((node) => node.getAttribute("style")));
   await page.getByRole("link", { name: "Flow flow-177" }).waitFor();

@@ -1,6 +1,5 @@
-import { Anchor, Group, Pagination, Paper, Table, Text, VisuallyHidden } from "@mantine/core";
+import { Anchor, Center, Group, Paper, Table, Text, VisuallyHidden } from "@mantine/core";
 import { SearchX, Workflow } from "lucide-react";
-import { useState } from "react";
 import { Link } from "wouter";
 import type { FlowRow } from "../../../../src/admin/shapes/flows.ts";
 import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
@@ -12,6 +11,7 @@ import { useFlowFilter } from "../../shared/flow-filter.tsx";
 import { rate } from "../../shared/format.ts";
 import { flowHref, messagesHref } from "../../shared/links.ts";
 import { Page, Sideways } from "../../shared/page.tsx";
+import { usePages } from "../../shared/pager.tsx";
 import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
 import { Empty, Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
@@ -47,9 +47,7 @@ export default function FlowsScreen() {
 function FlowTable({ flows }: { flows: LiveFlow[] }) {
   // It counts each flow's last run, so it is asked for far less often than the overview.
   const rows = new Map(useApi<FlowRow[]>("/flows", undefined, 15_000).data?.map((row) => [row.flow, row]));
-  const [wanted, setPage] = useState(1);
-  const pages = Math.ceil(flows.length / PAGE);
-  const page = Math.min(wanted, pages);
+  const { shown, pager } = usePages(flows, PAGE);
   return (
     <>
       <Paper withBorder>
@@ -70,16 +68,14 @@ function FlowTable({ flows }: { flows: LiveFlow[] }) {
               </Table.Tr>
             </Table.Thead>
             <Table.Tbody>
-              {flows.slice((page - 1) * PAGE, page * PAGE).map((flow) => (
+              {shown.map((flow) => (
                 <Row key={flow.flow} live={flow} row={rows.get(flow.flow)} />
               ))}
             </Table.Tbody>
           </Table>
         </Sideways>
       </Paper>
-      {pages > 1 && (
-        <Pagination total={pages} value={page} onChange={setPage} size="sm" withControls={false} mx="auto" />
-      )}
+      {pager && <Center>{pager}</Center>}
     </>
   );
 }

@@ -22,7 +22,7 @@ function tell(results: AlertTest): void {
 }
 
 export function AlertList() {
-  const query = useAlerts();
+  const query = useAlerts(5000);
   const { may } = useLogin();
   const test = useMutation({
     mutationFn: () => change<AlertTest>("POST", "/alerts/test"),

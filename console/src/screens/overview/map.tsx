@@ -1,12 +1,12 @@
-import { Anchor, Text } from "@mantine/core";
+import { Group, Text } from "@mantine/core";
 import { useElementSize } from "@mantine/hooks";
 import { SearchX, Workflow } from "lucide-react";
 import { useMemo, useState } from "react";
-import { Link } from "wouter";
 import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
 import { useFlowFilter } from "../../shared/flow-filter.tsx";
 import { count } from "../../shared/format.ts";
 import { Section } from "../../shared/page.tsx";
+import { usePages } from "../../shared/pager.tsx";
 import { Empty } from "../../shared/states.tsx";
 import { needsAttention } from "../../shared/trouble.ts";
 import { graphOf } from "./graph.ts";
@@ -15,15 +15,14 @@ import classes from "./map.module.css";
 import { MapNode } from "./node.tsx";
 
 // More than these make a wall of lines that tells nothing.
-const FLOWS_MAX = 30;
+const FLOWS_MAX = 12;
 const ZOOM_MIN = 0.85;
 
 export function FlowMap({ flows }: { flows: LiveFlow[] }) {
   const { found, controls } = useFlowFilter(flows);
-  const urgent = found.toSorted((a, b) => Number(needsAttention(b)) - Number(needsAttention(a)));
-  const kept = new Set(urgent.slice(0, FLOWS_MAX));
-  // In a long map, trouble must not be out of sight. A short one keeps its order, whatever happens.
-  const shown = found.length > FLOWS_MAX ? [...kept] : found;
+  // No trouble must be on a later page. A map that has only one keeps its order, whatever happens.
+  const urgentFirst = (a: LiveFlow, b: LiveFlow) => Number(needsAttention(b)) - Number(needsAttention(a));
+  const { shown, pager } = usePages(found.length > FLOWS_MAX ? found.toSorted(urgentFirst) : found, FLOWS_MAX);
   return (
     <Section title="Systems and flows" actions={controls}>
       {flows.length === 0 && (
@@ -33,15 +32,13 @@ export function FlowMap({ flows }: { flows: LiveFlow[] }) {
       )}
       {flows.length > 0 &&
         (shown.length > 0 ? <Drawing flows={shown} /> : <Empty icon={SearchX} title="No flow matches" />)}
-      {found.length > shown.length && (
-        <Text size="xs" c="dimmed" mt="xs">
-          These are {FLOWS_MAX} of {count(found.length)} flows, beginning with those that need attention. Filter by a
-          flow, system or topic, or see{" "}
-          <Anchor component={Link} href="/flows">
-            the whole list
-          </Anchor>
-          .
-        </Text>
+      {pager && (
+        <Group justify="space-between" mt="sm">
+          <Text size="xs" c="dimmed">
+            {shown.length} of {count(found.length)} flows. Those that need attention come first.
+          </Text>
+          {pager}
+        </Group>
       )}
     </Section>
   );

@@ -17,6 +17,9 @@ const KINDS: Record<string, string> = {
   query: "database",
 };
 
+// Of a longer path, the end tells more than the start.
+const TITLE_MAX = 20;
+
 interface Props {
   node: Node;
   box: Box;
@@ -91,7 +94,7 @@ function EndWords({ node: { title, kind, system, stops }, down }: { node: Node; 
   return (
     <>
       <div className={classes.title} title={title}>
-        {title}
+        {kind === "file" && title.length > TITLE_MAX ? title.replace(/^.*(?=\/)/, "…") : title}
       </div>
       {kind !== "topic" && (
         <div className={classes.note}>

@@ -58,7 +58,8 @@ export function Waiting({ groups, overview, give }: { groups: Group[]; overview:
                 <Time at={group.oldest} />
               </Table.Td>
               <Table.Td ta="right">
-                {may("operate") && (
+                {/* With neither, no filter tells them from the rest of the flow. */}
+                {may("operate") && (group.to ?? group.code) && (
                   <Button
                     size="compact-xs"
                     variant="subtle"
