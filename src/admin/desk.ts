@@ -1,11 +1,13 @@
 import type { Hub } from "../engine/hub.ts";
 import type { Stage } from "../engine/stage.ts";
+import { MASK } from "../message/discreet.ts";
 import { flowOf } from "../store/names.ts";
 import type { Clock } from "../world/clock.ts";
 import { audited, type Actor } from "./access/audit.ts";
 import { control, type Control } from "./control.ts";
 import type { Host } from "./host.ts";
 import { Inspector } from "./inspector.ts";
+import { Sight } from "./masking/sight.ts";
 import { operate, type Order, type Outcome, type Place, type Running } from "./operate.ts";
 import type { ReleaseOrder, Site } from "./releases/deploy.ts";
 import type { Deployed } from "./shapes/releases.ts";
@@ -26,6 +28,10 @@ async function carryOut(
     : control(inspector, order, now, running));
   if (!by || order.dryRun) return outcome;
   const { count } = outcome;
+  const sight = new Sight((await inspector.processor())?.release, {});
+
+  const keyOf = ({ key, flow }: Order["filter"]) =>
+    key && (flow === undefined ? sight.hidesAnyKey : sight.hidesKey(flow)) ? MASK : key;
   const deed =
     "filter" in order
       ? {
@@ -34,6 +40,8 @@ async function carryOut(
           // What was searched for is a piece of a body.
           detail: {
             ...order.filter,
+            seeing: undefined,
+            key: keyOf(order.filter),
             search: order.filter.search && "(not kept)",
             ids: order.filter.ids?.slice(0, 100),
             count,

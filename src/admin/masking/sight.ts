@@ -44,6 +44,10 @@ export class Sight {
     return !this.#reveals && this.#others !== undefined;
   }
 
+  get hidesAnyKey(): boolean {
+    return this.unsure || [...this.#flows.keys()].some((flow) => this.hidesKey(flow));
+  }
+
   masks(flow: string): boolean {
     return this.#sensitivity(flow) !== undefined;
   }
