@@ -79,11 +79,14 @@ async function report(hub: Hub, options: Common, finished: boolean, log: (entry:
       .join(", "),
   );
   if (totals.suspended + totals.waiting === 0) return;
-  const [{ Inspector }, { summary }, { describeGroups }] = await Promise.all([
+  const [{ Inspector }, { summary }, { Sight }, { describeGroups }] = await Promise.all([
     import("../admin/inspector.ts"),
     import("../admin/list.ts"),
+    import("../admin/masking/sight.ts"),
     import("./describe.ts"),
   ]);
   const groups = await summary(new Inspector(store, async () => processor), {});
-  print(`\n${describeGroups(groups.filter(({ flow }) => flows.includes(flow)))}`);
+  const sight = new Sight(processor.release, { bodies: true });
+  const own = groups.filter(({ flow }) => flows.includes(flow)).map((group) => sight.row(group));
+  print(`\n${describeGroups(own)}`);
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { flow, ndjson, Project } from "../support/cli.ts";
-import { json } from "../support/api.ts";
-import { Service } from "../support/http.ts";
+import { flow, ndjson, Project } from "../../support/cli.ts";
+import { json } from "../../support/api.ts";
+import { Service } from "../../support/http.ts";
 
 const ORDERS = `
 objects:

@@ -18,6 +18,8 @@ objects:
   Person:
     key: ssn
     fields: { name: string, ssn: { type: string, sensitive: true } }
+alerts:
+  - { on: [suspended], after: 0s, to: { file: alerts.ndjson } }
 lookups:
   banks: { none: none }
 flows:
@@ -73,8 +75,8 @@ async function served() {
   );
   const project = new Project(PAYMENTS, FILES);
   project.env.BANK = bank.url;
-  await project.run();
-  return { bank, project, hub: await project.serve() };
+  const { stdout, stderr } = await project.cli("run");
+  return { bank, log: stdout + stderr, project, hub: await project.serve() };
 }
 
 /** Every answer that has to do with messages. */
@@ -85,8 +87,10 @@ async function everything(client: Client, ids: string[]): Promise<string[]> {
     "/overview",
     "/flows",
     "/flows/payments/runs",
+    "/overview/payments",
     "/alerts",
     "/journal",
+    "/audit",
   ];
   for (const id of ids) {
     const { stages, deliveries } = (await client.get(`/messages/${id}`)).body;
@@ -104,23 +108,25 @@ async function everything(client: Client, ids: string[]): Promise<string[]> {
 }
 
 test("no answer and no command gives a sensitive value, or any content, to whoever may not see it", async () => {
-  const { project, hub } = await served();
+  const { project, log, hub } = await served();
   const [all, masked, viewer] = await Promise.all([
     withToken(project, hub),
     withToken(project, hub, "admin"),
     withToken(project, hub, "operator"),
   ]);
-  const rows: any[] = (await all.get("/messages")).body.messages;
+  const rows: any[] = (await all.get("/messages")).body.messages.filter(({ flow }: any) => !/alert/.test(flow));
   const ids = rows.map(({ id }) => id);
   const idOf = (key: string) => rows.find((row) => row.key === key && row.flow === "payments").id;
   expect(rows).toHaveLength(16);
+  expect((await all.post("/messages/terminate", { key: "CANARY-9", state: "suspended" })).body.count).toBe(1);
 
   expect((await everything(all, ids)).filter((text) => SENSITIVE.test(text)).length).toBeGreaterThan(100);
   const seen = await everything(masked, ids);
   expect(seen.filter((text) => SENSITIVE.test(text))).toEqual([]);
   expect(seen.filter((text) => CONTENT.test(text)).length).toBeGreaterThan(100);
   expect((await everything(viewer, ids)).filter((text) => CONTENT.test(text))).toEqual([]);
-  expect(hub.output.stderr).not.toMatch(SENSITIVE);
+  expect(project.read("alerts.ndjson")).toContain("http.422");
+  expect(project.read("alerts.ndjson") + log + hub.output.stderr).not.toMatch(SENSITIVE);
 
   const refused = (await masked.get(`/messages/${idOf("refused")}`)).body;
   expect(JSON.parse(refused.stages[2].text)).toEqual({
