@@ -51,6 +51,10 @@ test("triggers that go missing stop the flow until it is restarted, and the copy
   expect(await project.json("capture", "list")).toMatchObject([{ flow: null, name, table: "item", state: "unused" }]);
   expect((await project.json("capture", "remove", name, "--dry-run")).removed).toHaveLength(4);
   expect((await project.json("capture", "remove", "follow")).removed).toHaveLength(4);
+  expect(await project.json("audit", "--action", "capture")).toMatchObject([
+    { action: "capture.remove", subject: "follow" },
+    { action: "capture.restart", subject: "follow" },
+  ]);
   expect(
     await db.sql(
       "select name from sqlite_master where name like '%' || 'crossdock_' || '%' and name not like '%ledger%'",
