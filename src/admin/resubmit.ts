@@ -2,7 +2,7 @@ import { copyOut, joinParts, partOfBody, partOfEnvelope, type PartWithData } fro
 import { messageId, newToken } from "../engine/ids.ts";
 import { replacedBy } from "../engine/renderer.ts";
 import { Handed, type Arrival, type Run } from "../engine/segment.ts";
-import { parseJson } from "../formats/json/parse.ts";
+import { parseRepair } from "../formats/json/repair.ts";
 import { HubError } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
 import { flowOf, stepOf } from "../store/names.ts";
@@ -74,7 +74,7 @@ async function copyOf(
   const processor = await inspector.processor();
   const { object } = envelope;
   const check = object === undefined ? undefined : processor?.program.checkers[object];
-  const body = parseJson(json, check && { objects: processor!.release.objects, object });
+  const body = parseRepair(json, envelope.body, check && { objects: processor!.release.objects, object });
   check?.(body);
   return partOfEnvelope({ ...envelope, body }, { context });
 }

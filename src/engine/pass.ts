@@ -1,5 +1,5 @@
 import type { Expectation } from "../formats/format.ts";
-import { parseJson } from "../formats/json/parse.ts";
+import { parseRepair } from "../formats/json/repair.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { copyBody, isCapturedDelete, type Draft } from "../message/message.ts";
 import type { Spelling } from "../objects/object.ts";
@@ -110,7 +110,7 @@ export class Pass {
 
   /** `object`: the one that is yet to be checked. Otherwise the repair is made what the body was. */
   #repair(message: Draft, json: string, object?: string): void {
-    message.body = parseJson(json, { ...this.#expectation, object: object ?? message.object });
+    message.body = parseRepair(json, message.body, { ...this.#expectation, object: object ?? message.object });
     if (object === undefined && message.object !== undefined) this.#checkers[message.object](message.body);
   }
 

@@ -34,7 +34,7 @@ flows:
             line: body.memo + " to " + body.iban.toLowerCase()
             bank: 'body.id === "unknown" ? lookup("banks", body.iban) : "ok"'
     to:
-      - { name: bank, http: "POST \${BANK}/pay/{{ body.account }}" }
+      - { name: bank, where: body.pay.gt(0), http: "POST \${BANK}/pay/{{ body.account }}" }
       - { name: sheet, file: out/a.csv, format: { type: csv, delimiter: ";", decimal: ",", encoding: utf-16le } }
       - { name: book, file: "out/{{ key }}.xlsx" }
       - { name: document, file: "out/{{ key }}.xml" }
@@ -55,7 +55,7 @@ const CONTENT = /canary|98765|sparrow/i;
 const FILES = {
   "in/a.csv": `id,Account No,salary,memo
 good,"DE&<CANARY"" é/1",98765.40,sparrow
-refused,DE CANARY 2,98765.41,sparrow
+refused,DE CANARY 2,98765.10,sparrow
 unknown,DE CANARY 3,98765.42,sparrow
 pattern,FR CANARY 4,98765.43,sparrow
 type,DE CANARY 5,98765x,sparrow
@@ -188,7 +188,7 @@ test("a repair keeps every digit, puts masked values back, and is audited withou
   expect((await masked.post(path, { body: draft.replace('"ok"', "12345678901234567890.125") })).body.count).toBe(1);
   await until(() => bank.calls.at(-1)!.text.includes("125"));
   expect(bank.calls.at(-1)!.text).toBe(
-    '{"id":"refused","account":"DE CANARY 2","pay":98765.41,"line":"sparrow to de canary 2","bank":12345678901234567890.125}',
+    '{"id":"refused","account":"DE CANARY 2","pay":98765.10,"line":"sparrow to de canary 2","bank":12345678901234567890.125}',
   );
   expect((await masked.post(path, { body: "{}" })).status).toBe(409);
   expect((await masked.get(`/messages/${id}`)).text).not.toMatch(SENSITIVE);

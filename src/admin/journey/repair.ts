@@ -1,6 +1,7 @@
 import { expectationOf } from "../../engine/renderer.ts";
 import { findLeg } from "../../engine/release.ts";
-import { parseJson } from "../../formats/json/parse.ts";
+import type { Arrival } from "../../engine/segment.ts";
+import { parseRepair } from "../../formats/json/repair.ts";
 import { JsonSyntax } from "../../formats/json/syntax.ts";
 import { stringifyJson } from "../../formats/json/write.ts";
 import { MASK } from "../../message/discreet.ts";
@@ -29,12 +30,12 @@ async function replaced(inspector: Inspector, story: Story, action: RepairAction
   const parcel = action === "resume" ? stop.parcels.find(({ state }) => state === "suspended") : undefined;
   const [run, message] = await readAt(inspector, id, stop);
   const leg = release && findLeg(release, stop.view.batch.flow);
-  const read = (json: string, object = message.object) =>
-    parseJson(json, release && expectationOf(release, { object }));
+  const read = (json: string, like: Pick<Arrival, "body" | "object">, object = like.object) =>
+    parseRepair(json, like.body, release && expectationOf(release, { object }));
   const repair = stop.parcels.find(({ stage }) => stage === FLOW_STAGE)?.repair;
-  if (repair !== undefined) message.body = read(repair, leg?.source.object);
+  if (repair !== undefined) message.body = read(repair, message, leg?.source.object);
   if (!parcel || parcel.stage === FLOW_STAGE) return [message.body, "the flow's steps"];
-  if (parcel.repair !== undefined) return [read(parcel.repair, end?.message.object), parcel.stage];
+  if (parcel.repair !== undefined) return [read(parcel.repair, end?.message ?? message), parcel.stage];
   if (end) return [end.message.body, parcel.stage];
   // The steps use what a rehearsal is not given. To repair is no mere look, and a resume would run them too.
   const program = (await inspector.processor())?.program;

@@ -8,7 +8,7 @@ import { REPLY_STAGE } from "../../engine/request-log.ts";
 import type { Pieces } from "../../engine/segment.ts";
 import { halfRange, HALVES } from "../../engine/target.ts";
 import type { FormatChoice } from "../../formats/format.ts";
-import { parseJson } from "../../formats/json/parse.ts";
+import { parseRepair } from "../../formats/json/repair.ts";
 import { loadCodec } from "../../formats/registry.ts";
 import { ROWS } from "../../formats/rows/cells.ts";
 import { writtenRow } from "../../formats/rows/reader.ts";
@@ -95,7 +95,7 @@ async function computed({ end, stages }: Course, parcel: Parcel, release: Releas
   const { value, problem, needs } = await rehearsal.run(async () => {
     message.body = copyBody(body);
     if (parcel.repair !== undefined) {
-      message.body = parseJson(parcel.repair, expectationOf(release, message));
+      message.body = parseRepair(parcel.repair, body, expectationOf(release, message));
       if (message.object !== undefined) rehearsal.program.checkers[message.object](message.body);
     }
     const mapped: unknown = await (program.map ? program.map(message) : message.body);

@@ -1,7 +1,7 @@
 import { findLeg, type Leg, type Release } from "../../engine/release.ts";
 import { expectationOf } from "../../engine/renderer.ts";
 import { Handed, type Arrival, type Pieces, type Run } from "../../engine/segment.ts";
-import { parseJson } from "../../formats/json/parse.ts";
+import { parseRepair } from "../../formats/json/repair.ts";
 import { HubError, type Problem } from "../../message/errors.ts";
 import { copyBody, END, type Headers } from "../../message/message.ts";
 import { flowOf, requestLog, stepOf } from "../../store/names.ts";
@@ -84,7 +84,7 @@ class Teller {
     const repair = parcels.find(({ stage }) => stage === FLOW_STAGE)?.repair;
     const object = leg?.source.object ?? message.object;
     if (repair !== undefined) {
-      message.body = parseJson(repair, this.#release && expectationOf(this.#release, { object }));
+      message.body = parseRepair(repair, message.body, this.#release && expectationOf(this.#release, { object }));
       this.#add({ kind: "repaired", outcome: "passed", stored: true }, run, message);
     }
     if (!leg || !rehearsal) {

@@ -24,7 +24,7 @@ const ICONS: Record<string, LucideIcon> = {
 
 /** A try that is due waits for its turn. */
 export function NextTry({ at }: { at: string }) {
-  return Date.parse(at) > Date.now() ? <Time at={at} /> : "at any moment";
+  return Date.parse(at) > Date.now() ? <Time at={at} /> : "now";
 }
 
 /** From receipt to each delivery, with the body of the stop that is chosen beside it. */
