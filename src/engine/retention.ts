@@ -1,6 +1,6 @@
 import { membership, membersOf } from "../store/members.ts";
-import { isOpen, type Batch, type Change, type Parcel, type Segment } from "../store/store.ts";
-import type { HubContext } from "./context.ts";
+import { isOpen, type Batch, type Change, type Parcel, type Segment, type Store } from "../store/store.ts";
+import { ScopedState, type HubContext } from "./context.ts";
 import { copyOut, joinParts, type PartWithData } from "./copy.ts";
 import { hashKeys, keyIn, packKeys } from "./keys.ts";
 import { findLeg } from "./release.ts";
@@ -16,6 +16,11 @@ const REWRITTEN_BYTES = 8 * 2 ** 20;
 const SLACK_BYTES = 2 ** 20;
 const ORIGINS_MAX = 4 * 2 ** 20;
 
+/** Retention has removed nothing that came at this time or later, however it has been set. */
+export async function removedBefore(store: Store): Promise<number> {
+  return (await new ScopedState(store, "retention").get<number>(["before"]))[0] ?? 0;
+}
+
 /**
  * Removes some of the messages that finished longer ago than the retention says, and gives their space back. False once
  * there is no more to do.
@@ -27,6 +32,8 @@ export async function sweep(hub: HubContext): Promise<boolean> {
   const old = await store.batchesUntouchedSince(cutoff, BATCHES_AT_ONCE);
   const changes: Change[] = [{ op: "expireState", now }];
   const unended = old.length > 0 ? await RequestLog.unended(store) : [];
+  if (old.length > 0 && cutoff > (await removedBefore(store)))
+    changes.push(new ScopedState(store, "retention").change(["before", cutoff]));
   let work = 0;
   for (const { flow, first } of old) {
     const [batch, parcels] = await Promise.all([store.batch(flow, first), store.parcels(flow, first)]);

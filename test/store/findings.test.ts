@@ -37,6 +37,7 @@ class Shuffled {
   readonly db = new Database(":memory:");
   readonly store: Store = storeOf(serveCalls(this.db));
   readonly random: Random;
+  readonly arrived = { received: 0, handed: 0 };
   now: number;
   #tokens = 0;
 
@@ -65,7 +66,10 @@ class Shuffled {
   #append(log: string): Change {
     const count = 1 + this.random.below(this.random.pick([2, 30]));
     const segment = { token: `t${this.#tokens++}`, count, parts: JSON.stringify([{ count, length: 0 }]) };
-    return { op: "append", log, at: this.now, segment: { ...segment, data: new Uint8Array() } };
+    const received = this.random.pick([count, count, 0]);
+    this.arrived.received += received;
+    this.arrived.handed += count - received;
+    return { op: "append", log, at: this.now, segment: { ...segment, data: new Uint8Array() }, received };
   }
 
   async #read(flow: string): Promise<Change[]> {
@@ -182,6 +186,9 @@ test("counts, pages, summaries and previews always equal a look at every message
       await shuffled.step();
       if (step % 5 > 0) continue;
       checkCounts(db);
+      const tallies = await store.tallies([0, Number.MAX_SAFE_INTEGER]);
+      for (const what of ["received", "handed"] as const)
+        expect(tallies.reduce((sum, row) => sum + row[what], 0)).toBe(shuffled.arrived[what]);
       const all = await shuffled.all();
       const [suspended, waiting] = (["suspended", "waiting"] as const).map(
         (state) => matching(all, { states: [state] }).length,

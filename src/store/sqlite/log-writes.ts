@@ -33,23 +33,12 @@ export class LogWrites {
         const { log, at, upload, share } = change;
         const { count, token, parts, data } = change.segment;
         const length = share ? this.#lengthOf(share) : data.length;
-        tallies.arrived(log, at, count, change.received ?? 0);
+        const { head } = logState(sql, log);
+        tallies.arriving(log, head, at, count, change.received ?? 0);
         return sql.run(
           `insert into segments (log, first, count, token, at, upload, shares, ranges, length, parts, data)
            values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-          ...[
-            log,
-            logState(sql, log).head,
-            count,
-            token,
-            at,
-            upload,
-            share?.token,
-            JSON.stringify(share?.ranges),
-            length,
-            parts,
-            data,
-          ],
+          ...[log, head, count, token, at, upload, share?.token, JSON.stringify(share?.ranges), length, parts, data],
         );
       }
       case "stage": {
@@ -65,12 +54,12 @@ export class LogWrites {
       case "publish": {
         const { log, at, upload } = change;
         const { head } = logState(sql, log);
-        sql.run(
+        const count = sql.value<number>("select total(count) from segments where log is null and upload = ?", upload)!;
+        tallies.arriving(log, head, at, count, count);
+        return sql.run(
           "update segments set log = ?, first = first + ?, at = ? where log is null and upload = ?",
           ...[log, head, at, upload],
         );
-        const count = logState(sql, log).head - head;
-        return tallies.arrived(log, at, count, count);
       }
       case "dropUpload":
         this.#released.add(change.upload);

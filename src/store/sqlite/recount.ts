@@ -15,6 +15,9 @@ export function recount(sql: Sql): void {
      from segments where log is not null`,
   );
   for (const { log, at, count, handed } of segments) tallies.arrived(log, at, count, handed ? 0 : count);
+  sql.run(`insert into cursors (log, position, tallied)
+    select log, 0, max(first + count) from segments where log is not null group by log
+    on conflict do update set tallied = excluded.tallied`);
   for (let after = 0; ;) {
     const batches = sql.rows<Pick<Batch, "flow" | "first" | "count"> & { id: number }>(
       "select id, flow, first, count from batches where id > ? order by id limit ?",

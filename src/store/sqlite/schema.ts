@@ -124,6 +124,7 @@ const MIGRATIONS = [
   create index batches_by_time on batches (flow, latest, first);
   alter table cursors add column latest integer not null default 0;
   alter table cursors add column skew integer not null default 0;  -- the most that a message is older than its batch's latest
+  alter table cursors add column tallied integer not null default 0;  -- the position from which the tallies lack the log's messages
 
   create table shelves (
     last integer primary key, after integer not null, buckets integer not null,

@@ -2,6 +2,7 @@ import { PERIOD_MS, TALLIES_KEPT_DAYS, type Tallies } from "../findings.ts";
 import { countBetween } from "../members.ts";
 import { flowOf, stepOf } from "../names.ts";
 import type { NewParcel } from "../store.ts";
+import { flowLogs, logState } from "./log-reads.ts";
 import type { Sql } from "./sql.ts";
 import { acceptanceOf, segmentsOf, type Acceptance } from "./times.ts";
 
@@ -9,6 +10,28 @@ type Row = Tallies & { period: number; flow: string };
 type Tallied = Pick<NewParcel, "flow" | "batch" | "first" | "count" | "members" | "state" | "at" | "detail">;
 /** Of some messages: the sum of the times from their acceptance until now, and the longest. */
 type Ages = { total: number; most: number };
+
+const UNTALLIED_MAX = 2048;
+
+/** A topic is no flow, and what comes to a later leg has been in the flow already. */
+function isTallied(log: string): boolean {
+  return flowOf(log) !== "" && stepOf(log) === "";
+}
+
+function talliedIn(sql: Sql, log: string): number {
+  return sql.value("select tallied from cursors where log = ?", log) ?? 0;
+}
+
+function untalliedIn(sql: Sql, log: string): { at: number; count: number }[] {
+  const read = `select min(at) as at, sum(count) as count from segments where log = ? and first >= ?
+    group by cast(at / ${PERIOD_MS} as integer)`;
+  return sql.rows(read, log, talliedIn(sql, log));
+}
+
+function newRow(period: number, flow: string): Row {
+  const ended = { delivered: 0, filtered: 0, suspended: 0, terminated: 0 };
+  return { period, flow, received: 0, handed: 0, ...ended, totalMs: 0, maxMs: 0 };
+}
 
 /** Adds what one transaction does to the tallies, with one write for each flow. */
 export class TallyWrites {
@@ -22,9 +45,29 @@ export class TallyWrites {
     this.#sql = sql;
   }
 
-  /** A topic is no flow, and what comes to a later leg has been in the flow already. */
+  /**
+   * Comes before the messages are put at `head`. A sender waits for this commit, so it writes no tally for a few that
+   * came from outside: their segments stand for them until the log is settled.
+   */
+  arriving(log: string, head: number, at: number, count: number, received: number): void {
+    if (!isTallied(log)) return;
+    if (received === count && head + count - talliedIn(this.#sql, log) <= UNTALLIED_MAX) return;
+    this.settle(log, head + count);
+    this.arrived(log, at, count, received);
+  }
+
+  /** Tallies the segments that stand for their messages. `head` is where those after this will begin. */
+  settle(log: string, head?: number): void {
+    if (!isTallied(log)) return;
+    for (const { at, count } of untalliedIn(this.#sql, log)) this.arrived(log, at, count, count);
+    this.#sql.run(
+      "insert into cursors (log, position, tallied) values (?, 0, ?) on conflict do update set tallied = excluded.tallied",
+      ...[log, head ?? logState(this.#sql, log).head],
+    );
+  }
+
   arrived(log: string, at: number, count: number, received: number): void {
-    if (count === 0 || flowOf(log) === "" || stepOf(log) !== "") return;
+    if (count === 0 || !isTallied(log)) return;
     const row = this.#row(log, at);
     row.received += received;
     row.handed += count - received;
@@ -77,12 +120,7 @@ export class TallyWrites {
   #row(log: string, at: number): Row {
     const [flow, period] = [flowOf(log), Math.floor(at / PERIOD_MS) * PERIOD_MS];
     const name = `${period} ${flow}`;
-    let row = this.#rows.get(name);
-    if (!row) {
-      const ended = { delivered: 0, filtered: 0, suspended: 0, terminated: 0 };
-      this.#rows.set(name, (row = { period, flow, received: 0, handed: 0, ...ended, totalMs: 0, maxMs: 0 }));
-    }
-    return row;
+    return this.#rows.get(name) ?? this.#rows.set(name, newRow(period, flow)).get(name)!;
   }
 
   #agesOf(parcel: Tallied): Ages {
@@ -112,15 +150,25 @@ export function expireTallies(sql: Sql, now: number): void {
 
 export function tallyReads(sql: Sql) {
   return {
-    tallies: (times: number[], flow?: string) =>
-      times.slice(1).flatMap((end, at) =>
-        sql.rows<Row>(
+    tallies(times: number[], flow?: string): Row[] {
+      const untallied = flowLogs(sql)
+        .filter(({ log }) => isTallied(log) && (flow ?? flowOf(log)) === flowOf(log))
+        .flatMap(({ log }) => untalliedIn(sql, log).map((some) => ({ ...some, flow: flowOf(log) })));
+      return times.slice(1).flatMap((end, place) => {
+        const start = times[place];
+        const rows = sql.rows<Row>(
           `select @start as period, flow, sum(received) as received, sum(handed) as handed, sum(delivered) as delivered,
              sum(filtered) as filtered, sum(suspended) as suspended, sum(terminated) as terminated,
              sum(total_ms) as totalMs, max(max_ms) as maxMs
            from tallies where period >= @start and period < @end and (@flow is null or flow = @flow) group by flow`,
-          { start: times[at], end, flow },
-        ),
-      ),
+          { start, end, flow },
+        );
+        for (const { flow, at, count } of untallied) {
+          if (at < start || at >= end) continue;
+          (rows.find((row) => row.flow === flow) ?? rows[rows.push(newRow(start, flow)) - 1]).received += count;
+        }
+        return rows.sort((a, b) => (a.flow < b.flow ? -1 : 1));
+      });
+    },
   };
 }

@@ -26,7 +26,7 @@ export function passBatch(sql: Sql, { flow, first, count, segments }: Omit<Batch
     latest = Math.max(latest, segment.at);
   }
   return sql.value<number>(
-    `insert into cursors values (@flow, @end, @latest, @latest - @earliest) on conflict do update
+    `insert into cursors (log, position, latest, skew) values (@flow, @end, @latest, @latest - @earliest) on conflict do update
      set position = max(position, @end), latest = max(latest, @latest), skew = max(skew, max(latest, @latest) - @earliest)
      returning latest`,
     { flow, end: first + count, earliest, latest },

@@ -22,6 +22,8 @@ export function apply(sql: Sql, log: LogWrites, changes: Change[]): void {
       log.apply(change, tallies);
     } else if (isBatchChange(change)) {
       if (change.op === "dropBatch") log.drop(change.flow, change.first, change.count);
+      // Retention removes only what is in a batch, and so nothing that the tallies lack.
+      if (change.op === "addBatch") tallies.settle(change.batch.flow);
       applyBatch(sql, change);
     } else {
       applyOther(sql, change);
