@@ -8,7 +8,7 @@ import { Demo } from "./demo/hub.js";
 import { root } from "./shared.js";
 
 const [folder] = process.argv.slice(2);
-const WIDE = { width: 1280, height: 800 };
+const WIDE = { width: 1280, height: 830 };
 const LOOKS = {
   light: { colorScheme: "light", viewport: WIDE },
   dark: { colorScheme: "dark", viewport: WIDE },
@@ -36,6 +36,7 @@ async function shoot(page, address, path, whole) {
   // Playwright's own fullPage would cut the navigation off at the window's height.
   if (whole)
     await page.setViewportSize({ ...window, height: await page.evaluate("document.documentElement.scrollHeight") });
+  await sleep(300);
   await page.screenshot({ path });
   await page.setViewportSize(window);
   console.log(path);

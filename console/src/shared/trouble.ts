@@ -1,4 +1,4 @@
-import type { LiveFlow, Overview, Stop, Trouble } from "../../../src/admin/shapes/overview.ts";
+import type { End, LiveFlow, Overview, Stop, Trouble } from "../../../src/admin/shapes/overview.ts";
 
 /** One thing that is down, with all that it holds up. */
 export interface Outage {
@@ -10,6 +10,16 @@ export interface Outage {
   places: { flow: LiveFlow; stop?: Stop; trouble: Trouble }[];
 }
 
+/** What a stop's trouble is with: not a backup, and of several calls it is not known which. */
+export function culpritOf({ role, ends }: Stop): End | undefined {
+  return role === "step" && ends.length > 1 ? undefined : ends[0];
+}
+
+/** The flow that is so named, or whose `onComplete` is. */
+export function ownerOf({ flows }: Overview, name: string): LiveFlow | undefined {
+  return flows.find(({ flow, stops }) => flow === name || stops.some((stop) => stop.flow === name));
+}
+
 /** A system that ten flows use is down once, not ten times. */
 export function outagesOf({ flows }: Overview): Outage[] {
   const places = flows.flatMap((flow): Outage["places"] => [
@@ -19,7 +29,7 @@ export function outagesOf({ flows }: Overview): Outage[] {
   const outages = new Map<string, Outage>();
   for (const place of places.sort((a, b) => a.trouble.since.localeCompare(b.trouble.since))) {
     const { flow, stop, trouble } = place;
-    const end = stop ? (stop.role !== "step" || stop.ends.length === 1 ? stop.ends[0] : null) : flow.source;
+    const end = stop ? culpritOf(stop) : flow.source;
     const name = end?.system ?? end?.name ?? stop?.to ?? flow.flow;
     const id = JSON.stringify([name, trouble.code]);
     if (!outages.has(id)) outages.set(id, { id, name, trouble, places: [] });

@@ -42,7 +42,7 @@ export function Controls({ flow, compact }: { flow: LiveFlow; compact?: boolean 
   );
   const shown = (wanted: Dialog) => ({ opened: dialog === wanted, onClose: () => setDialog(undefined) });
   return (
-    <Group gap={compact ? 2 : "xs"} wrap={compact ? "nowrap" : "wrap"} justify="flex-end">
+    <Group gap={compact ? 2 : "xs"} wrap={compact ? "nowrap" : "wrap"} justify={compact ? "flex-end" : undefined}>
       {!compact && <LogLevel flow={name} />}
       {runs && !compact && button("Cancel runs", Ban, () => setDialog("cancel"))}
       {runs && button("Run now", CirclePlay, () => setDialog("trigger"))}

@@ -12,7 +12,12 @@ import { NextTry } from "../../shared/next-try.tsx";
 import { Section } from "../../shared/page.tsx";
 import { Time } from "../../shared/time.tsx";
 
-const ROLES = { step: "Step", destination: "To", onComplete: "On complete" };
+const ROLES = { step: "At step", destination: "To", onComplete: "On complete" };
+
+/** A step is listed once already. It gets a row of its own if it calls something, or holds messages. */
+function isTelling({ role, ends, waiting, suspended }: Stop): boolean {
+  return role !== "step" || ends.length + waiting + suspended > 0;
+}
 
 /** A flow from its source to its destinations, with what stands at each. */
 export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["steps"] }) {
@@ -51,7 +56,7 @@ export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["step
               </div>
             ))}
           </Stage>
-          {stops.map((stop) => (
+          {stops.filter(isTelling).map((stop) => (
             <Stage
               key={`${stop.flow}\n${stop.to}`}
               role={ROLES[stop.role]}
@@ -72,7 +77,7 @@ export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["step
 
 function StopName({ stop: { to, role, ends } }: { stop: Stop }) {
   const [{ kind, name } = { kind: "", name: "" }, backup] = ends;
-  if (role === "step") return ends.length > 0 ? `${to}: ${ends.map((end) => end.name).join(", ")}` : to;
+  if (role === "step") return to;
   if (kind === "topic") return `topic ${name}`;
   if (kind !== "flow" && kind !== "trigger") return backup ? `${to}, or else ${backup.name}` : to;
   return (

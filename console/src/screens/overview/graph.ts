@@ -1,4 +1,5 @@
 import type { End, LiveFlow, Stop } from "../../../../src/admin/shapes/overview.ts";
+import { culpritOf } from "../../shared/trouble.ts";
 
 /** A flow, a topic, or something outside the hub. */
 export interface Node {
@@ -59,11 +60,13 @@ export function graphOf(flows: LiveFlow[]): Graph {
       link(source, own, false, stateOf(flow.trouble, flow.rates.received));
     }
     for (const stop of flow.stops) {
+      const culprit = culpritOf(stop);
       for (const target of new Set(stop.ends.map((end) => endNode(end, "out")))) {
-        target.stops.push(stop);
+        const trouble = culprit && endNode(culprit, "out") === target ? stop.trouble : null;
+        target.stops.push({ ...stop, trouble });
         const { received, delivered } = flow.rates;
         const rate = { step: received, destination: delivered, onComplete: 0 }[stop.role];
-        link(own, target, stop.role === "step", stateOf(stop.trouble, rate));
+        link(own, target, stop.role === "step", stateOf(trouble, rate));
       }
     }
   }

@@ -13,7 +13,7 @@ import { Page } from "../../shared/page.tsx";
 import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
 import { Empty, Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
-import { isDiskFull, outagesOf } from "../../shared/trouble.ts";
+import { isDiskFull, outagesOf, ownerOf } from "../../shared/trouble.ts";
 import { Cause, To } from "./cause.tsx";
 import { Down } from "./down.tsx";
 import { filterOf, Suspended, type Give } from "./suspended.tsx";
@@ -99,7 +99,12 @@ function Causes({ overview, groups, give }: { overview: Overview; groups: Messag
         </Cause>
       ))}
       {suspended.slice(0, shown).map((group) => (
-        <Suspended key={JSON.stringify(filterOf(group))} group={group} give={give} />
+        <Suspended
+          key={JSON.stringify(filterOf(group))}
+          group={group}
+          owner={ownerOf(overview, group.flow)?.flow}
+          give={give}
+        />
       ))}
       {suspended.length > shown && (
         <Button variant="default" onClick={() => setShown(shown + PAGE)}>

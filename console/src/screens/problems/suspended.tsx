@@ -18,7 +18,14 @@ export function filterOf({ state, flow, to, code }: MessageGroup) {
 /** As in `map toInvoice, field total (crossdock.yaml:31): …`. */
 const PLACE = /\(([^()]+\.(?:ya?ml|[cm]?[jt]s)):(\d+)\):/;
 
-export function Suspended({ group, give }: { group: MessageGroup; give: Give }) {
+interface Props {
+  group: MessageGroup;
+  /** The flow to link to, if the project has one for it. */
+  owner?: string;
+  give: Give;
+}
+
+export function Suspended({ group, owner, give }: Props) {
   const { may } = useLogin();
   const { flow, to, code, example, error, remedy, oldest } = group;
   const filter = filterOf(group);
@@ -63,7 +70,7 @@ export function Suspended({ group, give }: { group: MessageGroup; give: Give }) 
           </To>
         )}
         <To href={messageHref(example)}>See an example</To>
-        <To href={flowHref(flow.replace(/\/onComplete$/, ""))}>See the flow</To>
+        {owner && <To href={flowHref(owner)}>See the flow</To>}
       </Group>
     </Cause>
   );
