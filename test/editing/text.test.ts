@@ -1,7 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse, parseDocument, visit } from "yaml";
-import { all, type Edit, move, prune, remove, rename, set, wrap } from "../../console/src/screens/project/text/edits.ts";
+import {
+  all,
+  type Edit,
+  move,
+  prune,
+  remove,
+  rename,
+  set,
+  wrap,
+} from "../../console/src/screens/project/text/edits.ts";
 import { merge } from "../../console/src/screens/project/text/merge.ts";
 import { type Path, readTree, type Tree, treeAt } from "../../console/src/screens/project/text/tree.ts";
 import { mapOf, Typed, type Value } from "../../console/src/screens/project/text/write.ts";
@@ -90,7 +99,26 @@ function pathsOf(tree: Tree, path: Path = []): Path[] {
   );
 }
 
-const awkward = ["007", "1.10", "null", "", " ", "!body.x", 'a ? "b" : \'c\'', "a, b", "x #y", "{{ key }}", "${A}", "*a", "- a", "a\nb\n", "a\n  b", "k:", "\\d+", "é\t😀"];
+const awkward = [
+  "007",
+  "1.10",
+  "null",
+  "",
+  " ",
+  "!body.x",
+  "a ? \"b\" : 'c'",
+  "a, b",
+  "x #y",
+  "{{ key }}",
+  "${A}",
+  "*a",
+  "- a",
+  "a\nb\n",
+  "a\n  b",
+  "k:",
+  "\\d+",
+  "é\t😀",
+];
 const words = fc.oneof(fc.constantFrom(...awkward), fc.string(), fc.string({ unit: "binary", maxLength: 4 }));
 const names = words.filter((name) => name !== "<<" && name !== "__proto__").map((name) => name.slice(0, 20));
 const { value: values } = fc.letrec<{ value: Value }>((tie) => ({
@@ -131,36 +159,42 @@ function perform({ verb, name, value }: any, data: any, path: Path): Edit | unde
 
 test("any edits give the data that was meant, and leave all other lines and comments as they were", () => {
   const sources = [PROJECT, PROJECT.replaceAll("\n", "\r\n"), PROJECT.trimEnd(), `\ufeff${PROJECT}`];
-  const property = fc.property(fc.constantFrom(...sources), fc.array(deeds, { minLength: 1, maxLength: 4 }), (source, list) => {
-    let text = source;
-    for (const deed of list) {
-      const root = readTree(text)!;
-      const paths = pathsOf(root);
-      const path = paths[deed.pick % paths.length];
-      const expected = dataOf(text);
-      const changed = perform(deed, expected, path)?.(text);
-      if (changed === undefined) continue;
-      expect(dataOf(changed)).toEqual(expected);
-      expect(changed).not.toMatch(source.includes("\r") ? /(?<!\r)\n/ : /\r/);
+  const property = fc.property(
+    fc.constantFrom(...sources),
+    fc.array(deeds, { minLength: 1, maxLength: 4 }),
+    (source, list) => {
+      let text = source;
+      for (const deed of list) {
+        const root = readTree(text)!;
+        const paths = pathsOf(root);
+        const path = paths[deed.pick % paths.length];
+        const expected = dataOf(text);
+        const changed = perform(deed, expected, path)?.(text);
+        if (changed === undefined) continue;
+        expect(dataOf(changed)).toEqual(expected);
+        expect(changed).not.toMatch(source.includes("\r") ? /(?<!\r)\n/ : /\r/);
 
-      const parent = treeAt(root, path.slice(0, -1))!;
-      const member = parent.members.find(({ key }) => key === path.at(-1))!;
-      const wide = deed.verb === "move" || (deed.verb === "remove" && parent.members.length === 1);
-      const [start, end] = wide ? [parent.start, parent.end] : [member.start, member.value.end];
-      const lines = text.split(/\r?\n/);
-      const [first, last] = [start, end].map((offset) => text.slice(0, offset).split("\n").length - 1);
-      const outside = lines.filter((_, index) => index < first - (deed.verb === "remove" ? 1 : 0) || index > last + 1);
-      const after = changed.split(/\r?\n/);
-      let at = 0;
-      for (const line of outside.filter((one) => !(wide && one.trim().startsWith("#"))))
-        expect((at = after.indexOf(line, at) + 1), `the line "${line}"`).toBeGreaterThan(0);
-      const drops = deed.verb === "remove" || (deed.verb === "set" && member.value.is !== "scalar");
-      const own = drops ? lines.slice(first, last + 1).join("\n") : "";
-      const kept = commentsOf(text).filter((comment) => !own.includes(`# ${comment}`));
-      for (const comment of kept) expect(changed).toContain(`# ${comment}`);
-      text = changed;
-    }
-  });
+        const parent = treeAt(root, path.slice(0, -1))!;
+        const member = parent.members.find(({ key }) => key === path.at(-1))!;
+        const wide = deed.verb === "move" || (deed.verb === "remove" && parent.members.length === 1);
+        const [start, end] = wide ? [parent.start, parent.end] : [member.start, member.value.end];
+        const lines = text.split(/\r?\n/);
+        const [first, last] = [start, end].map((offset) => text.slice(0, offset).split("\n").length - 1);
+        const outside = lines.filter(
+          (_, index) => index < first - (deed.verb === "remove" ? 1 : 0) || index > last + 1,
+        );
+        const after = changed.split(/\r?\n/);
+        let at = 0;
+        for (const line of outside.filter((one) => !(wide && one.trim().startsWith("#"))))
+          expect((at = after.indexOf(line, at) + 1), `the line "${line}"`).toBeGreaterThan(0);
+        const drops = deed.verb === "remove" || (deed.verb === "set" && member.value.is !== "scalar");
+        const own = drops ? lines.slice(first, last + 1).join("\n") : "";
+        const kept = commentsOf(text).filter((comment) => !own.includes(`# ${comment}`));
+        for (const comment of kept) expect(changed).toContain(`# ${comment}`);
+        text = changed;
+      }
+    },
+  );
   fc.assert(property, { seed: Number(process.env.SEED ?? 5), numRuns: Number(process.env.RUNS ?? 120) });
 }, 600_000);
 
@@ -173,14 +207,34 @@ describe("an edit writes what a person would", () => {
     ["a comma", "a: { b: x }\n", set(["a", "b"], 'f("x", 2)'), `a: { b: 'f("x", 2)' }\n`],
     ["its quotes", "a: 'x'\n", set(["a"], new Typed("y", "QUOTE_SINGLE")), "a: 'y'\n"],
     ["an anchor", "a: &n x\nb: *n\n", set(["a"], "y"), "a: &n y\nb: *n\n"],
-    ["an alias", "a: &n { x: 1, y: 02 }\nb: *n\n", set(["b", "x"], "3"), "a: &n { x: 1, y: 02 }\nb:\n  x: 3\n  y: 02\n"],
+    [
+      "an alias",
+      "a: &n { x: 1, y: 02 }\nb: *n\n",
+      set(["b", "x"], "3"),
+      "a: &n { x: 1, y: 02 }\nb:\n  x: 3\n  y: 02\n",
+    ],
     ["a merge", "a: &n { x: 1 }\nb: { <<: *n }\n", set(["b", "x"], "3"), "a: &n { x: 1 }\nb: { <<: *n, x: 3 }\n"],
     ["a block", "a: | # c\n    x\n\nb: 1\n", set(["a"], "x\ny\n"), "a: | # c\n    x\n    y\n\nb: 1\n"],
     ["an empty file", "# c", set(["a", "b"], "x"), "# c\na:\n  b: x\n"],
     ["wide indents", "a:\n    b: {}\n", set(["a", "b", "c"], "x"), "a:\n    b:\n        c: x\n"],
-    ["a section", "# top\n\n# f\nflows: {}\n", set(["systems", "a"], "x", order), "# top\n\nsystems:\n  a: x\n\n# f\nflows: {}\n"],
-    ["a long form", "a: string # c\n", all(wrap(["a"], "type"), set(["a", "min"], "1")), "a: { type: string, min: 1 } # c\n"],
-    ["a second item", "to: { a: 1 } # c\n", all(wrap(["to"], 0), set(["to", 1], mapOf(["b", "2"]))), "to:\n  - { a: 1 } # c\n  - { b: 2 }\n"],
+    [
+      "a section",
+      "# top\n\n# f\nflows: {}\n",
+      set(["systems", "a"], "x", order),
+      "# top\n\nsystems:\n  a: x\n\n# f\nflows: {}\n",
+    ],
+    [
+      "a long form",
+      "a: string # c\n",
+      all(wrap(["a"], "type"), set(["a", "min"], "1")),
+      "a: { type: string, min: 1 } # c\n",
+    ],
+    [
+      "a second item",
+      "to: { a: 1 } # c\n",
+      all(wrap(["to"], 0), set(["to", 1], mapOf(["b", "2"]))),
+      "to:\n  - { a: 1 } # c\n  - { b: 2 }\n",
+    ],
     ["a move", "s:\n  # one\n  - a # 1\n  - b\n", move(["s", 0], 1), "s:\n  - b\n  # one\n  - a # 1\n"],
     ["the last one", "a: 1\nb:\n  c:\n    - x\n", prune(["b", "c", 0], 0), "a: 1\n"],
   ])("%s", (_, before, edit, after) => expect(edit(before)).toBe(after));
@@ -192,8 +246,8 @@ describe("an edit writes what a person would", () => {
 
 test("a merge takes both sides' lines, and keeps both where they overlap", () => {
   const base = "a\nb\nc\nd\n";
-  expect(merge(base, "A\nb\nc\nd\n", "a\nB\nc\nd\ne\n").join("")).toBe("A\nB\nc\nd\ne\n");
-  expect(merge(base, "a\nX\nc\nd\n", "a\nX\nc\n").join("")).toBe("a\nX\nc\n");
+  expect(merge(base, "A\nb\nc\nd\n", "a\nB\nc\nd\ne\n")).toEqual(["", "A\n", "", "B\n", "c\nd\n", "e\n", ""]);
+  expect(merge(base, "a\nX\nc\nd\n", "a\nX\nc\n")).toEqual(["a\n", "X\n", "c\n", "", ""]);
   expect(merge(base, "a\nX\nc\nd\n", "a\nY\nZ\nd\n")).toEqual(["a\n", { mine: "X\nc\n", theirs: "Y\nZ\n" }, "d\n"]);
   expect(merge(base, `${base}x\n`, `${base}y\n`)).toEqual([base, { mine: "x\n", theirs: "y\n" }, ""]);
 });

@@ -5,6 +5,7 @@ import { journeyRoutes } from "./journey.ts";
 import { logRoutes } from "./logs.ts";
 import { messageRoutes } from "./messages.ts";
 import { overviewRoutes } from "./overview.ts";
+import { projectRoutes } from "./project.ts";
 import { releaseRoutes } from "./releases.ts";
 import { reportRoutes } from "./reports.ts";
 import type { Route } from "./route.ts";
@@ -21,6 +22,8 @@ export const routes: Record<string, Route[]> = {
   reports: reportRoutes,
 
   alerts: alertRoutes,
+
+  project: projectRoutes,
 
   releases: releaseRoutes,
 

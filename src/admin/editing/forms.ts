@@ -65,7 +65,9 @@ function groupOf(json: JsonSchema, given?: unknown): GroupForm {
     doc: json.description,
     options: Object.fromEntries(options) as GroupForm["options"],
     required,
-    usual: USUAL.filter((name) => name in properties),
+    usual: [...("key" in properties && "fields" in properties ? ["key"] : []), ...USUAL].filter(
+      (name) => name in properties,
+    ),
   };
 }
 

@@ -1,5 +1,5 @@
 import { loadProgram } from "../../engine/program.ts";
-import type { Release } from "../../engine/release.ts";
+import type { Program, Release } from "../../engine/release.ts";
 import { parseJson } from "../../formats/json/parse.ts";
 import { stringifyJson } from "../../formats/json/write.ts";
 import { HubError, messageOf, problemOf, quote } from "../../message/errors.ts";
@@ -73,9 +73,9 @@ function sampleOf(text: string, what: string): unknown {
 }
 
 /** Runs the project's code, which may fail with a secret in its words. */
-function run<T>(release: Release, work: (program: ReturnType<typeof loadProgram>) => T) {
+function run<T>(release: Release, work: (program: Program) => Promise<T>) {
   const redactor = new Redactor(release.secrets);
-  return limited(async () => work(loadProgram(release))).then(
+  return limited(() => work(loadProgram(release))).then(
     (value) => ({ value, redactor }),
     (error: unknown) => ({ problem: redactor.problem(problemOf(error, "map.failed")) }),
   );
@@ -102,7 +102,7 @@ async function prepare(root: string, { changes, folder }: Submission) {
   if (stale.length > 0 || (folder ?? reading.version) !== reading.version)
     throw conflict(stale.map(({ path }) => path));
   const edits = editsOf(reading, changes);
-  const result = await run((await loadDraft(reading, edits)).release, () => {});
+  const result = await run((await loadDraft(reading, edits)).release, async () => {});
   if ("problem" in result) throw new HubError(result.problem.code, result.problem.error, result.problem);
   return { edits, based: reading.snapshot };
 }

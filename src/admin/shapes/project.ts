@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { NOTE_MAX } from "../releases/note.ts";
 import { problem } from "./common.ts";
 
 const path = z.string().min(1).max(500).describe("From the project's folder.");
@@ -63,6 +64,6 @@ export const submission = draft.extend({
     .string()
     .optional()
     .describe("The folder's version as it was reviewed. If it has another, nothing is done."),
-  note: z.string().max(500).optional(),
+  note: z.string().max(NOTE_MAX).optional(),
 });
 export type Submission = z.infer<typeof submission>;

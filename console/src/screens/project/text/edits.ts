@@ -131,7 +131,8 @@ export function wrap(path: Path, key: string | 0): Edit {
       ? enlist(text, parent, member)
       : replace(text, parent, member, nested([key], valueOf(member.value))),
   );
-  return (text) => there(memberOf(treeAt(treeOf(text), path.slice(0, -1)), path.at(-1)!)?.inherited ? owning(path)(text) : text);
+  return (text) =>
+    there(memberOf(treeAt(treeOf(text), path.slice(0, -1)), path.at(-1)!)?.inherited ? owning(path)(text) : text);
 }
 
 export function all(...edits: Edit[]): Edit {

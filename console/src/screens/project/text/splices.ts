@@ -56,7 +56,8 @@ export function replace(source: string, parent: Tree, member: Member, value: Val
   // A block would swallow the indented comments that follow it.
   const swallows = rest.length > 0 && /^\s*\n +#/.test(text.slice(end));
   const written = swallows ? inlineText(value, false) : first;
-  const inner = member.value.style?.startsWith("BLOCK") && /\n( +)\S/.exec(source.slice(at, member.value.end))?.[1].length;
+  const inner =
+    member.value.style?.startsWith("BLOCK") && /\n( +)\S/.exec(source.slice(at, member.value.end))?.[1].length;
   const whole = swallows ? text : splice(text, end, end, below(source, rest, inner || column + step));
   const before = /[\s[,]/.test(text[at - 1]) ? "" : " ";
   return splice(whole, at, at, before + written + (text[at] === "#" ? " " : ""));
@@ -86,7 +87,12 @@ export function insert(text: string, parent: Tree, after: Member | undefined, ke
     // Comments at the very top are about the file.
     const above = withCommentsAbove(text, first.start);
     const at = above === 0 ? first.start : above;
-    return splice(text, at, at, lines[0] + below(text, [...lines.slice(1), ...gap], column) + lineEndOf(text) + " ".repeat(column));
+    return splice(
+      text,
+      at,
+      at,
+      lines[0] + below(text, [...lines.slice(1), ...gap], column) + lineEndOf(text) + " ".repeat(column),
+    );
   }
   const end = withCommentsBelow(text, after.value.end, column);
   return splice(text, end, end, below(text, [...gap, ...lines], column));

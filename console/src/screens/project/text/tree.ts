@@ -40,8 +40,19 @@ const scalar = (start: number, end: number, text = "", style: Scalar.Type = "PLA
   members: [],
 });
 
-/** Undefined if the text is not YAML. */
+const TREES_KEPT = 30;
+const trees = new Map<string, Tree | undefined>();
+
+/** Undefined if the text is not YAML. Each key that is typed has its file read several times, so trees are kept. */
 export function readTree(source: string): Tree | undefined {
+  const tree = trees.has(source) ? trees.get(source) : parseTree(source);
+  trees.delete(source);
+  trees.set(source, tree);
+  if (trees.size > TREES_KEPT) trees.delete(trees.keys().next().value!);
+  return tree;
+}
+
+function parseTree(source: string): Tree | undefined {
   const document = parseDocument(source, { keepSourceTokens: true, prettyErrors: false });
   if (document.errors.length > 0) return undefined;
   const anchors = new Map<string, Tree>();
@@ -113,6 +124,11 @@ export function memberOf(tree: Tree | undefined, key: string | number): Member |
 
 export function treeAt(tree: Tree | undefined, path: Path): Tree | undefined {
   return path.reduce((at, key) => memberOf(at, key)?.value, tree);
+}
+
+/** The text of the scalar at a path, or none. */
+export function textAt(tree: Tree | undefined, ...path: Path): string {
+  return treeAt(tree, path)?.text ?? "";
 }
 
 export function isEmpty(tree: Tree | undefined): boolean {

@@ -24,7 +24,8 @@ export function isCollection(value: Value): value is Value[] | Map<string, Value
 
 export function valueOf(tree: Tree): Value {
   if (tree.is === "list") return tree.members.map(({ value }) => valueOf(value));
-  if (tree.is === "map") return mapOf(...membersOf(tree).map(({ key, value }): [string, Value] => [`${key}`, valueOf(value)]));
+  if (tree.is === "map")
+    return mapOf(...membersOf(tree).map(({ key, value }): [string, Value] => [`${key}`, valueOf(value)]));
   return new Typed(tree.text, tree.style, true);
 }
 

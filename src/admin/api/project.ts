@@ -1,0 +1,56 @@
+import * as z from "zod";
+import type { Exchange } from "../../adapters/http/server.ts";
+import type { Host } from "../host.ts";
+import { checked, draft, folder, submission, trial, tried } from "../shapes/project.ts";
+import { deployed } from "../shapes/releases.ts";
+import { route } from "./route.ts";
+
+const editorIn = async (host: Host) => (await import("../editing/editor.ts")).editorOf(host);
+
+/** The console gives a request up when the next key is typed. */
+const awaited =
+  ({ response }: Exchange) =>
+  () =>
+    !response.destroyed;
+
+export const projectRoutes = [
+  route({
+    at: "GET /project",
+    summary: "Read the files in the project's folder, with typed secrets masked",
+    needs: ["deploy"],
+    answer: folder,
+    handle: async ({ host, office, exchange }) => (await editorIn(host)).read(office, awaited(exchange)),
+  }),
+  route({
+    at: "GET /project/forms",
+    summary: "Describe every option of a project, as the console's forms show it",
+    needs: ["deploy"],
+    answer: z.object({ project: z.unknown(), parts: z.record(z.string(), z.unknown()) }),
+    handle: async ({ host }) => (await editorIn(host)).forms(),
+  }),
+  route({
+    at: "POST /project/check",
+    summary: "Check and type-check the folder with these changes, and write nothing",
+    needs: ["deploy"],
+    body: draft,
+    answer: checked,
+    handle: async ({ host, office, body, exchange }) =>
+      (await editorIn(host)).check(office, body.changes, awaited(exchange)),
+  }),
+  route({
+    at: "POST /project/try",
+    summary: "Run a map, as it is with these changes, on a sample",
+    needs: ["deploy"],
+    body: trial,
+    answer: tried,
+    handle: async ({ host, office, body, exchange }) => (await editorIn(host)).tryMap(office, body, awaited(exchange)),
+  }),
+  route({
+    at: "POST /project/deploy",
+    summary: "Write these changes to the folder and deploy it, unless a file has changed meanwhile",
+    needs: ["deploy"],
+    body: submission,
+    answer: deployed,
+    handle: async ({ host, office, body }) => (await editorIn(host)).deploy(office, body),
+  }),
+];

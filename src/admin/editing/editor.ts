@@ -1,0 +1,91 @@
+import { HubError } from "../../message/errors.ts";
+import { audited } from "../access/audit.ts";
+import type { Host } from "../host.ts";
+import type { Office } from "../office.ts";
+import { deploy } from "../releases/deploy.ts";
+import { hashesOf, Releases, statusesOf } from "../releases/records.ts";
+import type { Forms } from "../shapes/forms.ts";
+import type { Checked, FileChange, Folder, Submission, Trial, Tried } from "../shapes/project.ts";
+import type { Deployed } from "../shapes/releases.ts";
+import { Apart } from "./apart.ts";
+import { textOf } from "./folder.ts";
+import { isWritable, save } from "./save.ts";
+
+/** Reading and trying happen with every pause in typing, so each is recorded once in this time. */
+const AUDIT_EVERY_MS = 15 * 60_000;
+
+const editors = new WeakMap<Host, Editor>();
+
+export function editorOf(host: Host): Editor {
+  return editors.get(host) ?? editors.set(host, new Editor()).get(host)!;
+}
+
+/** The hub's side of editing. It keeps no draft: each request brings its own. */
+export class Editor {
+  readonly #apart = new Apart();
+  readonly #recorded = new Map<string, number>();
+  #forms?: Forms;
+
+  async forms(): Promise<Forms> {
+    return (this.#forms ??= await this.#apart.do("forms", []));
+  }
+
+  async read(office: Office, wanted: () => boolean): Promise<Folder> {
+    await this.#record(office, "project.read");
+    const { files, version, masked } = await this.#apart.do("read", [office.root], wanted);
+    const releases = new Releases(office.store);
+    const current = await releases.current();
+    const paths = statusesOf(current?.files ?? {}, hashesOf(masked)).map(({ path }) => path);
+    const running = current && (await releases.files(current, paths));
+    const differences = paths.map((path) => {
+      const file = files.find((one) => one.path === path);
+      const before = running?.get(path);
+      return {
+        path,
+        running: before && (file || !masked.has(path)) ? textOf(before) : null,
+        folder: file?.text ?? null,
+      };
+    });
+    return { version, files, writable: isWritable(office.root), release: current?.release ?? null, differences };
+  }
+
+  check({ root }: Office, changes: FileChange[], wanted: () => boolean): Promise<Checked> {
+    return this.#apart.do("check", [root, changes], wanted);
+  }
+
+  async tryMap(office: Office, trial: Trial, wanted: () => boolean): Promise<Tried> {
+    await this.#record(office, "project.try", trial.map.slice(0, 200));
+    return this.#apart.do("tryMap", [office.root, trial], wanted);
+  }
+
+  async deploy(office: Office, submission: Submission): Promise<Deployed> {
+    const files = submission.changes.map(({ path }) => path);
+    try {
+      const { edits, based } = await this.#apart.do("prepare", [office.root, submission]);
+      const deployed = await deploy(office, {
+        edits,
+        note: submission.note,
+        save: () => save(office.root, edits, based),
+      });
+      if (files.length > 0) await this.#audit(office, "project.save", `release ${deployed.release}`, { files });
+      return deployed;
+    } catch (error) {
+      if (error instanceof HubError)
+        await this.#audit(office, "project.refused", undefined, { files, code: error.code });
+      throw error;
+    }
+  }
+
+  async #record(office: Office, action: string, subject?: string): Promise<void> {
+    const now = office.clock.now();
+    for (const [key, at] of this.#recorded) if (now - at > AUDIT_EVERY_MS) this.#recorded.delete(key);
+    const key = JSON.stringify([office.login.kind, office.login.name, action, subject]);
+    if (this.#recorded.has(key)) return;
+    this.#recorded.set(key, now);
+    await this.#audit(office, action, subject);
+  }
+
+  async #audit({ store, clock, login }: Office, action: string, subject?: string, detail?: Record<string, unknown>) {
+    await store.commit([audited(store, clock.now(), { by: login, action, subject, detail })]);
+  }
+}
