@@ -1,5 +1,6 @@
 import {
   ChartColumn,
+  FolderCog,
   History,
   LayoutDashboard,
   Mails,
@@ -52,6 +53,12 @@ export const screens: Screen[] = [
     component: lazy(() => import("../screens/reports/reports.tsx")),
     needs: "view",
     link: { label: "Reports", icon: ChartColumn, to: "/reports" },
+  },
+  {
+    path: "/project/*?",
+    component: lazy(() => import("../screens/project/project.tsx")),
+    needs: "deploy",
+    link: { label: "Project", icon: FolderCog, to: "/project" },
   },
   {
     path: "/releases",

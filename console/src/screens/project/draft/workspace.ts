@@ -95,3 +95,8 @@ export function useNewWorkspace(user: string, folder: Folder, forms: Forms) {
       shelf.put(withText(latest(), folder, file, text, settled)),
   };
 }
+
+/** The project's own options, as `alerts` and `limits`. */
+export function settingsOf(forms: Forms): string[] {
+  return Object.keys(forms.project.options).filter((name) => !sectionsOf(forms).includes(name));
+}
