@@ -1,5 +1,5 @@
 import { HubError } from "../../message/errors.ts";
-import { audited } from "../access/audit.ts";
+import { commitDeed } from "../access/audit.ts";
 import type { Host } from "../host.ts";
 import type { Office } from "../office.ts";
 import { deploy } from "../releases/deploy.ts";
@@ -67,11 +67,12 @@ export class Editor {
         note: submission.note,
         save: () => save(office.root, edits, based),
       });
-      if (files.length > 0) await this.#audit(office, "project.save", `release ${deployed.release}`, { files });
+      if (files.length > 0)
+        await commitDeed(office, { action: "project.save", subject: `release ${deployed.release}`, detail: { files } });
       return deployed;
     } catch (error) {
       if (error instanceof HubError)
-        await this.#audit(office, "project.refused", undefined, { files, code: error.code });
+        await commitDeed(office, { action: "project.refused", detail: { files, code: error.code } });
       throw error;
     }
   }
@@ -82,10 +83,6 @@ export class Editor {
     const key = JSON.stringify([office.login.kind, office.login.name, action, subject]);
     if (this.#recorded.has(key)) return;
     this.#recorded.set(key, now);
-    await this.#audit(office, action, subject);
-  }
-
-  async #audit({ store, clock, login }: Office, action: string, subject?: string, detail?: Record<string, unknown>) {
-    await store.commit([audited(store, clock.now(), { by: login, action, subject, detail })]);
+    await commitDeed(office, { action, subject });
   }
 }

@@ -22,7 +22,14 @@ function hunksOf(base: string[], changed: string, side: Hunk["side"]): Hunk[] {
     else at += value.length;
     if (removed) hunks.at(-1)!.to = at;
   }
-  return hunks;
+  return hunks.flatMap(byLine);
+}
+
+/** Lines that were changed one for one clash each alone, so that a choice about one does not undo its neighbour. */
+function byLine(hunk: Hunk): Hunk[] {
+  const { side, from, to, lines } = hunk;
+  if (lines.length !== to - from) return [hunk];
+  return lines.map((line, index) => ({ side, from: from + index, to: from + index + 1, lines: [line] }));
 }
 
 /** Lines that are added just where the other side changed some have no certain place. */
