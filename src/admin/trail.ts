@@ -1,11 +1,12 @@
 import { ENVELOPES, LF, type Envelope } from "../engine/envelope.ts";
 import { parseId, timeOf } from "../engine/ids.ts";
+import { removedBefore } from "../engine/retention.ts";
 import { Handed, type Run } from "../engine/segment.ts";
 import { bufferOf } from "../message/bytes.ts";
 import { HubError, quote } from "../message/errors.ts";
 import { hasMember } from "../store/members.ts";
 import { stepOf } from "../store/names.ts";
-import { OPEN_STATES, type Parcel, type SegmentHead } from "../store/store.ts";
+import type { Parcel } from "../store/store.ts";
 import type { Inspector } from "./inspector.ts";
 import { viewAt, type View } from "./view.ts";
 
@@ -99,33 +100,16 @@ export class Trail {
    */
   async #search(id: string): Promise<Stop | undefined> {
     const { store } = this.#inspector;
-    const later = (await store.logs()).filter(({ log }) => stepOf(log) !== "");
-    const made = parseId(id) ? timeOf(id) - CLOCK_SLACK_MS : NaN;
-    if (later.length === 0 || Number.isNaN(made)) return undefined;
-    const retentionMs = (await this.#inspector.processor())?.release.retentionMs ?? 0;
-    // If it was made in the future, this clock is not the one that retention went by.
-    const cutoff = made < Date.now() ? Date.now() - retentionMs : Infinity;
-    const among = async (heads: SegmentHead[]) => {
-      const tokens = heads.flatMap(({ token, at }) => (at >= made ? token : []));
-      return (await this.#among(tokens, id, (envelope) => envelope.id === id, 1))[0]?.stop;
-    };
-    for (const { log, head } of later) {
-      for (let from = await this.#positionAt(log, head, made); from < head;) {
+    const made = parseId(id) ? timeOf(id) - CLOCK_SLACK_MS : Infinity;
+    const cutoff = (await removedBefore(store)) + CLOCK_SLACK_MS;
+    for (const { log, head } of made < cutoff ? await store.logs() : []) {
+      for (let from = stepOf(log) === "" ? head : await this.#positionAt(log, head, made); from < head;) {
         const heads = (await store.heads(log, from, HEADS_AT_ONCE)).filter(({ at }) => at < cutoff);
-        const stop = await among(heads);
-        if (stop) return stop;
+        const tokens = heads.map(({ token }) => token);
+        const [found] = await this.#among(tokens, id, (envelope) => envelope.id === id, 1);
+        if (found) return found.stop;
         from = heads.length === 0 ? head : heads.at(-1)!.first + heads.at(-1)!.count;
       }
-    }
-    // Retention may have been shorter then, and what is unfinished must be found whatever it costs.
-    for (const { log, cursor } of later) {
-      const all = { after: 0, limit: Number.MAX_SAFE_INTEGER, flow: log, open: [...OPEN_STATES] };
-      for (const { first } of await store.batches(all)) {
-        const stop = await among((await store.batch(log, first))?.segments ?? []);
-        if (stop) return stop;
-      }
-      const stop = await among(await store.heads(log, cursor, Number.MAX_SAFE_INTEGER));
-      if (stop) return stop;
     }
     return undefined;
   }

@@ -41,7 +41,7 @@ flows:
       - { topic: paid }
   ledger:
     from: { topic: paid }
-    steps: [{ split: "[body.line]" }, { map: { fields: { text: body } } }]
+    steps: [{ split: "[body.line]" }, { map: { fields: { text: body, token: { value: "\${API_TOKEN}" } } } }]
     to: { file: out/ledger.ndjson }
   people:
     from: { file: people/*, object: Person }
@@ -74,7 +74,7 @@ async function served() {
       : 200,
   );
   const project = new Project(PAYMENTS, FILES);
-  project.env.BANK = bank.url;
+  project.env = { BANK: bank.url, API_TOKEN: "hush-hush-123" };
   const { stdout, stderr } = await project.cli("run");
   return { bank, log: stdout + stderr, project, hub: await project.serve() };
 }
@@ -120,7 +120,10 @@ test("no answer and no command gives a sensitive value, or any content, to whoev
   expect(rows).toHaveLength(16);
   expect((await all.post("/messages/terminate", { key: "CANARY-9", state: "suspended" })).body.count).toBe(1);
 
-  expect((await everything(all, ids)).filter((text) => SENSITIVE.test(text)).length).toBeGreaterThan(100);
+  const whole = await everything(all, ids);
+  expect(whole.filter((text) => SENSITIVE.test(text)).length).toBeGreaterThan(100);
+  expect(project.read("out/ledger.ndjson")).toContain("hush");
+  expect(whole.filter((text) => text.includes("hush"))).toEqual([]);
   const seen = await everything(masked, ids);
   expect(seen.filter((text) => SENSITIVE.test(text))).toEqual([]);
   expect(seen.filter((text) => CONTENT.test(text)).length).toBeGreaterThan(100);
