@@ -90,8 +90,23 @@ export class Lane {
     const { lots, next } = await this.lots();
     const chosen = await Promise.all(lots.map((lot) => this.#positionsIn(lot)));
     this.stretches = lots.flatMap((lot, at) => this.#stretchesOf(lot, chosen[at], whole));
-    if (this.stretches.length === 0) this.place = next;
-    else this.stretches.at(-1)!.end = next;
+    const last = this.stretches.at(-1);
+    if (!last) return void (this.place = next);
+    last.end = next;
+    const skimmed = chosen.every(({ length }) => length === 0) && (await this.#skim(next));
+    if (skimmed) Object.assign(last, { end: skimmed.place, at: skimmed.at });
+  }
+
+  /** Where a search finds nothing, the store goes on much faster by itself; but it reads what a sieve would not. */
+  async #skim(place: number) {
+    const { search: text, key, states, code, to } = this.#criteria;
+    if (text === undefined || (key ?? states ?? code ?? to) !== undefined) return undefined;
+    const { log, newest, from, before } = this.#query;
+    const rest = newest ? { from, before: place } : { from: place, before };
+    if (rest.from >= rest.before) return undefined;
+    // The next lots are those in which it stops.
+    this.#query.most = FIRST_READ;
+    return this.#inspector.store.skim({ log, newest, text, ...rest });
   }
 
   /** Up to `count` positions of its first stretch. */

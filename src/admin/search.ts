@@ -1,26 +1,13 @@
-import { isAscii } from "node:buffer";
 import { idIn } from "../engine/ids.ts";
 import { keyIn } from "../engine/keys.ts";
-import { bufferOf } from "../message/bytes.ts";
 import { Decimal } from "../message/decimal.ts";
 import { isFields } from "../message/message.ts";
 import { membersOf } from "../store/members.ts";
 import { flowOf } from "../store/names.ts";
+import { Sniffer } from "../store/sniffer.ts";
 import type { Inspector } from "./inspector.ts";
 import type { Sight } from "./masking/sight.ts";
 import type { Selection } from "./view.ts";
-
-// A shorter text, such as an order's number, would be in many ids by chance.
-const ID_PART_MIN = 9;
-
-/** Tells of bytes whether they may hold a text, far sooner than parsing them would. */
-function sniffer(needle: string): (bytes: Uint8Array) => boolean {
-  // No format escapes these characters, so the longest run of them must be there as it is.
-  const plain = needle.split(/[^\w .,:@-]/).reduce((longest, run) => (run.length > longest.length ? run : longest));
-  if (!/[a-z]/.test(plain)) return (bytes) => bufferOf(bytes).includes(plain, 0, "latin1");
-  const pattern = new RegExp(plain.replaceAll(".", "\\."), "i");
-  return (bytes) => pattern.test(bufferOf(bytes).toString("latin1"));
-}
 
 /** Those that have this text, in any letter case, in their id, key or error, or in a value of their body or headers. */
 export async function searchAmong(
@@ -32,24 +19,26 @@ export async function searchAmong(
   const { batch, indexes, unread } = selection;
   const flow = flowOf(batch.flow);
   const masked = sight && (!sight.bodies || sight.masks(flow)) ? sight : undefined;
-  const needle = text.toLowerCase();
-  const mayHold = sniffer(needle);
-  const isId = (id: string) => needle.length >= ID_PART_MIN && id.includes(needle);
-  const verbatim = isAscii(Buffer.from(needle)) && JSON.stringify(needle) === `"${needle}"`;
+  const sniffer = new Sniffer(text);
+  const { needle } = sniffer;
   const [runs, parcels] = await Promise.all([
     inspector.runs(batch, indexes[0], indexes.at(-1)),
-    unread ? [] : inspector.store.parcelsSaying(batch.flow, batch.first, verbatim ? needle : ""),
+    unread ? [] : inspector.store.parcelsSaying(batch.flow, batch.first, text),
   ]);
   const found = new Set<number>();
   let at = 0;
   for (const run of runs) {
     const first = run.position - batch.first;
     const inHeaders = holds(run.part.headers, needle);
-    const worthReading = inHeaders || mayHold(run.data);
+    const worthReading = inHeaders || sniffer.inBytes(run.data);
     for (; indexes[at] < first + run.part.count; at++) {
       if (indexes[at] < first || !worthReading) continue;
       const message = inHeaders && !masked ? undefined : run.open().message(indexes[at] - first);
-      if (!message || holds(masked ? masked.searchable(flow, message) : message.body, needle) || isId(message.id))
+      if (
+        !message ||
+        holds(masked ? masked.searchable(flow, message) : message.body, needle) ||
+        sniffer.inId(message.id)
+      )
         found.add(indexes[at]);
     }
   }
@@ -57,13 +46,12 @@ export async function searchAmong(
     const told = { flow, ...(await inspector.cause(parcel)) };
     if (holds((masked?.row(told) ?? told).error, needle)) for (const index of membersOf(parcel)) found.add(index);
   }
-  const inKeys = !masked?.hidesKey(flow) && mayHold(batch.keys);
-  const inIds =
-    needle.length >= ID_PART_MIN && batch.segments.some(({ token }) => token.includes(needle.split("-")[0]));
+  const inKeys = !masked?.hidesKey(flow) && sniffer.inBytes(batch.keys);
+  const inIds = batch.segments.some(({ token }) => sniffer.inToken(token));
   if (found.size === 0 && !inKeys && !inIds) return [];
   return indexes.filter(
     (index) =>
-      found.has(index) || (inKeys && holds(keyIn(batch, index), needle)) || (inIds && isId(idIn(batch, index))),
+      found.has(index) || (inKeys && holds(keyIn(batch, index), needle)) || (inIds && sniffer.inId(idIn(batch, index))),
   );
 }
 

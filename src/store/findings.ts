@@ -92,6 +92,8 @@ export interface LotQuery extends Sieve {
   most: { batches: number; messages: number };
 }
 
+export type SkimQuery = Pick<LotQuery, "log" | "from" | "before" | "newest"> & { text: string };
+
 /** Those that a sieve has chosen, of one batch or of some unread segments. */
 export interface Lot {
   /** The position of the index 0. */
@@ -152,8 +154,10 @@ export interface Findings {
   piles(log: string, from: number, to: number): Promise<Pile[]>;
   /** The parcels of a batch that hold any of these rising indexes. */
   parcelsOf(log: string, batch: number, indexes: number[]): Promise<Parcel[]>;
-  /** The parcels of a batch whose cause may have this text, given in ASCII's lower case. */
+  /** The parcels of a batch whose cause may have this text. */
   parcelsSaying(log: string, batch: number, text: string): Promise<Parcel[]>;
+  /** A place up to which no message can have the text, and the time there; nothing if the very next may. */
+  skim(query: SkimQuery): Promise<{ place: number; at: number } | undefined>;
   /** The batches that may hold a key with this hash; nothing if there are more than `limit`. */
   batchesWithKey(hash: Uint8Array, limit: number): Promise<Pick<Batch, "flow" | "first">[] | undefined>;
   /** Whether `nextShelf` has work to do. */

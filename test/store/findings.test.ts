@@ -7,6 +7,7 @@ import { pageOf, summary } from "../../src/admin/list.ts";
 import { select } from "../../src/admin/select.ts";
 import { STATES, type State } from "../../src/admin/states.ts";
 import { batchOf } from "../../src/engine/batch.ts";
+import { joinParts, partOfBody } from "../../src/engine/copy.ts";
 import { idIn, segmentOf } from "../../src/engine/ids.ts";
 import { hashKeys, keyIn, packKeys } from "../../src/engine/keys.ts";
 import { addParcel, keepOnly, type Standing } from "../../src/engine/parcels.ts";
@@ -22,7 +23,11 @@ import { checkCounts } from "./scan.ts";
 const FLOWS = ["orders", "returns", "stock"];
 const STAGES = ["crm", "erp a", "erp b"];
 const CODES = ["http.422", "http.500"];
-const KEYS = upTo(12).map(String);
+const KEYS = upTo(12).map((n) => `key-${n}`);
+
+function noteOf(id: string): string {
+  return `Größe "Note ${id}."`;
+}
 
 interface Known {
   id: string;
@@ -65,11 +70,12 @@ class Shuffled {
 
   #append(log: string): Change {
     const count = 1 + this.random.below(this.random.pick([2, 30]));
-    const segment = { token: `t${this.#tokens++}`, count, parts: JSON.stringify([{ count, length: 0 }]) };
+    const token = `t${this.#tokens++}`;
+    const parts = upTo(count).map((n) => partOfBody(JSON.stringify({ note: noteOf(`${token}-${n - 1}`) }), {}));
     const received = this.random.pick([count, count, 0]);
     this.arrived.received += received;
     this.arrived.handed += count - received;
-    return { op: "append", log, at: this.now, segment: { ...segment, data: new Uint8Array() }, received };
+    return { op: "append", log, at: this.now, segment: { token, ...joinParts(parts) }, received };
   }
 
   async #read(flow: string): Promise<Change[]> {
@@ -98,9 +104,11 @@ class Shuffled {
     const standings = upTo(1 + random.below(3)).map((): Standing => {
       const state = random.pick([...URGENCY, "passed" as const]);
       const failed = state === "suspended" || (["due", "terminated"].includes(state) && random.below(2) === 0);
+      const code = failed ? random.pick(CODES) : undefined;
       return {
         state,
-        code: failed ? random.pick(CODES) : undefined,
+        code,
+        detail: code === undefined ? undefined : { error: `refused by ${code}` },
         key: state === "held" ? random.pick(KEYS) : undefined,
       };
     });
@@ -177,7 +185,18 @@ function matching(
 
 const idsOf = (messages: { id: string }[]) => messages.map(({ id }) => id).sort();
 
-test("counts, pages, summaries and previews always equal a look at every message", async () => {
+async function allPages(inspector: Inspector, filter: Filter, newest: boolean, limit: number) {
+  const all: { id: string }[] = [];
+  for (let cursor: string | null | undefined; cursor !== null;) {
+    const { messages, next } = await pageOf(inspector, filter, { newest, limit, cursor });
+    expect(messages.length).toBeLessThanOrEqual(limit);
+    all.push(...messages);
+    cursor = next;
+  }
+  return all;
+}
+
+test("counts, pages, searches, summaries and previews always equal a look at every message", async () => {
   let matches = 0;
   for (const seed of upTo(Number(process.env.SEEDS ?? 12))) {
     const shuffled = new Shuffled(seed);
@@ -205,13 +224,7 @@ test("counts, pages, summaries and previews always equal a look at every message
       expect(idsOf(selected), told).toEqual(idsOf(wanted));
 
       const [newest, limit] = [random.below(2) === 0, 1 + random.below(40)];
-      const paged: { id: string }[] = [];
-      for (let cursor: string | null | undefined; cursor !== null;) {
-        const { messages, next } = await pageOf(inspector, filter, { newest, limit, cursor });
-        expect(messages.length).toBeLessThanOrEqual(limit);
-        paged.push(...messages);
-        cursor = next;
-      }
+      const paged = await allPages(inspector, filter, newest, limit);
       expect(idsOf(paged), told).toEqual(idsOf(wanted));
       for (const flow of FLOWS) {
         const own = wanted.filter((message) => message.flow === flow).map(({ id }) => id);
@@ -225,6 +238,23 @@ test("counts, pages, summaries and previews always equal a look at every message
         const criteria = { ...filter, standing: open?.filter((state) => filter.states?.includes(state) ?? true) };
         expect(await countOf(inspector, criteria), `${told} ${open?.join()}`).toBe(matching(all, criteria).length);
       }
+
+      const search = random.pick([
+        `NOTE ${random.pick(all)?.id}.`,
+        `ße "note t${random.below(20)}-`,
+        "nowhere",
+        "key-12",
+        "by HTTP.5",
+      ]);
+      const holding = matching(all, { flow: filter.flow }).filter(({ id, key, standings }) =>
+        [noteOf(id), key, ...standings.map(({ code }) => code?.startsWith("http") && `refused by ${code}`)].some(
+          (text) => text && text.toLowerCase().includes(search.toLowerCase()),
+        ),
+      );
+      expect(
+        idsOf(await allPages(inspector, { flow: filter.flow, search }, newest, limit)),
+        `${told} ${search}`,
+      ).toEqual(idsOf(holding));
 
       const states = filter.states ?? ["suspended", "waiting"];
       const groups: Record<string, number> = {};

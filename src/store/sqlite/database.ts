@@ -9,6 +9,7 @@ import { LogWrites } from "./log-writes.ts";
 import { lots } from "./lots.ts";
 import { reads } from "./reads.ts";
 import { LOG_BYTES, prepare } from "./schema.ts";
+import { skim } from "./skim.ts";
 import { diskSpool, MemorySpool, type Spool } from "./spool.ts";
 import { Sql } from "./sql.ts";
 import { stateReads } from "./state-reads.ts";
@@ -63,6 +64,7 @@ export function serveCalls(
     ...keyReads(sql),
     ...tallyReads(sql),
     lots: (query) => lots(sql, query),
+    skim: (query) => skim(sql, spool, query),
     slack: () => bytesOf("freelist_count"),
     commit(changes) {
       const before = changes.some(({ op }) => op === "reclaim") ? size() : undefined;

@@ -19,7 +19,7 @@ export function logNames(sql: Sql, after: string, before = "\u{10ffff}"): string
   return names;
 }
 
-type SegmentRow = Omit<Segment, "data"> & {
+export type SegmentRow = Omit<Segment, "data"> & {
   id: number;
   upload: string;
   start: number | null;
@@ -33,21 +33,21 @@ export function flowLogs(sql: Sql): LogState[] {
   return logNames(sql, topicLog("\u{10ffff}")).map((log) => logState(sql, log));
 }
 
+export function dataOf(sql: Sql, spool: Spool, { id, upload, start, length, shares, ranges }: SegmentRow): Uint8Array {
+  if (start !== null) return spool.read(upload, start, length);
+  if (shares === null) return sql.value<Buffer>("select data from segments where id = ?", id)!;
+  const whole = sql.value<Buffer>("select data from segments where token = ?", shares)!;
+  if (ranges === null) return whole;
+  const places = JSON.parse(ranges) as number[];
+  const data = Buffer.allocUnsafeSlow(length);
+  for (let at = 0, filled = 0; at < places.length; at += 2)
+    filled += whole.copy(data, filled, places[at], places[at + 1]);
+  free([whole]);
+  return data;
+}
+
 /** The methods of `Store` that read segments. */
 export function logReads(sql: Sql, spool: Spool) {
-  function dataOf({ id, upload, start, length, shares, ranges }: SegmentRow): Uint8Array {
-    if (start !== null) return spool.read(upload, start, length);
-    if (shares === null) return sql.value<Buffer>("select data from segments where id = ?", id)!;
-    const whole = sql.value<Buffer>("select data from segments where token = ?", shares)!;
-    if (ranges === null) return whole;
-    const places = JSON.parse(ranges) as number[];
-    const data = Buffer.allocUnsafeSlow(length);
-    for (let at = 0, filled = 0; at < places.length; at += 2)
-      filled += whole.copy(data, filled, places[at], places[at + 1]);
-    free([whole]);
-    return data;
-  }
-
   return {
     logs: () => flowLogs(sql),
     log: (log: string) => logState(sql, log),
@@ -65,7 +65,7 @@ export function logReads(sql: Sql, spool: Spool) {
         const { first, count, token, at, parts } = row;
         bytes -= row.length + parts.length;
         if (segments.length > 0 && (bytes < 0 || first + count > to)) break;
-        segments.push({ first, count, token, at, parts, data: dataOf(row) });
+        segments.push({ first, count, token, at, parts, data: dataOf(sql, spool, row) });
       }
       return segments;
     },

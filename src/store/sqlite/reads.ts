@@ -2,10 +2,14 @@ import type { EndingQuery } from "../findings.ts";
 import { hasMember, JUST_ONE } from "../members.ts";
 import { legLog } from "../names.ts";
 import { FLOW_STAGE } from "../store.ts";
+import { Sniffer } from "../sniffer.ts";
 import type { Batch, BatchQuery, BatchRef, Parcel, Payload, SegmentHead } from "../store.ts";
 import { holdsAny } from "./heap-reads.ts";
 import { ENDED, SINGLE } from "./schema.ts";
 import type { Sql } from "./sql.ts";
+
+/** Its cause may be `@like` that. An open parcel with no code has the cause of its stage, or of its key. */
+export const MAY_SAY = `iif(code is null, state != 'passed' and not ${ENDED}, detail like @like escape '!')`;
 
 type ParcelRow = Record<keyof Parcel, unknown>;
 
@@ -71,15 +75,10 @@ export function reads(sql: Sql) {
         .filter((parcel) => parcel.count === 1 || indexes.some((index) => hasMember(parcel, index)));
     },
 
-    // An open parcel with no code has the cause of its stage, or of its key.
-    parcelsSaying: (flow: string, batch: number, text: string) =>
-      sql
-        .rows<ParcelRow>(
-          `select * from parcels where flow = ? and batch = ?
-             and iif(code is null, state != 'passed' and not ${ENDED}, detail like ? escape '!')`,
-          ...[flow, batch, `%${text.replace(/[%_!]/g, "!$&")}%`],
-        )
-        .map(toParcel),
+    parcelsSaying(flow: string, batch: number, text: string): Parcel[] {
+      const read = `select * from parcels where flow = @flow and batch = @batch and ${MAY_SAY}`;
+      return sql.rows<ParcelRow>(read, { flow, batch, like: new Sniffer(text).like }).map(toParcel);
+    },
 
     endings: ({ after, until, flow }: EndingQuery) =>
       takeParcels(
