@@ -26,14 +26,12 @@ export function Controls({ flow, compact }: { flow: LiveFlow; compact?: boolean 
   if (!useLogin().may("operate")) return null;
 
   const paused = state === "paused";
-  const look: ButtonProps = compact
-    ? { size: "compact-xs", variant: "subtle", color: "gray" }
-    : { size: "xs", variant: "default" };
+  const look: ButtonProps = compact ? { size: "compact-xs", variant: "subtle", color: "gray" } : { variant: "default" };
   const button = (label: string, Icon: typeof Play, onClick: () => void, more?: ButtonProps) => (
     <Button
       {...look}
       {...more}
-      leftSection={<Icon size={13} />}
+      leftSection={<Icon size={compact ? 13 : 15} />}
       aria-label={compact ? `${label} ${name}` : undefined}
       onClick={onClick}
     >

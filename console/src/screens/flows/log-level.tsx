@@ -18,7 +18,7 @@ export function LogLevel({ flow }: { flow: string }) {
   return (
     <Menu position="bottom-end" withinPortal={false} withInitialFocusPlaceholder={false}>
       <Menu.Target>
-        <Button size="xs" variant={until ? "light" : "default"} leftSection={<ScrollText size={13} />}>
+        <Button variant={until ? "light" : "default"} leftSection={<ScrollText size={15} />}>
           {until ? (
             <span>
               Log: {level}, ends <Time at={until} />

@@ -35,7 +35,7 @@ export default function ProblemsScreen() {
       actions={
         may("operate") &&
         causes > 1 && (
-          <Button variant="default" size="xs" onClick={() => give("resume", { state: "suspended" })}>
+          <Button variant="default" onClick={() => give("resume", { state: "suspended" })}>
             Resume all
           </Button>
         )

@@ -31,9 +31,8 @@ export default function ReportsScreen() {
       component="a"
       href={withQuery(`/api${path}`, { ...query, format: "csv" })}
       download
-      size="xs"
       variant="default"
-      leftSection={<Download size={13} />}
+      leftSection={<Download size={15} />}
     >
       {label}
     </Button>

@@ -16,7 +16,7 @@ export interface Line {
 
 export function TotalsTable({ heading, lines }: { heading: string; lines: Line[] }) {
   return (
-    <Table miw={760} highlightOnHover>
+    <Table miw={900} highlightOnHover>
       <Table.Thead>
         <Table.Tr>
           <Table.Th>{heading}</Table.Th>
