@@ -122,7 +122,7 @@ async function install(site: Site, candidate: Candidate, options: DeployOptions)
     made,
     reloaded: !made && differs(site, project),
     serving: host !== undefined,
-    changes: dryRun ? changes : changes.map(({ before: _, after: __, ...counts }) => counts),
+    changes: dryRun ? changes : changes.map((file) => ({ ...file, before: undefined, after: undefined })),
     refusal: null,
     warnings,
   };
