@@ -1,6 +1,7 @@
 import { adapters } from "../adapters/registry.ts";
+import { callsOf, isByDesign } from "../engine/alerts/down.ts";
+import { callKey, callTroublesOf, type CallTrouble } from "../engine/call-health.ts";
 import { ScopedState, type HubContext } from "../engine/context.ts";
-import type { InvokeOptions } from "../engine/junctions/invoke.ts";
 import type { Outlet } from "../engine/outlet.ts";
 import type { EndpointPlan } from "../engine/release.ts";
 import type { RunningFlow } from "../engine/running-flow.ts";
@@ -27,21 +28,29 @@ import type { End, FlowDetail, LiveFlow, Overview, Stop, Trouble } from "./shape
 const NEXT_RUNS = 5;
 const EXPRESSIONS = ["filter", "split", "dedupe", "aggregate"];
 
-/** By flow. */
-type Backlogs = Map<string, Backlog[]>;
+interface Stored {
+  /** By flow. */
+  backlogs: Map<string, Backlog[]>;
+  /** By `callKey`. */
+  calls: Map<string, CallTrouble>;
+}
 
 /** How the hub stands, from its memory and the store's counters. Every open console asks for it again and again. */
 export async function overviewOf(host: Host, sight: Sight): Promise<Overview> {
   const { store } = host.hub.context;
-  const [rows, release] = await Promise.all([store.backlog(), currentRelease(store)]);
-  const backlogs = groupBy(rows, ({ flow }) => flowOf(flow));
+  const [rows, calls, release] = await Promise.all([
+    store.backlog(),
+    callTroublesOf(store).list<CallTrouble>(""),
+    currentRelease(store),
+  ]);
+  const stored = { backlogs: groupBy(rows, ({ flow }) => flowOf(flow)), calls: new Map(calls) };
   const { flows, context } = host.hub;
   const watch = ratesOf(host);
   const rates = watch.ofLate();
   const live = [...flows.values()]
     .filter(({ plan }) => isOwnFlow(plan))
     .map((flow) => ({
-      ...liveFlow(context, flow, flows.get(completionOf(flow.plan.name)), backlogs),
+      ...liveFlow(context, flow, flows.get(completionOf(flow.plan.name)), stored),
       rates: rates.get(flow.plan.name)!,
     }));
   for (const place of live.flatMap((flow) => [flow, ...flow.stops])) {
@@ -72,10 +81,10 @@ function liveFlow(
   hub: HubContext,
   { plan, inlet, outlets }: RunningFlow,
   completion: RunningFlow | undefined,
-  backlogs: Backlogs,
+  stored: Stored,
 ): Omit<LiveFlow, "rates"> {
   const { name, source, outline } = plan;
-  const own = [name, completionOf(name)].flatMap((flow) => backlogs.get(flow) ?? []);
+  const own = [name, completionOf(name)].flatMap((flow) => stored.backlogs.get(flow) ?? []);
   const failing = inlet.poller?.failing;
   return {
     flow: name,
@@ -91,21 +100,28 @@ function liveFlow(
     ),
     stops: [...outlets, ...(completion?.outlets ?? [])]
       .filter(({ plan }) => plan.kind !== "end")
-      .map((outlet) => stopOf(hub, outlet, backlogs)),
+      .map((outlet) => stopOf(hub, outlet, stored)),
   };
 }
 
-function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, backlogs: Backlogs): Stop {
-  const { trouble } = circuit.health;
+function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, { backlogs, calls }: Stored): Stop {
   const isStep = plan.next !== undefined;
-  const own = plan.kind === "invoke" ? (plan.options as InvokeOptions).calls : isStep ? [] : [plan];
+  const own = isStep ? callsOf(plan) : [plan];
+  const callTrouble = ({ name }: { name: string }) => calls.get(callKey(flow.name, name));
+  const failing = isStep ? own.find(callTrouble) : undefined;
+  const culprit = failing ?? (own.length === 1 ? own[0] : undefined);
+  const stored = isByDesign(circuit.health.trouble) ? undefined : circuit.health.trouble;
+  // Where nothing waits for a call, as in a flow that replies, only the call itself can tell.
+  const called = failing && { ...callTrouble(failing)!, error: `the last calls of ${failing.name} have failed` };
+  const trouble = stored ?? called;
   return {
     flow: flow.name,
     to: plan.name,
     role: isStep ? "step" : isOwnFlow(flow) ? "destination" : "onComplete",
     ends: own.flatMap((each) => [each, each.backup ?? []].flat()).map((each) => endOf(hub, each, each.name)),
     ...backlogOf(backlogs.get(flow.name)?.filter(({ stage }) => stage === plan.name) ?? [], "count"),
-    trouble: trouble ? troubleOf(trouble, trouble.since, circuit.until) : null,
+    trouble: trouble ? troubleOf(trouble, trouble.since, stored && circuit.until) : null,
+    culprit: trouble && culprit ? endOf(hub, culprit, culprit.name) : null,
   };
 }
 
@@ -115,8 +131,8 @@ function endOf({ redactor }: HubContext, { kind, options, systemName }: Endpoint
 }
 
 /** Without the destination's answer, which is not for every viewer. */
-function troubleOf({ code, error, remedy }: Problem, since: number, nextTry: number): Trouble {
-  return { code, error, remedy, since: isoTime(since), nextTry: isoTime(nextTry) };
+function troubleOf({ code, error, remedy }: Problem, since: number, nextTry?: number): Trouble {
+  return { code, error, remedy, since: isoTime(since), nextTry: nextTry === undefined ? null : isoTime(nextTry) };
 }
 
 export async function detailOf(host: Host, { rights }: Login, name: string): Promise<FlowDetail> {

@@ -32,16 +32,24 @@ flows:
   sales:
     from: { system: erp, query: "select :day as day" }
     to: { file: sales.ndjson }
+  quote:
+    from: { http: POST /quote }
+    steps:
+      - gather: { fine: { http: "POST \${HOOK_URL}" }, rates: { system: crm, http: GET /rates } }
+    reply: true
 `);
   const hook = await Service.start();
   project.env.HOOK_URL = `${hook.url}/hidden-path`;
   const hub = await project.serve();
   const [viewer, admin] = await Promise.all([withToken(project, hub, "viewer"), withToken(project, hub)]);
   await post(`${hub.url}/orders`, [...upTo(20).map((id) => ({ id, n: { value: id } })), { id: 0 }]);
+  for (const id of upTo(3)) await post(`${hub.url}/quote`, { id });
   const { text, body } = await until(async () => {
     const answer = await viewer.get("/overview");
-    const [, contacts, feed] = answer.body.flows;
-    return contacts.stops[0].trouble && contacts.waiting === 20 && feed.trouble ? answer : undefined;
+    const [, contacts, feed, , , quote] = answer.body.flows;
+    return contacts.stops[0].trouble && contacts.waiting === 20 && feed.trouble && quote.stops[0].trouble
+      ? answer
+      : undefined;
   });
   expect(text).not.toMatch(/typed-|hidden-path|its own words/);
   expect(overview.parse(body)).toMatchObject({
@@ -60,6 +68,10 @@ flows:
       { source: { name: `GET http://user@127.0.0.1:${crm.port}/feed` }, runs: true, trouble: { code: "http.401" } },
       { source: { kind: "query", system: "erp" }, params: [] },
       { params: [{ name: "day", required: true }] },
+      {
+        waiting: 0,
+        stops: [{ role: "step", culprit: { system: "crm" }, trouble: { code: "http.401", nextTry: null } }],
+      },
     ],
   });
   const { since, nextTry } = body.flows[2].trouble;
@@ -73,13 +85,13 @@ flows:
   expect(schedule.next.map((at: string) => at.slice(4))).toEqual(Array(5).fill("-12-31T17:00:00.000Z"));
   expect((await viewer.get("/overview/absent")).status).toBe(404);
 
-  // 21 in a step of five seconds: what a topic hands on is not received a second time.
+  // 24 in a step of five seconds: what a topic hands on is not received a second time.
   const { received } = await until(async () => {
     const { history } = (await viewer.get("/overview")).body;
     return history.received.some(Boolean) && history;
   });
   expect(Math.max(...received) * 5).toBeGreaterThan(10);
-  expect(Math.max(...received) * 5).toBeLessThan(22);
+  expect(Math.max(...received) * 5).toBeLessThan(25);
 });
 
 test.each([

@@ -1,4 +1,4 @@
-import type { End, LiveFlow, Overview, Stop, Trouble } from "../../../src/admin/shapes/overview.ts";
+import type { LiveFlow, Overview, Stop, Trouble } from "../../../src/admin/shapes/overview.ts";
 
 /** One thing that is down, with all that it holds up. */
 export interface Outage {
@@ -8,11 +8,6 @@ export interface Outage {
   trouble: Trouble;
   /** A place with no stop is the flow's source. */
   places: { flow: LiveFlow; stop?: Stop; trouble: Trouble }[];
-}
-
-/** What a stop's trouble is with: not a backup, and of several calls it is not known which. */
-export function culpritOf({ role, ends }: Stop): End | undefined {
-  return role === "step" && ends.length > 1 ? undefined : ends[0];
 }
 
 /** The flow that is so named, or whose `onComplete` is. */
@@ -29,7 +24,7 @@ export function outagesOf({ flows }: Overview): Outage[] {
   const outages = new Map<string, Outage>();
   for (const place of places.sort((a, b) => a.trouble.since.localeCompare(b.trouble.since))) {
     const { flow, stop, trouble } = place;
-    const end = stop ? culpritOf(stop) : flow.source;
+    const end = stop ? stop.culprit : flow.source;
     const name = end?.system ?? end?.name ?? stop?.to ?? flow.flow;
     const id = JSON.stringify([name, trouble.code]);
     if (!outages.has(id)) outages.set(id, { id, name, trouble, places: [] });

@@ -24,9 +24,10 @@ export function Shell() {
   const main = useRef<HTMLElement>(null);
   useDidUpdate(() => {
     close();
+    // As after loading a page, eye and keyboard go on from the top, unless the screen has placed the focus.
+    if (main.current!.contains(document.activeElement)) return;
     window.scrollTo(0, 0);
-    // As after loading a page, the keyboard goes on from the top of what is new, unless that has taken the focus.
-    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+    main.current!.focus({ preventScroll: true });
   }, [path]);
 
   return (

@@ -8,7 +8,10 @@ const end = z.object({
 });
 export type End = z.infer<typeof end>;
 
-const trouble = problem.extend({ since: time, nextTry: time });
+const trouble = problem.extend({
+  since: time,
+  nextTry: time.nullable().describe("Null if only the next message tries it."),
+});
 export type Trouble = z.infer<typeof trouble>;
 
 const backlog = z.object({
@@ -25,6 +28,7 @@ const stop = backlog.extend({
   role: z.enum(["step", "destination", "onComplete"]),
   ends: z.array(end).describe("What it sends to or calls."),
   trouble: trouble.nullable().describe("Why it is down."),
+  culprit: end.nullable().describe("Which of its ends is, if that is known."),
 });
 export type Stop = z.infer<typeof stop>;
 

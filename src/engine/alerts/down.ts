@@ -34,7 +34,7 @@ function systemOf({ kind, options, systemName }: EndpointPlan): string | undefin
   return systemName ?? /^(?:\w+ +)?https?:\/\/(?:[^/]*@)?([^/?#\s]+)/i.exec(target)?.[1].toLowerCase();
 }
 
-function callsOf({ kind, options }: DestinationPlan): CallPlan[] {
+export function callsOf({ kind, options }: DestinationPlan): CallPlan[] {
   return kind === "invoke" ? (options as InvokeOptions).calls : [];
 }
 

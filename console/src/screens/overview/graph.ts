@@ -1,5 +1,4 @@
 import type { End, LiveFlow, Stop } from "../../../../src/admin/shapes/overview.ts";
-import { culpritOf } from "../../shared/trouble.ts";
 
 /** A flow, a topic, or something outside the hub. */
 export interface Node {
@@ -60,7 +59,7 @@ export function graphOf(flows: LiveFlow[]): Graph {
       link(source, own, false, stateOf(flow.trouble, flow.rates.received));
     }
     for (const stop of flow.stops) {
-      const culprit = culpritOf(stop);
+      const { culprit } = stop;
       for (const target of new Set(stop.ends.map((end) => endNode(end, "out")))) {
         const trouble = culprit && endNode(culprit, "out") === target ? stop.trouble : null;
         target.stops.push({ ...stop, trouble });

@@ -12,12 +12,12 @@ const PLACES_MAX = 8;
 
 export function Down({ outage: { name, trouble, places }, groups }: { outage: Outage; groups: MessageGroup[] }) {
   const trying = places.filter(({ flow }) => flow.state !== "paused");
-  const [nextTry] = trying.map(({ trouble }) => trouble.nextTry).sort();
+  const [nextTry = null] = trying.flatMap(({ trouble }) => trouble.nextTry ?? []).sort();
   const sends = places.some(({ stop }) => stop);
   const waits = groups.find(
     ({ flow, to, code }) => code === trouble.code && places.some(({ stop }) => stop?.flow === flow && stop.to === to),
   );
-  const calm = sends ? "Its messages wait, and go on by themselves once it is back." : "";
+  const calm = sends && trouble.nextTry ? "Its messages wait, and go on by themselves once it is back." : "";
   return (
     <Cause
       icon={Unplug}
@@ -26,7 +26,8 @@ export function Down({ outage: { name, trouble, places }, groups }: { outage: Ou
         <>
           <Code>{trouble.code}</Code>
           <span>
-            Began <Time at={trouble.since} />, {nextTry ? <NextTry at={nextTry} /> : "and is not tried while paused"}
+            Began <Time at={trouble.since} />,{" "}
+            {trying.length > 0 ? <NextTry at={nextTry} /> : "and is not tried while paused"}
           </span>
         </>
       }
