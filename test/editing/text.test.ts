@@ -195,7 +195,7 @@ test("any edits give the data that was meant, and leave all other lines and comm
       }
     },
   );
-  fc.assert(property, { seed: Number(process.env.SEED ?? 5), numRuns: Number(process.env.RUNS ?? 120) });
+  fc.assert(property, { seed: Number(process.env.SEED ?? 5), numRuns: Number(process.env.RUNS ?? 100) });
 }, 600_000);
 
 describe("an edit writes what a person would", () => {

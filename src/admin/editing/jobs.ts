@@ -1,6 +1,6 @@
 import { loadProgram } from "../../engine/program.ts";
 import type { Program, Release } from "../../engine/release.ts";
-import { parseJson } from "../../formats/json/parse.ts";
+import { parseJson, type Declared } from "../../formats/json/parse.ts";
 import { stringifyJson } from "../../formats/json/write.ts";
 import { HubError, messageOf, problemOf, quote } from "../../message/errors.ts";
 import { isFields, type Headers } from "../../message/message.ts";
@@ -64,9 +64,9 @@ async function check(root: string, changes: FileChange[]): Promise<Checked> {
   return { faults: faults.map((fault) => placed(fault, reading, changes, edits)), folder: reading.version };
 }
 
-function sampleOf(text: string, what: string): unknown {
+function sampleOf(text: string, what: string, declared?: Declared): unknown {
   try {
-    return parseJson(text);
+    return parseJson(text, declared);
   } catch (error) {
     throw new HubError("api.invalid", `the sample's ${what} is not JSON: ${messageOf(error)}`);
   }
@@ -82,10 +82,12 @@ function run<T>(release: Release, work: (program: Program) => Promise<T>) {
 }
 
 async function tryMap(root: string, { changes, map, key, verb, ...sample }: Trial): Promise<Tried> {
-  const [body, headers] = [sampleOf(sample.body, "body"), sampleOf(sample.headers ?? "{}", "set of headers")];
-  if (!isFields(headers)) throw new HubError("api.invalid", "the sample's headers must be a JSON object");
   const { release } = await loadProject(root, { edits: editsOf(await readFolder(root), changes), standIns: true });
   if (!Object.hasOwn(release.maps, map)) throw new HubError("map.unknown", `there is no map ${quote(map)}`);
+  // As a source reads it, so that a declared decimal keeps its zeros.
+  const body = sampleOf(sample.body, "body", { objects: release.objects, object: release.maps[map].from });
+  const headers = sampleOf(sample.headers ?? "{}", "set of headers");
+  if (!isFields(headers)) throw new HubError("api.invalid", "the sample's headers must be a JSON object");
   const message = { id: "sample", body, headers: headers as Headers, key, verb };
   const result = await run(release, async ({ maps }) => stringifyJson(await maps[map](message), 2));
   if ("problem" in result) return result;

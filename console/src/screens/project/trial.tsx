@@ -9,7 +9,7 @@ import { Code } from "../../shared/code.tsx";
 import { useLogin } from "../../shared/login.ts";
 import { Section } from "../../shared/page.tsx";
 import { Failure } from "../../shared/states.tsx";
-import { PAUSE_MS } from "./draft/check.ts";
+import { pathOfLine, PAUSE_MS } from "./draft/check.ts";
 import { changesOf } from "./draft/draft.ts";
 import { useWorkspace } from "./draft/workspace.ts";
 import { ResultContext } from "./form/mapping.tsx";
@@ -62,6 +62,9 @@ export function WithTrial({ map, children }: { map: string; children: ReactNode 
   const { data, error } = trial;
   const busy = trial.isFetching || (paused !== wish && !isCode);
 
+  const [, file, line, text] = /\(([^()]+):(\d+)\): (.*)/s.exec(data?.problem?.error ?? "") ?? [];
+  const failure = file ? { path: pathOfLine(file, workspace.texts.get(file), Number(line)), text } : undefined;
+
   let result = <Code label="Result" language="json" value={data?.body ?? ""} minHeight="8rem" maxHeight="22rem" />;
   if (error instanceof Refusal && error.code === "project.invalid")
     result = (
@@ -89,7 +92,9 @@ export function WithTrial({ map, children }: { map: string; children: ReactNode 
   );
   return (
     <>
-      <ResultContext value={data?.body ? readTree(data.body) : undefined}>{children}</ResultContext>
+      <ResultContext value={{ result: data?.body && !error ? readTree(data.body) : undefined, failure }}>
+        {children}
+      </ResultContext>
       <Section title="Try it" about={sample.origin} actions={actions}>
         {loading.error && (
           <Text size="sm" c="red" mb="xs">

@@ -1,15 +1,23 @@
 import { javascript } from "@codemirror/lang-javascript";
 import { json } from "@codemirror/lang-json";
 import { yaml } from "@codemirror/lang-yaml";
-import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import { HighlightStyle, indentService, syntaxHighlighting } from "@codemirror/language";
 import type { Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
 export type Language = "yaml" | "json" | "typescript" | "plain";
 
+/** A new line goes on under the key above it, and further in if that key has no value yet. */
+const yamlIndent = indentService.of((context, position) => {
+  if (context.simulatedBreak === null) return undefined;
+  const { text } = context.lineAt(position, -1);
+  const opens = /(:|: [|>][+-]?)\s*(#.*)?$/.test(text);
+  return opens ? /^[ -]*/.exec(text)![0].length + context.unit : /^ */.exec(text)![0].length;
+});
+
 const LANGUAGES: Record<Language, () => Extension> = {
-  yaml,
+  yaml: () => [yaml(), yamlIndent],
   json,
   typescript: () => javascript({ typescript: true }),
   plain: () => [],

@@ -69,9 +69,10 @@ function Choice({ form, plain, ...spot }: FieldProps<ChoiceForm> & { plain?: boo
     if (one !== variant) sheet.set(spot.path, blankOf(one, forms));
     focusOn(spot.path);
   };
-  const tools = (
+  const offers = !(plain && tree?.text);
+  const tools = (offers || spot.tools) && (
     <>
-      {!(plain && tree?.text) && (
+      {offers && (
         <Menu position="bottom-end" shadow="md" returnFocus={false}>
           <Menu.Target>
             <Tool label={`Other forms of ${spot.label}`} icon={Shapes} />

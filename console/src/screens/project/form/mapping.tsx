@@ -7,14 +7,14 @@ import { all, type Order, remove, set } from "../text/edits.ts";
 import { keysOf, type Path, textAt, type Tree, treeAt } from "../text/tree.ts";
 import { mapOf, type Value } from "../text/write.ts";
 import classes from "./form.module.css";
-import { Block, Faults } from "./frame.tsx";
+import { Block, Faults, faultsAt } from "./frame.tsx";
 import { accessOf, bodyAt, fieldsOf, itemType, type ObjectField } from "./objects.ts";
 import { Adder, NameInput, Remove } from "./parts.tsx";
 import { EXPRESSION, Scalar, TEXT } from "./scalar.tsx";
 import { focusOn, marker, SheetContext, type Spot, useSheet } from "./sheet.ts";
 
-/** What the map gave for the sample. */
-export const ResultContext = createContext<Tree | undefined>(undefined);
+/** What the map gave for the sample, or why it failed, and at which field. */
+export const ResultContext = createContext<{ result?: Tree; failure?: { path: Path; text: string } }>({});
 
 const MODES: Record<string, { label: string; blank: Value }> = {
   expression: { label: "Expression", blank: "" },
@@ -46,7 +46,7 @@ export function Mapping({ doc, ...spot }: Spot & { doc?: string }) {
   const from = textAt(map, "from") || bodyAt(workspace, root, path);
   return (
     <Block {...spot} doc={doc}>
-      <Fields path={path} from={from} to={textAt(map, "to")} result={use(ResultContext)} />
+      <Fields path={path} from={from} to={textAt(map, "to")} result={use(ResultContext).result} />
     </Block>
   );
 }
@@ -121,6 +121,12 @@ function MapField({ path, target, from, result }: Omit<Between, "to"> & { path: 
       each && next.startsWith("each") ? new Map([...(blank as Map<string, Value>), ["each", each]]) : blank,
     );
   };
+  const { failure } = use(ResultContext);
+  const fails = String(failure?.path) === String(path) && faultsAt(sheet, path, true).length === 0 && (
+    <div className={classes.fault}>
+      <CornerDownRight size={12} /> <span>With the sample: {failure!.text}</span>
+    </div>
+  );
   const gives = result?.is === "scalar" && (
     <div className={classes.gives} title="What the sample gives">
       <CornerDownRight size={12} /> <span>{result.style === "PLAIN" ? result.text : JSON.stringify(result.text)}</span>
@@ -148,7 +154,7 @@ function MapField({ path, target, from, result }: Omit<Between, "to"> & { path: 
             frame="bare"
             optional={target !== undefined}
             body={from}
-            below={gives}
+            below={fails || gives}
           />
         )}
         {mode !== "expression" && <Faults path={path} />}
