@@ -300,6 +300,8 @@ test("a key is found alike before, while and after it is indexed, and its index 
 
   const buckets = rows("key_buckets");
   await store.commit(upTo(60).flatMap((number) => (number === 7 ? [] : drop(number))));
+  expect(await batchesWith("common")).toEqual([7]);
+  expect(rows("key_buckets")).toBe(0);
   await index();
   expect(await batchesWith("common")).toEqual([7]);
   expect(rows("key_buckets")).toBeLessThan(buckets / 20);

@@ -56,7 +56,10 @@ export function forgetKeys(sql: Sql, batch: number, left: Uint8Array = new Uint8
      where last = (select min(last) from shelves where last >= @batch) and after < @batch returning *`,
     { batch, lost },
   );
-  if (shelf?.live === 0) drop(sql, shelf.after, shelf.last);
+  if (!shelf || shelf.live > LOOSE_WEIGHT || shelf.live * 2 >= shelf.weight) return;
+  // So few are left that they are read as if they were loose, until a shelf is made for them.
+  drop(sql, shelf.after, shelf.last);
+  if (shelf.live > 0) sql.run("insert into shelves values (@last, @after, 0, @weight, @live)", shelf);
 }
 
 /** The batches for which a shelf is to be made next: one that is mostly dead, or else the loose ones. */
@@ -126,18 +129,23 @@ export function keyReads(sql: Sql) {
     batchesWithKey(keyHash: Uint8Array, limit: number): Pick<Batch, "flow" | "first">[] | undefined {
       const hash = viewOf(keyHash).getUint32(0, true);
       const shelves = shelvesOf(sql);
-      const loose = "select batch from key_hashes where batch > ? and instr(hashes, ?) limit ?";
-      const ids = new Set(sql.values<number>(loose, shelves.at(-1)?.last ?? 0, keyHash, limit + 1));
+      const read = "select batch from key_hashes where batch > ? and batch <= ? and instr(hashes, ?) limit ?";
+      const loose = (after: number, last: number) => sql.values<number>(read, after, last, keyHash, limit + 1);
+      const ids = new Set(loose(shelves.at(-1)?.last ?? 0, Infinity));
       for (const { after, last, buckets } of shelves) {
         if (ids.size > limit) break;
+        if (buckets === 0) {
+          for (const id of loose(after, last)) ids.add(id);
+          continue;
+        }
         const id = last * BUCKETS_MAX + (hash % buckets);
         const view = viewOf(sql.value<Buffer>("select entries from key_buckets where id = ?", id)!);
         for (let at = 0; at < view.byteLength; at += ENTRY_BYTES)
           if (view.getUint32(at, true) === hash) ids.add(after + view.getUint32(at + 4, true));
       }
       if (ids.size > limit) return undefined;
-      const read = "select flow, first from batches where id in (select value from json_each(?))";
-      return sql.rows(read, JSON.stringify([...ids]));
+      const named = "select flow, first from batches where id in (select value from json_each(?))";
+      return sql.rows(named, JSON.stringify([...ids]));
     },
   };
 }

@@ -123,7 +123,7 @@ const MIGRATIONS = [
   alter table batches add column latest integer;
   create index batches_by_time on batches (flow, latest, first);
   alter table cursors add column latest integer not null default 0;
-  alter table cursors add column skew integer not null default 0;  -- the most that a message is older than its batch's latest
+  alter table cursors add column skew integer not null default 0;  -- the most that a message is older than the batch before it
   alter table cursors add column tallied integer not null default 0;  -- the position from which the tallies lack the log's messages
 
   create table shelves (

@@ -26,8 +26,8 @@ export function passBatch(sql: Sql, { flow, first, count, segments }: Omit<Batch
     latest = Math.max(latest, segment.at);
   }
   return sql.value<number>(
-    `insert into cursors (log, position, latest, skew) values (@flow, @end, @latest, @latest - @earliest) on conflict do update
-     set position = max(position, @end), latest = max(latest, @latest), skew = max(skew, max(latest, @latest) - @earliest)
+    `insert into cursors (log, position, latest, skew) values (@flow, @end, @latest, 0) on conflict do update
+     set position = max(position, @end), latest = max(latest, @latest), skew = max(skew, latest - @earliest)
      returning latest`,
     { flow, end: first + count, earliest, latest },
   )!;
@@ -35,11 +35,12 @@ export function passBatch(sql: Sql, { flow, first, count, segments }: Omit<Batch
 
 /** The lowest and the highest of a log's batches that may hold a message which was accepted between two times. */
 export function batchesBetween(sql: Sql, log: string, since?: number, until?: number): [low: number, high: number] {
-  const from = "select first from batches indexed by batches_by_time where flow = @log";
-  const low = `${from} and latest >= @since order by latest, first limit 1`;
-  const high = `${from} and latest < @until + (select skew from cursors where log = @log) order by latest desc, first desc limit 1`;
-  return [
-    since === undefined ? 0 : (sql.value(low, { log, since }) ?? Infinity),
-    until === undefined ? Infinity : (sql.value(high, { log, until }) ?? -1),
-  ];
+  const reaching = (time: number) =>
+    sql.value<number>(
+      "select first from batches where flow = ? and latest >= ? order by latest, first limit 1",
+      log,
+      time,
+    ) ?? Infinity;
+  const skew = () => sql.value<number>("select skew from cursors where log = ?", log) ?? 0;
+  return [since === undefined ? 0 : reaching(since), until === undefined ? Infinity : reaching(until + skew())];
 }
