@@ -2,6 +2,7 @@ import { Button, Group, NativeSelect, Pill, TextInput } from "@mantine/core";
 import { Search } from "lucide-react";
 import { useState } from "react";
 import { STATES } from "../../../../src/admin/states.ts";
+import { exact } from "../../shared/format.ts";
 import { usePulse } from "../../shared/pulse.ts";
 import classes from "./messages.module.css";
 
@@ -10,7 +11,7 @@ export type Asked = Partial<Record<(typeof NAMES)[number], string>>;
 
 const AGES = { "15m": "15 minutes", "1h": "hour", "24h": "24 hours", "7d": "7 days" };
 // Links of other screens may set these, which have no field.
-const PILLS = { key: "Key", search: "Text", until: "Received before" } as const;
+const PILLS = { key: "Key", search: "Text", since: "Received since", until: "Received before" } as const;
 
 type Choice = { value: string; label: string } | string;
 
@@ -35,12 +36,18 @@ export function Filters({ asked, onChange }: Props) {
         label={label}
         size="xs"
         value={value}
-        data={[{ value: "", label: any }, ...choices, ...(known ? [] : [value])]}
+        data={[
+          { value: "", label: any },
+          ...choices,
+          ...(known ? [] : [{ value, label: name === "since" ? "As below" : value }]),
+        ]}
         onChange={(event) => onChange({ [name]: event.currentTarget.value })}
       />
     );
   };
-  const pills = (["key", "search", "until"] as const).filter((name) => asked[name] !== undefined);
+  const pills = (["key", "search", "since", "until"] as const).filter(
+    (name) => asked[name] !== undefined && !(name === "since" && Object.hasOwn(AGES, asked.since!)),
+  );
   return (
     <form
       role="search"
@@ -108,13 +115,18 @@ export function Filters({ asked, onChange }: Props) {
                 tabIndex: 0,
               }}
             >
-              {PILLS[name]}: {asked[name]}
+              {PILLS[name]}: {/since|until/.test(name) ? moment(asked[name]!) : asked[name]}
             </Pill>
           ))}
         </Group>
       )}
     </form>
   );
+}
+
+/** A time, or else an age such as 2h. */
+function moment(text: string): string {
+  return /^\d{4}-/.test(text) && !Number.isNaN(Date.parse(text)) ? exact(text) : `${text} ago`;
 }
 
 /** What is being typed, until the address says something else. */

@@ -64,7 +64,10 @@ function Told({ journey }: { journey: Journey }) {
       {parent && (
         <>
           {" "}
-          · made from <MessageLink id={parent} />
+          · made from{" "}
+          <Anchor component={Link} href={messageHref(parent)} inherit underline="always">
+            another message
+          </Anchor>
         </>
       )}
     </>

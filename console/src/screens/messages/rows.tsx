@@ -86,7 +86,7 @@ export function Rows({ rows, chosen, onChoose }: Props) {
               </Text>
             </Table.Td>
             <Table.Td visibleFrom="sm">
-              <Text inherit truncate title={error ?? undefined}>
+              <Text inherit lineClamp={2} style={{ overflowWrap: "anywhere" }} title={error ?? undefined}>
                 {error && sentence(error)}
               </Text>
               <Text size="xs" c="dimmed" truncate>
