@@ -114,13 +114,16 @@ function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, { backlogs, ca
   // Where nothing waits for a call, as in a flow that replies, only the call itself can tell.
   const called = failing && { ...callTrouble(failing)!, error: `the last calls of ${failing.name} have failed` };
   const trouble = stored ?? called;
+  const backlog = backlogOf(backlogs.get(flow.name)?.filter(({ stage }) => stage === plan.name) ?? [], "count");
+  // With nothing to send, it is not probed.
+  const nextTry = stored && backlog.waiting > 0 ? circuit.until : undefined;
   return {
     flow: flow.name,
     to: plan.name,
     role: isStep ? "step" : isOwnFlow(flow) ? "destination" : "onComplete",
     ends: own.flatMap((each) => [each, each.backup ?? []].flat()).map((each) => endOf(hub, each, each.name)),
-    ...backlogOf(backlogs.get(flow.name)?.filter(({ stage }) => stage === plan.name) ?? [], "count"),
-    trouble: trouble ? troubleOf(trouble, trouble.since, stored && circuit.until) : null,
+    ...backlog,
+    trouble: trouble ? troubleOf(trouble, trouble.since, nextTry) : null,
     culprit: trouble && culprit ? endOf(hub, culprit, culprit.name) : null,
   };
 }

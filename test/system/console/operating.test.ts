@@ -79,10 +79,15 @@ browserTest("an outage is shown by its causes, and worked off", async () => {
   await dialog.getByLabel("Type 3 to confirm").press("Enter");
   expect(await button(dialog, "Terminate 3 messages").isDisabled()).toBe(true);
   expect(await project.messages("--state", "terminated")).toEqual([]);
+  // One that fails after the preview is not taken with them.
+  await post(`${hub.url}/orders`, { id: 4 });
+  await project.untilMessages(34, "--state", "suspended");
   await dialog.getByLabel("Type 3 to confirm").fill("3");
   await button(dialog, "Terminate 3 messages").click();
-  await unmapped.waitFor({ state: "detached" });
+  await see(page, "Terminated 3 messages.");
   expect((await project.messages("--state", "terminated")).map(({ key }) => key)).toEqual(["1", "2", "3"]);
+  await project.cli("messages", "terminate", "--key", "4");
+  await unmapped.waitFor({ state: "detached" });
 
   await button(refused, "Resume").click();
   await see(dialog, "25 more");
@@ -167,7 +172,7 @@ browserTest("a viewer is offered no order and shown no answer, on a phone too", 
     await page.goto(path);
     await see(page, text);
     expect(await page.getByRole("button", { name: /Resume|Terminate|Pause|Log more/ }).count(), path).toBe(0);
-    expect(await page.getByText("Its answer").count(), path).toBe(0);
+    expect(await page.getByText("Bearer [secret]").count(), path).toBe(0);
     expect(await page.evaluate("document.documentElement.scrollWidth"), path).toBe(375);
     await expectAccessible(page);
   }
