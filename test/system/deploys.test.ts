@@ -91,7 +91,6 @@ test(
     }
     done = true;
     await traffic;
-    console.log(gauges);
     await until(() => project.records("rows.ndjson").length >= 20);
     expect((await stop(hub)).stderr).not.toMatch(/"level":"error"/);
 
@@ -110,7 +109,7 @@ test(
     ).toEqual(upTo(quotes));
     expect(project.records("rows.ndjson")).toHaveLength(20);
     const [first, last] = [gauges[0], gauges.at(-1)!];
-    // One release that is kept takes more than 20 KB.
+    // One release that is kept takes over 100 KB. Optimised code grows for a while.
     expect(last.heap - first.heap).toBeLessThan(4);
     expect(last.files - first.files).toBeLessThan(30);
     expect(last.threads - first.threads).toBeLessThan(4);
