@@ -47,9 +47,8 @@ flows:
   const { text, body } = await until(async () => {
     const answer = await viewer.get("/overview");
     const [, contacts, feed, , , quote] = answer.body.flows;
-    return contacts.stops[0].trouble && contacts.waiting === 20 && feed.trouble && quote.stops[0].trouble
-      ? answer
-      : undefined;
+    const settled = contacts.stops[0].waiting === 20 && contacts.stops[1].waiting === 0;
+    return contacts.stops[0].trouble && settled && feed.trouble && quote.stops[0].trouble ? answer : undefined;
   });
   expect(text).not.toMatch(/typed-|hidden-path|its own words/);
   expect(overview.parse(body)).toMatchObject({
