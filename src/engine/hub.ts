@@ -1,16 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { Asking, Input, Reply } from "../adapters/adapter.ts";
-import { HubError, problemOf, type Problem } from "../message/errors.ts";
+import { HubError } from "../message/errors.ts";
 import { flowOf } from "../store/names.ts";
 import type { Change, Store } from "../store/store.ts";
 import { Bell } from "../world/clock.ts";
 import type { ListenAddress } from "../world/listen.ts";
 import { admit } from "./admission.ts";
 import { ALERTS_FLOW } from "./alerts/names.ts";
-import { ScopedState, type HubContext, type LogEntry, type World } from "./context.ts";
+import { ScopedState, type HubContext, type World } from "./context.ts";
 import { Call } from "./call.ts";
 import { Estate } from "./estate.ts";
-import { discreetly } from "./flow-log.ts";
 import { Gate } from "./gate.ts";
 import { DEPLOYED } from "./intake.ts";
 import type { Compute } from "./job.ts";
@@ -19,16 +18,13 @@ import { Redactor } from "../message/redactor.ts";
 import type { CallPlan, Release } from "./release.ts";
 import { RequestLog } from "./request-log.ts";
 import { Responder } from "./responder.ts";
-import { sweep } from "./retention.ts";
 import { RunningFlow } from "./running-flow.ts";
 import { completionOf, pausesOf } from "./runs/records.ts";
 import type { Params } from "./runs/triggers.ts";
 import type { Stage } from "./stage.ts";
 import { subscribe } from "./subscriptions.ts";
-
-const SWEEP_MS = 60_000;
-// A bad file can suspend a million messages, and they are all in the store.
-const LOGGED_PER_MINUTE = 10;
+import { Sweeper } from "./sweeper.ts";
+import { Warnings } from "./warnings.ts";
 
 export interface HubOptions {
   /** Only these flows run. */
@@ -52,14 +48,11 @@ export class Hub {
   readonly #changed = new Set<Bell>();
   readonly #calls = new Map<CallPlan, Call>();
   readonly #responders = new Map<string, Responder>();
-  readonly #sweepBell: Bell;
+  readonly #sweeper: Sweeper;
   readonly #options: HubOptions;
   #address?: ListenAddress;
   #progressAt: number;
-  #sweeping?: Promise<void>;
-  #swept = false;
   #stopping?: Promise<void>;
-  #logged = { since: 0, count: 0 };
 
   /** Recovers from any crash, and begins to work off what the store holds. */
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Hub> {
@@ -104,7 +97,7 @@ export class Hub {
     let allRecovered: () => void;
     const recovered = new Promise<void>((resolve) => (allRecovered = resolve));
     this.#progressAt = world.clock.now();
-    this.#sweepBell = new Bell(world.clock);
+    const warnings = new Warnings();
     const context: HubContext = (this.context = {
       ...world,
       release,
@@ -120,8 +113,12 @@ export class Hub {
         estate.of(flow).counts[what] += amount;
         if (amount > 0) this.#progressAt = world.clock.now();
       },
-      suspended: (place, problems) => this.#suspended(place, problems),
-      failed: (flow, problem) => void this.#warn({ message: "answered a request with an error", flow }, problem),
+      suspended(place, problems) {
+        context.count(place.flow, "suspended", problems.length);
+        warnings.warn(context, { message: "suspended a message", suspension: true, ...place }, problems);
+      },
+      failed: (flow, problem) =>
+        warnings.warn(context, { message: "answered a request with an error", flow }, [problem]),
       handed: (counts) =>
         counts.forEach((count, log) => {
           this.#progressAt = world.clock.now();
@@ -129,25 +126,16 @@ export class Hub {
         }),
       moved: (flow) => this.flows.get(flow)!.moved(),
       call: (log, plan) => this.#calls.get(plan) ?? this.#calls.set(plan, new Call(context, log, plan)).get(plan)!,
-      responder: (flow) =>
-        this.#responders.get(flow) ??
-        this.#responders
-          .set(
-            flow,
-            new Responder(
-              context,
-              release.flows.find(({ name }) => name === flow)!,
-            ),
-          )
-          .get(flow)!,
+      responder: (flow) => this.#responders.get(flow) ?? this.#addResponder(flow),
       changed: () => this.#changed.forEach((bell) => bell.ring()),
       recovered(outlet) {
         if (recovering.delete(outlet) && recovering.size === 0) allRecovered();
         return recovered;
       },
     });
+    this.#sweeper = new Sweeper(context);
+    const wanted = options.flows?.flatMap((name) => [name, completionOf(name)]).concat(ALERTS_FLOW);
     for (const plan of release.flows) {
-      const wanted = options.flows?.flatMap((name) => [name, completionOf(name)]).concat(ALERTS_FLOW);
       if (wanted?.includes(plan.name) === false) continue;
       const flow = new RunningFlow(context, plan);
       this.flows.set(plan.name, flow);
@@ -173,7 +161,7 @@ export class Hub {
 
   async takeOver(): Promise<void> {
     const { hub: old } = this.context.estate;
-    await old.#endSweeps();
+    await old.#sweeper.stop();
     this.#begin();
     if (this.#address) await this.serve(this.#address);
   }
@@ -204,7 +192,7 @@ export class Hub {
       for (const flow of flows) flow.complete();
       await this.settle(waitMs);
     } while ((await Promise.all(flows.map(({ inlet }) => inlet.readTriggered()))).includes(true));
-    await this.#sweep();
+    await this.#sweeper.sweep();
   }
 
   /** Takes input until stopped. Resolves, once it listens, to the places where it does. */
@@ -214,12 +202,7 @@ export class Hub {
     await this.#check(address);
     for (const { inlet } of this.flows.values())
       places.push(...[await inlet.serve(address)].filter((place) => place !== undefined));
-    this.#sweeping = (async () => {
-      while (!this.#swept) {
-        await this.#sweep();
-        await this.#sweepBell.wait(Math.max(1000, Math.min(SWEEP_MS, this.context.release.retentionMs / 2)));
-      }
-    })();
+    this.#sweeper.start();
     return places;
   }
 
@@ -256,6 +239,15 @@ export class Hub {
     return [...this.flows.values()].flatMap(({ stages }) => stages);
   }
 
+  #addResponder(flow: string): Responder {
+    const responder = new Responder(
+      this.context,
+      this.context.release.flows.find(({ name }) => name === flow)!,
+    );
+    this.#responders.set(flow, responder);
+    return responder;
+  }
+
   async #check(address: ListenAddress): Promise<void> {
     // Several flows may make up one service, which can be checked only when it has them all.
     for (const { inlet } of this.flows.values()) await inlet.open();
@@ -273,7 +265,7 @@ export class Hub {
     const { clock, compute, estate } = this.context;
     const deadline = clock.now() + graceMs;
     await Promise.all(Array.from(this.flows.values(), ({ inlet }) => inlet.close()));
-    const swept = this.#endSweeps();
+    const swept = this.#sweeper.stop();
     this.context.changed();
     await this.settle(0, deadline - clock.now());
     // A send that hangs is cut off, and is then recorded as one of unknown outcome.
@@ -287,39 +279,5 @@ export class Hub {
   async #closeOutlets(): Promise<void> {
     const outlets = [...this.flows.values()].flatMap(({ outlets }) => outlets);
     await Promise.allSettled([...outlets, ...this.#calls.values()].map((each) => each.close()));
-  }
-
-  async #endSweeps(): Promise<void> {
-    this.#swept = true;
-    this.#sweepBell.ring();
-    await this.#sweeping;
-  }
-
-  async #sweep(): Promise<void> {
-    try {
-      while (!this.#swept && (await sweep(this.context)));
-    } catch (error) {
-      this.context.log({
-        level: "warn",
-        message: "old messages could not be removed",
-        ...problemOf(error, "hub.failed"),
-      });
-    }
-  }
-
-  #suspended(place: { flow: string; to?: string }, problems: Problem[]): void {
-    this.context.count(place.flow, "suspended", problems.length);
-    for (const problem of problems) {
-      if (!this.#warn({ message: "suspended a message", suspension: true, ...place }, problem)) return;
-    }
-  }
-
-  /** False once the minute's share of such warnings is used up. */
-  #warn(entry: Omit<LogEntry, "level">, problem: Problem): boolean {
-    const now = this.context.clock.now();
-    if (now - this.#logged.since > 60_000) this.#logged = { since: now, count: 0 };
-    if (this.#logged.count++ >= LOGGED_PER_MINUTE) return false;
-    this.context.log({ level: "warn", ...entry, ...discreetly(this.context, entry.flow, problem) });
-    return true;
   }
 }
