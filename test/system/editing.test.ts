@@ -1,6 +1,6 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { Project, until } from "../support/cli.ts";
+import { Project, until, upTo } from "../support/cli.ts";
 import { post } from "../support/http.ts";
 import { withToken } from "../support/login.ts";
 
@@ -54,4 +54,28 @@ test("a read-only folder gets a clear error", async () => {
   const { body } = await api.post("/project/deploy", { changes: [edited("body.n", "body.m")] });
   expect(body).toMatchObject({ code: "project.read_only", detail: expect.stringContaining("crossdock.yaml") });
   expect(project.read("crossdock.yaml")).toBe(YAML);
+});
+
+test("checks run one at a time, and those that were given up are not run", async () => {
+  const project = new Project(YAML);
+  const { hub, api, edited } = await start(project);
+  const { pid } = hub.child;
+  const seen = new Set<string>();
+  let most = 0;
+  const watch = setInterval(() => {
+    const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+    for (const child of children) seen.add(child);
+    most = Math.max(most, children.length);
+  }, 5);
+  onTestFinished(() => clearInterval(watch));
+  const giveUp = new AbortController();
+  const request = { method: "POST", headers: api.headers, signal: giveUp.signal };
+  const many = upTo(20).map(() => fetch(`${hub.admin}/api/project/check`, request));
+  await until(() => most);
+  giveUp.abort();
+  await Promise.allSettled(many);
+  const { body } = await api.post("/project/check", { changes: [edited("body.n", "nobody")] });
+  expect(body.faults).toHaveLength(1);
+  expect(most).toBe(1);
+  expect(seen.size).toBeLessThan(5);
 });

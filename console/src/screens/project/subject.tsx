@@ -156,7 +156,7 @@ function Form({ path }: { path: string[] }) {
     <Stack gap="md" {...marker(path)}>
       <Shared path={path} />
       <Faults path={path} />
-      <Options form={form} path={path} cards />
+      <Options form={form} path={path} owner={`the ${singular(path[0])}`} cards />
     </Stack>
   );
 }

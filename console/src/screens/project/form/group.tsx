@@ -2,6 +2,7 @@ import { Button, Paper, Stack } from "@mantine/core";
 import { useState } from "react";
 import type { Form, GroupForm, KindsForm } from "../../../../../src/admin/shapes/forms.ts";
 import { useWorkspace } from "../draft/workspace.ts";
+import { capital } from "../places.ts";
 import { all, type Edit, remove, rename, set, wrap } from "../text/edits.ts";
 import { isEmpty, keysOf, memberOf, type Path, treeAt } from "../text/tree.ts";
 import { mapOf } from "../text/write.ts";
@@ -11,6 +12,8 @@ import { firstSentence, Picker, Remove } from "./parts.tsx";
 import { Scalar, TEXT } from "./scalar.tsx";
 import { type FieldProps, focusOn, SheetContext, useSheet } from "./sheet.ts";
 
+const HOLDERS = ["list", "named", "mapping"];
+
 interface OptionsProps {
   form: GroupForm;
   path: Path;
@@ -18,10 +21,14 @@ interface OptionsProps {
   without?: string[];
   /** Each option that holds others gets a card. */
   cards?: boolean;
+  /** What they are the options of, where that is not plain to see. */
+  owner?: string;
+  /** The option that names their kind. If it holds others, it needs no label of its own. */
+  kind?: string;
 }
 
 /** The options that are required, usual or given, and a way to add the others. */
-export function Options({ form, path, without = [], cards }: OptionsProps) {
+export function Options({ form, path, without = [], cards, owner, kind }: OptionsProps) {
   const sheet = useSheet();
   const { forms } = useWorkspace();
   const [added, setAdded] = useState<string[]>([]);
@@ -55,10 +62,10 @@ export function Options({ form, path, without = [], cards }: OptionsProps) {
     const drop = () => {
       setAdded(added.filter((one) => one !== name));
       sheet.edit(remove(at));
-      focusOn(path, "[aria-haspopup]");
+      focusOn(path, "button[aria-haspopup=listbox]");
     };
     const removable = optional && !member?.inherited && (!first.includes(name) || member);
-    const tools = removable && <Remove label={name} onClick={drop} />;
+    const tools = removable && <Remove label={name} card={isCard(name)} onClick={drop} />;
     return (
       <sheet.Field
         key={name}
@@ -66,7 +73,9 @@ export function Options({ form, path, without = [], cards }: OptionsProps) {
         path={at}
         label={name}
         optional={optional}
-        frame={isCard(name) ? "card" : "row"}
+        frame={
+          isCard(name) ? "card" : name === kind && HOLDERS.includes(resolve(formOf(name), forms).is) ? "bare" : "row"
+        }
         tools={tools}
       />
     );
@@ -74,7 +83,7 @@ export function Options({ form, path, without = [], cards }: OptionsProps) {
   const add = others.length > 0 && (
     <div>
       <Picker
-        label="Add an option"
+        label={owner ? `Add an option to ${owner}` : "Add an option"}
         options={others.map((name) => [name, resolve(options[name], forms).doc])}
         onPick={(name) => {
           setAdded([...added, name]);
@@ -115,8 +124,12 @@ export function Grouped({ form, ...spot }: FieldProps<GroupForm>) {
     return <Scalar {...spot} form={{ ...TEXT, doc: form.doc }} below={<div>{long}</div>} />;
   }
   return (
-    <Block {...spot} doc={form.doc}>
-      <Options form={form} path={spot.path} />
+    <Block
+      {...spot}
+      doc={form.doc}
+      head={spot.frame === "bare" && spot.tools ? <b>{capital(spot.label)}</b> : undefined}
+    >
+      <Options form={form} path={spot.path} owner={spot.frame === "row" ? spot.label : undefined} />
     </Block>
   );
 }
@@ -140,7 +153,7 @@ export function Kinds({ form, ...spot }: FieldProps<KindsForm>) {
     const keys = keysOf(tree);
     const unfit = keys.filter((key) => key !== written && !Object.hasOwn(kinds[name].options, key));
     const tidy = all(...unfit.map((key) => remove([...path, key])));
-    if (name === written) return focusOn(path, "[aria-haspopup]");
+    if (name === written) return focusOn(path, "button[aria-haspopup=listbox]");
     if (by === "scheme")
       sheet.edit(all(tidy, written ? set(tree!.is === "map" ? [...path, short!] : path, "") : all()));
     else if (by === "value" && tree?.is !== "map") sheet.set(path, name);
@@ -180,6 +193,8 @@ export function Kinds({ form, ...spot }: FieldProps<KindsForm>) {
         <Options
           key={by === "scheme" ? "" : kind}
           form={{ ...options, short }}
+          kind={kind}
+          owner={spot.frame === "row" ? label : undefined}
           path={path}
           without={by === "value" ? [short!] : []}
         />

@@ -5,9 +5,9 @@ import { plural } from "../../../shared/format.ts";
 import { useWorkspace } from "../draft/workspace.ts";
 import { all, type Order, remove, set } from "../text/edits.ts";
 import { keysOf, type Path, textAt, type Tree, treeAt } from "../text/tree.ts";
-import { mapOf, type Value } from "../text/write.ts";
+import { Inline, mapOf, type Value } from "../text/write.ts";
 import classes from "./form.module.css";
-import { Block, Faults, faultsAt } from "./frame.tsx";
+import { Block, Faults, faultsAt, Note } from "./frame.tsx";
 import { accessOf, bodyAt, fieldsOf, itemType, type ObjectField } from "./objects.ts";
 import { Adder, NameInput, Remove } from "./parts.tsx";
 import { EXPRESSION, Scalar, TEXT } from "./scalar.tsx";
@@ -18,7 +18,7 @@ export const ResultContext = createContext<{ result?: Tree; failure?: { path: Pa
 
 const MODES: Record<string, { label: string; blank: Value }> = {
   expression: { label: "Expression", blank: "" },
-  value: { label: "Constant", blank: mapOf(["value", ""]) },
+  value: { label: "Constant", blank: new Inline([["value", ""]]) },
   fields: { label: "Nested fields", blank: mapOf(["fields", mapOf()]) },
   "each,map": { label: "Each, by a map", blank: mapOf(["each", ""], ["map", ""]) },
   "each,fields": { label: "Each, by fields", blank: mapOf(["each", ""], ["fields", mapOf()]) },
@@ -160,15 +160,28 @@ function MapField({ path, target, from, result }: Omit<Between, "to"> & { path: 
         {mode !== "expression" && <Faults path={path} />}
         {mode === "value" && <sheet.Field form={{ is: "any" }} path={[...path, "value"]} label={name} frame="bare" />}
         {mode.startsWith("each") && (
-          <Scalar form={EXPRESSION} path={[...path, "each"]} label={`${name}: for each of`} frame="bare" body={from} />
+          <Scalar
+            form={EXPRESSION}
+            path={[...path, "each"]}
+            label={`${name}: for each of`}
+            below={<Note doc="The items." />}
+            frame="bare"
+            body={from}
+          />
         )}
         {mode === "each,map" && (
-          <Scalar form={{ ...TEXT, names: "maps" }} path={[...path, "map"]} label={`${name}: the map`} frame="bare" />
+          <Scalar
+            form={{ ...TEXT, names: "maps" }}
+            path={[...path, "map"]}
+            label={`${name}: the map`}
+            below={<Note doc="The map for each item." />}
+            frame="bare"
+          />
         )}
       </Stack>
       <NativeSelect
         aria-label={`How ${name} is made`}
-        classNames={{ input: classes.mode }}
+        classNames={{ root: classes.how, input: classes.mode }}
         value={mode}
         data={Object.entries(MODES).map(([value, { label }]) => ({ value, label }))}
         onChange={({ currentTarget }) => change(currentTarget.value)}

@@ -1,5 +1,5 @@
-import { ActionIcon, Button, Code, Combobox, Group, Text, TextInput, Tooltip, useCombobox } from "@mantine/core";
-import { ArrowDown, ArrowUp, ChevronDown, type LucideIcon, Plus, X } from "lucide-react";
+import { ActionIcon, Button, Code, Combobox, Group, Text, TextInput, useCombobox } from "@mantine/core";
+import { ArrowDown, ArrowUp, ChevronDown, type LucideIcon, Plus, Trash2, X } from "lucide-react";
 import { Fragment, useState } from "react";
 import { move, rename } from "../text/edits.ts";
 import type { Path } from "../text/tree.ts";
@@ -32,16 +32,15 @@ interface ToolProps {
 
 export function Tool({ label, icon: Icon, ...rest }: ToolProps) {
   return (
-    <Tooltip label={label} openDelay={400} events={{ hover: true, focus: false, touch: false }}>
-      <ActionIcon variant="subtle" color="gray" aria-label={label} className={classes.tool} {...rest}>
-        <Icon size={15} />
-      </ActionIcon>
-    </Tooltip>
+    <ActionIcon variant="subtle" color="gray" aria-label={label} title={label} className={classes.tool} {...rest}>
+      <Icon size={15} />
+    </ActionIcon>
   );
 }
 
-export function Remove({ label, onClick }: { label: string; onClick: () => void }) {
-  return <Tool label={`Remove ${label}`} icon={X} onClick={onClick} />;
+/** On a `card`, a cross would seem to close it. */
+export function Remove({ label, card, onClick }: { label: string; card?: boolean; onClick: () => void }) {
+  return <Tool label={`Remove ${label}`} icon={card ? Trash2 : X} onClick={onClick} />;
 }
 
 interface MovesProps {

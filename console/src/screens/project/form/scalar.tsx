@@ -1,6 +1,5 @@
-import { Autocomplete, Checkbox, Group, Text, Textarea, TextInput } from "@mantine/core";
-import { ChevronsUpDown } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useId, useRef } from "react";
+import { Checkbox, Text, TextInput } from "@mantine/core";
+import { type ReactNode, useId, useRef } from "react";
 import type { ScalarForm } from "../../../../../src/admin/shapes/forms.ts";
 import { useWorkspace } from "../draft/workspace.ts";
 import { remove } from "../text/edits.ts";
@@ -8,7 +7,8 @@ import { type Path, type Tree, treeAt } from "../text/tree.ts";
 import { Typed } from "../text/write.ts";
 import classes from "./form.module.css";
 import { Faults, faultsAt, Note, Row, Shared } from "./frame.tsx";
-import { accessOf, bodyAt, fieldsOf } from "./objects.ts";
+import { ChoiceInput, GrowingInput } from "./inputs.tsx";
+import { bodyAt, fieldsOf } from "./objects.ts";
 import { type FieldProps, useSheet } from "./sheet.ts";
 
 export const TEXT: ScalarForm = { is: "scalar", type: "text" };
@@ -65,17 +65,6 @@ export function Scalar(props: ScalarProps) {
   };
 
   const choices = form.names ? workspace.namesIn(form.names) : form.type === "flag" ? ["true", "false"] : form.choices;
-  const fields = choices ? [] : fieldsOf(workspace, props.body ?? bodyAt(workspace, sheet.root, path));
-  const [, stem, begun = ""] =
-    /^(.*\bbody)(\.[\w$]*)$/s.exec(text) ?? (text === "" && form.type === "expression" ? ["", "body", ""] : []);
-  const completions = new Map(
-    fields
-      .filter(({ name }) => stem !== undefined && `.${name}`.toLowerCase().startsWith(begun.toLowerCase()))
-      .map((field) => [stem + accessOf(field.name), field]),
-  );
-  completions.delete(text);
-  const offered = choices?.filter((one) => choices.includes(text) || one.toLowerCase().includes(text.toLowerCase()));
-
   const advice = secretAdvice(text, form, path);
   const example = form.type === "secret" ? variableFor(path, String(path.at(-1))) : (HINTS[form.type] ?? form.example);
   const common = {
@@ -83,7 +72,13 @@ export function Scalar(props: ScalarProps) {
     value: text,
     "aria-label": frame === "bare" ? label : undefined,
     attributes: { input: { "aria-describedby": `${id}-faults ${id}-doc` } },
-    placeholder: form.default ? `${form.default} (default)` : choices ? undefined : example && `as ${example}`,
+    placeholder: form.default
+      ? `${form.default} (default)`
+      : choices
+        ? optional
+          ? "None"
+          : undefined
+        : example && `as ${example}`,
     error: faultsAt(sheet, path, true).length > 0,
     classNames: { input: classes.input },
     autoComplete: "off",
@@ -93,33 +88,22 @@ export function Scalar(props: ScalarProps) {
       before.current = undefined;
     },
   };
-  const onChange = (event: { currentTarget: { value: string } }) => type(event.currentTarget.value);
-  const lines = text.includes("\n") || label === "query" || label === "description";
-  const onKeyDown = (event: KeyboardEvent) =>
-    event.key === "Enter" && !lines && !event.shiftKey && event.preventDefault();
-
-  let input = <Textarea {...common} autosize maxRows={16} onChange={onChange} onKeyDown={onKeyDown} />;
-  if (form.type === "secret" && !text.includes("\n"))
-    input = <TextInput {...common} type={/^(\$|<SECRET|$)/.test(text) ? "text" : "password"} onChange={onChange} />;
-  else if (!lines && (choices || fields.length > 0))
+  let input;
+  if (form.type === "secret" && !text.includes("\n")) {
+    const hidden = !/^(\$|<SECRET|$)/.test(text);
     input = (
-      <Autocomplete
+      <TextInput
         {...common}
-        data={offered ?? [...completions.keys()]}
-        filter={({ options }) => options}
-        onChange={(typed) => type(typed)}
-        openOnFocus={false}
-        rightSection={choices && <ChevronsUpDown size={14} />}
-        rightSectionPointerEvents="none"
-        comboboxProps={{ shadow: "md", keepMounted: false }}
-        renderOption={({ option: { value } }) => (
-          <Group justify="space-between" w="100%" ff="monospace" fz="xs" wrap="nowrap">
-            {completions.get(value)?.name ?? value}
-            {completions.has(value) && <span aria-hidden>{completions.get(value)!.type}</span>}
-          </Group>
-        )}
+        type={hidden ? "password" : "text"}
+        onChange={(event) => type(event.currentTarget.value)}
       />
     );
+  } else if (choices) input = <ChoiceInput {...common} choices={choices} onType={type} />;
+  else {
+    const fields = fieldsOf(workspace, props.body ?? bodyAt(workspace, sheet.root, path));
+    const lines = text.includes("\n") || label === "query" || label === "description";
+    input = <GrowingInput {...common} fields={fields} eager={form.type === "expression"} lines={lines} onType={type} />;
+  }
 
   return (
     <Row {...props} htmlFor={id}>
@@ -129,7 +113,10 @@ export function Scalar(props: ScalarProps) {
           size="xs"
           label="As text"
           checked={tree!.style !== "PLAIN"}
-          onChange={({ currentTarget }) => type(text, currentTarget.checked ? "QUOTE_DOUBLE" : "PLAIN")}
+          onChange={({ currentTarget }) => {
+            before.current = undefined;
+            type(text, currentTarget.checked ? "QUOTE_DOUBLE" : "PLAIN");
+          }}
         />
       )}
       <Faults path={path} deep id={`${id}-faults`} />

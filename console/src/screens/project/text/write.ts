@@ -16,6 +16,9 @@ export class Typed {
 
 export type Value = string | Typed | Value[] | Map<string, Value>;
 
+/** A mapping that reads best on one line. */
+export class Inline extends Map<string, Value> {}
+
 export const mapOf = (...members: [string, Value][]) => new Map(members);
 
 export function isCollection(value: Value): value is Value[] | Map<string, Value> {
@@ -81,7 +84,7 @@ export const indented = (lines: string[], by: number) => lines.map((line) => lin
 
 /** The lines of a block collection, or none for what stays on its key's line. */
 export function blockLines(value: Value, step: number): string[] {
-  if (!isCollection(value)) return [];
+  if (!isCollection(value) || value instanceof Inline) return [];
   return [...value.entries()].flatMap(([key, item]) => memberLines(key, item, step));
 }
 
