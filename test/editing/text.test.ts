@@ -245,9 +245,13 @@ describe("an edit writes what a person would", () => {
 });
 
 test("a merge takes both sides' lines, and keeps both where they overlap", () => {
-  const base = "a\nb\nc\nd\n";
-  expect(merge(base, "A\nb\nc\nd\n", "a\nB\nc\nd\ne\n")).toEqual(["", "A\n", "", "B\n", "c\nd\n", "e\n", ""]);
-  expect(merge(base, "a\nX\nc\nd\n", "a\nX\nc\n")).toEqual(["a\n", "X\n", "c\n", "", ""]);
-  expect(merge(base, "a\nX\nc\nd\n", "a\nY\nZ\nd\n")).toEqual(["a\n", { mine: "X\nc\n", theirs: "Y\nZ\n" }, "d\n"]);
-  expect(merge(base, `${base}x\n`, `${base}y\n`)).toEqual([base, { mine: "x\n", theirs: "y\n" }, ""]);
+  const merged = (mine: string, theirs: string) =>
+    merge("a\nb\nc\nd\n", mine, theirs)
+      .map((stretch) => (typeof stretch === "string" ? stretch : `<${stretch.mine}|${stretch.theirs}>`))
+      .join("");
+  expect(merged("A\nb\nc\nd\n", "a\nB\nc\nd\ne\n")).toBe("A\nB\nc\nd\ne\n");
+  expect(merged("a\nX\nc\nd\n", "a\nX\nc\n")).toBe("a\nX\nc\n");
+  expect(merged("a\nX\nc\nd\n", "a\nY\nZ\nd\n")).toBe("a\n<X\n|Y\n>Z\nd\n");
+  expect(merged("a\nX\nc\nd\n", "a\nd\n")).toBe("a\n<X\nc\n|>d\n");
+  expect(merged("a\nb\nc\nd\nx\n", "a\nb\nc\nd\ny\n")).toBe("a\nb\nc\nd\n<x\n|y\n>");
 });

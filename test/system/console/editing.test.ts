@@ -1,7 +1,8 @@
-import type { Locator, Page } from "playwright-core";
+import type { Locator, Page, Route } from "playwright-core";
 import { expect } from "vitest";
 import { Project, until } from "../../support/cli.ts";
 import { post, Service } from "../../support/http.ts";
+import { PASSWORD } from "../../support/login.ts";
 import { browserTest, expectAccessible, HOSTILE, openConsole } from "./support.ts";
 
 const button = (within: Page | Locator, name: string | RegExp) => within.getByRole("button", { name, exact: true });
@@ -207,15 +208,17 @@ browserTest("a map is mended from its error, while somebody edits its file", asy
 
   await button(page, "Review and deploy").click();
   await dialog.getByLabel("Your draft: maps.yaml").waitFor();
-  await page.waitForLoadState("networkidle");
-  project.write("maps.yaml", MAPS.replace("open", "new"));
-  await button(dialog, "Deploy").click();
+  const deployAsFileIsSaved = async (text: string) => {
+    const saveFirst = (route: Route) => (project.write("maps.yaml", text), route.continue());
+    await page.route("**/api/project/deploy", saveFirst, { times: 1 });
+    await button(dialog, "Deploy").click();
+  };
+  await deployAsFileIsSaved(MAPS.replace("open", "new"));
   await dialog.getByText("Both changes are kept").waitFor();
   await expectAccessible(page);
   expect(project.read("maps.yaml")).toBe(MAPS.replace("open", "new"));
 
-  project.write("maps.yaml", MAPS.replace("open", "new").replace("customer.name", "buyer"));
-  await button(dialog, "Deploy").click();
+  await deployAsFileIsSaved(MAPS.replace("open", "new").replace("customer.name", "buyer"));
   await dialog.getByLabel("The folder: maps.yaml", { exact: true }).getByText("body.buyer").waitFor();
   expect(await button(dialog, "Deploy").isDisabled()).toBe(true);
   await page.emulateMedia({ colorScheme: "dark" });
@@ -312,6 +315,12 @@ browserTest("every part of a project has a form, and looking at it changes nothi
   await button(page.getByRole("dialog"), "Delete").click();
   await button(page, /^\d faults?$/).waitFor();
   await button(page, "Undo").click();
+
+  await page.context().clearCookies();
+  await page.reload();
+  await page.getByRole("textbox", { name: "Name" }).fill("admin");
+  await page.locator("input[type=password]").fill(PASSWORD);
+  await page.keyboard.press("Enter");
   await deploy(page, 2);
   const expected = RICH.replaceAll("Line", "Item").replace("*patient", "{ attempts: 5, delay: 1s }");
   expect(project.read("crossdock.yaml")).toBe(expected);

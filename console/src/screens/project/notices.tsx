@@ -64,7 +64,9 @@ export function Notices({ deployed, onReview }: { deployed?: Deployed; onReview:
 function Done({ deployed: { release, made, warnings } }: { deployed: Deployed }) {
   const message = useSearchParams()[0].get("message");
   const { may } = useLogin();
-  useEffect(() => void window.scrollTo(0, 0), [release]);
+  useEffect(() => {
+    window.scrollTo(0, 0);
+  }, [release]);
   return (
     <Alert
       color="teal"

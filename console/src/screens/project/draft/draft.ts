@@ -24,6 +24,11 @@ function inFolder(folder: Folder, path: string): Pick<Edited, "base" | "baseText
   return { base: file?.version ?? null, baseText: file?.text ?? null };
 }
 
+/** A secret that the draft replaces may have been changed in the file too, unseen. So both sides count as changing it. */
+function doubtingSecrets(base: string, mine: string): string {
+  return base.replace(/<SECRET\w*>/g, (placeholder) => (mine.includes(placeholder) ? placeholder : "\0"));
+}
+
 /** Brings a draft up to the folder as it now is. A file that clashes keeps its old base, so the hub refuses it. */
 export function rebase(draft: Draft, folder: Folder): { draft: Draft; clashes: Clash[] } {
   const clashes: Clash[] = [];
@@ -34,7 +39,9 @@ export function rebase(draft: Draft, folder: Folder): { draft: Draft; clashes: C
     if (mine === theirs) return [];
     if (now.base === edited.base) return edited;
     const whole = baseText === null || mine === null || theirs === null;
-    const stretches = whole ? [{ mine: mine ?? "", theirs: theirs ?? "" }] : merge(baseText, mine, theirs);
+    const stretches = whole
+      ? [{ mine: mine ?? "", theirs: theirs ?? "" }]
+      : merge(doubtingSecrets(baseText, mine), mine, theirs);
     if (!stretches.every((stretch) => typeof stretch === "string")) {
       clashes.push({ path, mine, theirs, stretches });
       return edited;

@@ -84,7 +84,7 @@ export function useNewWorkspace(user: string, folder: Folder, forms: Forms) {
     find: (section: string, name: string) => definitions.find((one) => one.section === section && one.name === name),
     namesIn: (section: string) => definitions.filter((one) => one.section === section).map(({ name }) => name),
     apply,
-    edit(file: string, edit: Edit, subject?: string): void {
+    edit: (file: string, edit: Edit, subject?: string): void => {
       try {
         apply([[file, edit]], subject);
       } catch (error) {
