@@ -112,6 +112,23 @@ test("a caller that connects again with its session is judged as it was the firs
   }
 });
 
+test("a caller that keeps its connection is asked for its certificate once a deploy wants one", async () => {
+  const project = projectOf({ a: "none" });
+  certify(project, "shop", { issuer: "root" });
+  const hub = await project.serve(...TLS);
+  const [ca, cert, key] = ["root.pem", "shop.pem", "shop.key"].map((name) => project.read(name));
+  const agent = new Agent({ ca, cert, key, keepAlive: true, maxSockets: 1 });
+  const options = { agent, method: "POST", headers: { "content-type": "application/json" } };
+  const post = () =>
+    new Promise((resolve) =>
+      request(`${hub.url}/a`, options, (answer) => resolve(answer.resume().statusCode)).end("{}"),
+    );
+  expect(await post()).toBe(202);
+  project.edit("auth: none", "auth: { mtls: { ca: root.pem } }");
+  expect((await project.cli("deploy")).code).toBe(0);
+  expect([await post(), await post(), await post()]).toEqual([401, 202, 202]);
+});
+
 test("serve exits 1, and names the cause, if TLS cannot work", async () => {
   const project = projectOf({ a: "{ mtls: { ca: branch.pem } }" });
   execFileSync("openssl", "pkey -in hub.key -aes256 -passout pass:word -out locked.key".split(" "), {

@@ -1,5 +1,6 @@
 import { constants } from "node:crypto";
 import { createServer, type RequestListener, type Server } from "node:http";
+import type { Socket } from "node:net";
 import type { Server as TlsServer } from "node:tls";
 import { listen, type ListenAddress } from "../../world/listen.ts";
 
@@ -10,7 +11,7 @@ export const CLOSING_MS = 5000;
 
 export interface Port {
   url: string;
-  /** Has later connections asked for a certificate of these authorities. */
+  /** Has later connections asked for a certificate of these authorities, and ends others with their next answer. */
   trust(authorities: string[]): void;
   /** Takes no more connections, and lets the requests that are under way finish. */
   close(): Promise<void>;
@@ -39,8 +40,11 @@ export async function openPort(
     ? (await import("node:https")).createServer({ ...TIMES, ...secure(authorities) })
     : createServer(TIMES);
   let closing = false;
+  /** Once the authorities have changed: the connections since. Another could never show the certificate that it needs. */
+  let asked: WeakSet<Socket> | undefined;
+  server.on("secureConnection", (socket: Socket) => asked?.add(socket));
   const take: RequestListener = (request, response) => {
-    if (closing) response.setHeader("connection", "close");
+    if (closing || asked?.has(request.socket) === false) response.setHeader("connection", "close");
     handle(request, response);
   };
   // A handler asks for the body itself, once it has found no reason to refuse it.
@@ -49,6 +53,7 @@ export async function openPort(
     url: await listen(server, address, option),
     trust(others) {
       if (!tls || others.join() === authorities.join()) return;
+      asked = new WeakSet();
       const options = secure((authorities = others));
       // The server reads `requestCert` for each connection, but a new context does not set it.
       Object.assign(server as unknown as TlsServer, { requestCert: options.requestCert }).setSecureContext(options);
