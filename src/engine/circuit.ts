@@ -18,6 +18,8 @@ export interface Health {
   paced?: number;
   /** Why it is down, if it is. */
   trouble?: Problem & { since: number; answer?: string };
+  /** The trouble is with work that is no send, as the upload of a gathered file, and that is being tried again. */
+  stuck?: boolean;
 }
 
 /** Decides when a failing destination is left alone, and when it is probed. */

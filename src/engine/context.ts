@@ -83,7 +83,7 @@ export interface HubContext extends World {
   /** One for each plan, which a step's line and the flow's callers share. */
   call(log: string, plan: CallPlan): Call;
   responder(flow: string): Responder;
-  /** Resolves once every destination has tried to recover. Two may share a file, so none sends before that. */
+  /** Resolves once every destination that may share a file has tried to recover. None of them sends before that. */
   recovered(outlet: object): Promise<void>;
   /** A stage's status has changed. */
   changed(): void;

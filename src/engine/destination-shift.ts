@@ -1,3 +1,4 @@
+import { problemOf } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
 import { isOpen, type Change } from "../store/store.ts";
@@ -131,7 +132,7 @@ export class DestinationShift implements Shift {
     try {
       await this.#recover();
     } finally {
-      await this.#hub.recovered(this.#outlet);
+      if (this.#outlet.mayShareFile) await this.#hub.recovered(this.#outlet);
     }
   }
 
@@ -257,7 +258,7 @@ export class DestinationShift implements Shift {
       const { targets, sender } = await this.#begin();
       const target = targets[intent.backup ? 1 : 0] as Target | undefined;
       const messages = intended(intent);
-      const outcomes = await target?.destination.recover?.(intent.note, messages.length);
+      const outcomes = await this.#attend(() => target?.destination.recover?.(intent.note, messages.length));
       const entries = new Map<string, Entry>();
       for (const [batch, group] of groupBy(messages, ({ batch }) => batch)) {
         const indexes = new Set(group.map(({ index }) => index));
@@ -286,8 +287,29 @@ export class DestinationShift implements Shift {
     this.#unsealed = false;
     // One that no longer gathers may have begun something under an earlier release.
     const whole = gathers(this.#outlet.plan) ? await this.#sealing.whole() : Infinity;
-    await destination.seal?.(whole);
+    await this.#attend(() => destination.seal?.(whole));
     this.#outlet.onSeal?.(whole);
+  }
+
+  /** Does work that is no send. While that fails, the destination is down, although no message may wait for it. */
+  async #attend<T>(work: () => T): Promise<Awaited<T>> {
+    const { clock, redactor } = this.#hub;
+    const { circuit, state } = this.#outlet;
+    const { health } = circuit;
+    try {
+      const result = await work();
+      if (health.stuck) health.stuck = health.trouble = undefined;
+      return result;
+    } catch (error) {
+      const problem = redactor.problem(problemOf(error, "destination.failed"));
+      if (this.#outlet.junction || problem.code.startsWith("store.")) throw error;
+      health.stuck = true;
+      health.trouble = { ...problem, since: health.trouble?.since ?? clock.now() };
+      // The stage logs it.
+      this.#trouble = problem.error;
+      await state.set([[HEALTH, health]]);
+      throw error;
+    }
   }
 
   async #rest(targets: Target[]): Promise<void> {

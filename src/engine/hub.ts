@@ -139,7 +139,7 @@ export class Hub {
       if (wanted?.includes(plan.name) === false) continue;
       const flow = new RunningFlow(context, plan);
       this.flows.set(plan.name, flow);
-      for (const outlet of flow.outlets) recovering.add(outlet);
+      for (const outlet of flow.outlets) if (outlet.mayShareFile) recovering.add(outlet);
     }
   }
 

@@ -45,6 +45,8 @@ export class Outlet {
    * nothing is ever sent twice, and no other destination has seen the first result.
    */
   readonly recomputes: boolean;
+  /** It writes to the hub's own disk, and so perhaps to the same file as another. */
+  readonly mayShareFile: boolean;
   /** Told each time that it has sealed the batches below a receipt. */
   onSeal?: (receipt: number) => void;
   readonly #hub: HubContext;
@@ -71,6 +73,7 @@ export class Outlet {
     this.stage = new Stage(hub, { flow: flow.name, to: plan.name }, (wake) => begin(this, wake));
     this.#census = new Census(hub.store, routeTo(flow, leg, plan.name));
     this.recomputes = isExactlyOnce(plan) && !plan.backup && leg.destinations.length === 1;
+    this.mayShareFile = [plan, plan.backup].some((each) => each?.kind === "file" && !each.system);
   }
 
   /** Whether the flow should wait for it, rather than compute what would have to be computed again. */
@@ -127,10 +130,11 @@ export class Outlet {
     await Promise.all((this.#targets ?? []).map(async ({ destination }) => destination.close?.()));
   }
 
-  /** Ends the sends or calls that are under way, as of unknown outcome. */
+  /** Ends the sends or calls that are under way, as of unknown outcome. The next shift opens it afresh. */
   cutOff(): void {
     const { calls = [] } = this.plan.options as Partial<InvokeOptions>;
     void Promise.allSettled([this.close(), ...calls.map((plan) => this.#hub.call(this.leg.name, plan).cutOff())]);
+    this.#targets = undefined;
   }
 
   async #blemished(receipt: number): Promise<number> {

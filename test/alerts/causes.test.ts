@@ -72,6 +72,21 @@ describe("suspended", () => {
 });
 
 describe("down", () => {
+  test("is also a destination that cannot finish what it has gathered, although no message waits", async () => {
+    const site = await Site.start(project());
+    site.weather.out = SECOND;
+    await site.post("orders");
+    await site.pass(SECOND / 2);
+    site.weather["out seal"] = DOWN;
+    await site.pass(3 * MINUTE);
+    await site.deploy("POST /orders", "POST /in");
+    await site.pass(20 * MINUTE);
+    expect(site.news()).toEqual(["chat raised: crm is down for flow orders: it cannot be reached [http.unreachable]"]);
+    site.weather["out seal"] = undefined;
+    await site.pass(2 * MINUTE);
+    expect(site.news()).toEqual(["chat cleared: crm is up again"]);
+  });
+
   const MANY = `${project(`[{ after: 2m, to: ${CHAT} }]`)}
   invoices:
     from: { http: POST /invoices }

@@ -9,6 +9,7 @@ import { ALERTS_FLOW } from "../../src/engine/alerts/names.ts";
 import type { Notice } from "../../src/engine/alerts/notice.ts";
 import type { LogEntry } from "../../src/engine/context.ts";
 import { loadCodec } from "../../src/formats/registry.ts";
+import { HubError } from "../../src/message/errors.ts";
 import { loadProject } from "../../src/project/load.ts";
 import { serveCalls, storeOf } from "../../src/store/sqlite/database.ts";
 import { openDatabase } from "../../src/store/sqlite/open.ts";
@@ -23,7 +24,7 @@ export const REFUSED: Failure = { outcome: "refused", code: "http.422", error: "
 
 /** A real hub on a virtual clock, whose store outlasts it. Stand-ins take the place of its destinations and calls. */
 export class Site {
-  /** By the name of a destination or call. A number is how long each send takes. */
+  /** By the name of a destination or call, or that and ` seal`. A number is how long each send takes. */
   readonly weather: Record<string, Failure | number | undefined> = {};
   readonly notices: (Notice & { at: string; told: string })[] = [];
   readonly log: LogEntry[] = [];
@@ -126,6 +127,10 @@ export class Site {
         this.notices.push({ ...JSON.parse(Buffer.from(data.subarray(start, end)).toString()), told });
       return { delivered: failure ? 0 : 1, failure };
     };
+    const seal = async (name: string) => {
+      const failure = await failureAt(`${name} seal`);
+      if (failure) throw new HubError(failure.code, failure.error);
+    };
     this.host = await Host.start(await this.#load(), {
       store: this.store,
       clock,
@@ -133,7 +138,11 @@ export class Site {
       network: new StubNetwork([]),
       dataFolder: "/d",
       log: (entry) => this.log.push(entry),
-      standIn: (flow, { name }) => ({ batchSize: 1, send: (messages) => send(flow, name, messages) }),
+      standIn: (flow, { name }) => ({
+        batchSize: 1,
+        send: (messages) => send(flow, name, messages),
+        seal: () => seal(name),
+      }),
       standInCallee: (_, { name }) => ({
         call: () => failureAt(name).then((failure) => (failure ? { failure } : { body: {} })),
       }),

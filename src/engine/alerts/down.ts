@@ -72,9 +72,10 @@ async function symptomsOf({ hub, backlogs, incidents }: Look): Promise<Symptom[]
       if (trouble) symptoms.push({ flow, to: call.name, system: systemOf(call), trouble, waiting: 0 });
     }
     const waiting = totalOf(waitingAt.get(log)?.filter(({ stage }) => stage === plan.name) ?? []);
+    const stuck = hub.flows.get(flow)?.outlets.some((outlet) => outlet.plan === plan && outlet.circuit.health.stuck);
     // With nothing to send it is not probed, so what is stored of it may be long out of date. That raises no
     // alert, and neither does it clear one.
-    if (waiting === 0 && !plan.backup && !raised.includes(placeOf(flow, plan.name))) return;
+    if (waiting === 0 && !plan.backup && !stuck && !raised.includes(placeOf(flow, plan.name))) return;
     const [{ trouble } = {}] = await outletState(store, log, plan.name).get<Partial<Health>>([HEALTH]);
     if (!trouble || isByDesign(trouble)) return;
     const endpoint = failing(flow, own) ?? (own.length === 1 ? own[0] : plan);

@@ -88,9 +88,10 @@ export class Stalled implements Sensor {
   }
 }
 
-function findingOf({ hub }: Look, { plan: { name }, stages }: RunningFlow, all: Stall[]): Finding | undefined {
+function findingOf({ hub }: Look, { plan: { name }, stages, outlets }: RunningFlow, all: Stall[]): Finding | undefined {
   const unexplained = all.filter(({ because }) => because === undefined);
-  const heldUp = stages.some((stage) => stage.heldUp && stage.status === "waiting");
+  const down = outlets.flatMap(({ circuit, stage }) => (circuit.health.stuck ? stage : []));
+  const heldUp = stages.some((stage) => stage.heldUp && stage.status === "waiting" && !down.includes(stage));
   const stalls = unexplained.length > 0 || heldUp ? unexplained : all;
   if (stalls.length === 0 && !heldUp) return undefined;
   const count = stalls.reduce((sum, stall) => sum + stall.count, 0);
