@@ -3,8 +3,10 @@ import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Project, stop, until, upTo } from "../support/cli.ts";
+import { describeEngines, postgres } from "../support/databases.ts";
 import { post, Service } from "../support/http.ts";
 import { withToken } from "../support/login.ts";
+import { Gate, has, startSftp } from "../support/remote.ts";
 
 const yaml = (service: Service, version: number, more = "") => `
 systems:
@@ -184,4 +186,64 @@ test("routes come and go, and the port with them", async () => {
     ),
   );
   expect(project.records("orders.ndjson")).toHaveLength(2);
+});
+
+test.skipIf(!has.sftp)("a server that a refused deploy has cut off is sent to again", async () => {
+  const far = await startSftp();
+  const kept = `systems: { far: ${JSON.stringify(far.system)} }
+flows:
+  orders: { from: { http: POST /orders }, to: { system: far, file: "{{ body.n }}.json" } }
+`;
+  const project = new Project(`${kept}  held: { from: { http: POST /held }, to: { file: held.ndjson } }`);
+  const hub = await project.serve();
+  const api = await withToken(project, hub);
+  await api.post("/flows/held/pause");
+  await post(`${hub.url}/held`, {});
+  far.gate.onData = () => "stall";
+  await post(`${hub.url}/orders`, { n: 1 });
+  await until(() => far.gate.connections > 0);
+  project.write("crossdock.yaml", kept);
+  expect((await api.post("/releases")).body.code).toBe("release.strands");
+  far.gate.onData = undefined;
+  expect(await until(() => far.read("1.json"), 15_000)).toContain('"n"');
+});
+
+describeEngines([postgres], "a deploy in an outage", () => {
+  test("holds up no other flow for a database that hangs, and repeats no row", async () => {
+    const db = await postgres.database();
+    await db.sql("create table item (id int primary key); create table copy (n int)");
+    const url = new URL(db.url);
+    const gate = new Gate(Number(url.port));
+    await gate.setDown(false);
+    url.port = String(gate.port);
+    const project = new Project(`systems: { db: { url: "${url}", connectTimeout: 1m } }
+flows:
+  follow: { from: { system: db, table: item, changes: trigger }, to: { file: changes.ndjson } }
+  write: { from: { http: POST /write }, to: { system: db, table: copy } }
+  other: { from: { http: POST /other }, to: { file: other.ndjson } }`);
+    const hub = await project.serve();
+    const api = await withToken(project, hub);
+    await db.sql("insert into item values (1)");
+    await post(`${hub.url}/write`, { n: 1 });
+    await until(async () => project.read("changes.ndjson") && (await db.sql("select n from copy")).length > 0);
+    // From the next write to the ledger on, so that the new release has that write to recover.
+    let hangs = false;
+    gate.onData = (bytes) => {
+      hangs ||= bytes.includes("crossdock_ledger");
+      return hangs ? "stall" : undefined;
+    };
+    await post(`${hub.url}/write`, { n: 2 });
+    await until(() => hangs);
+    for (const n of [1, 2]) {
+      const began = Date.now();
+      expect((await api.post("/releases/rollback", { release: 1 })).status).toBe(200);
+      expect(Date.now() - began).toBeLessThan(20_000);
+      await post(`${hub.url}/other`, { n });
+      await until(() => project.records("other.ndjson").length === n, 5000);
+    }
+    await gate.setDown(true);
+    gate.onData = undefined;
+    await gate.setDown(false);
+    await expect.poll(() => db.sql("select n from copy order by n"), { timeout: 20_000 }).toEqual([["1"], ["2"]]);
+  }, 120_000);
 });

@@ -33,6 +33,16 @@ function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | undefined):
 
 const drop = (connection: Connection) => void connection.close().catch(() => {});
 
+/** A connection outside the pool. When `signal` aborts, a server that does not answer is no longer waited for. */
+export function connectAlone(system: System, root: string, signal: AbortSignal): Promise<Connection> {
+  signal.throwIfAborted();
+  const connecting = connect(system, root);
+  return unlessAborted(connecting, signal).catch((error: unknown) => {
+    connecting.then(drop, () => {});
+    throw error;
+  });
+}
+
 class Pool {
   readonly #system: System;
   readonly #root: string;

@@ -1,7 +1,7 @@
 import { HubError, problemOf, type Problem } from "../../../message/errors.ts";
 import type { Occasion, Source, SourceContext } from "../../adapter.ts";
 import { SqlError } from "../dialect.ts";
-import { connect } from "../system.ts";
+import { connectAlone } from "../pool.ts";
 import type { ChangesOptions } from "./declaration.ts";
 import { Recorder, Truncated, type Way } from "./recorder.ts";
 import { addressOf, readState, stopOf, unsupported, whatOf, type CaptureState, type Mark } from "./state.ts";
@@ -49,7 +49,8 @@ export function openCapture(table: string, changes: ChangesOptions, context: Sou
     if (session?.recorder.mark.restart !== stored.restart) await close();
     if (!session) {
       const mark = markOf(stored);
-      session = { recorder: new Recorder(context, await connect(system!, context.root), table, snapshot, mark) };
+      const connection = await connectAlone(system!, context.root, context.signal);
+      session = { recorder: new Recorder(context, connection, table, snapshot, mark) };
     }
     const { recorder } = session;
     const way = (session.way ??= await wayOf(changes, recorder));
