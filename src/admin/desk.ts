@@ -3,7 +3,7 @@ import type { Stage } from "../engine/stage.ts";
 import { MASK } from "../message/discreet.ts";
 import { flowOf } from "../store/names.ts";
 import type { Clock } from "../world/clock.ts";
-import { audited, type Actor } from "./access/audit.ts";
+import { onRecord, type Actor, type Deed } from "./access/audit.ts";
 import { control, type Control } from "./control.ts";
 import type { Host } from "./host.ts";
 import { Inspector } from "./inspector.ts";
@@ -22,38 +22,36 @@ async function carryOut(
   now: number,
   running?: Running,
 ): Promise<Outcome> {
-  const { store } = inspector;
-  const outcome = await ("filter" in order
-    ? operate(inspector, order, now, running)
-    : control(inspector, order, now, running));
-  if (!by || order.dryRun) return outcome;
-  const { count } = outcome;
-  const sight = new Sight((await inspector.processor())?.release, {});
+  const work = () =>
+    "filter" in order ? operate(inspector, order, now, running) : control(inspector, order, now, running);
+  if (!by || order.dryRun) return work();
+  const deed = deedOf(order, new Sight((await inspector.processor())?.release, {}));
+  return onRecord(inspector.store, now, { by, ...deed }, work, ({ count, ids }) =>
+    order.action === "log" ? {} : { count, run: order.action === "trigger" ? ids[0] : undefined },
+  );
+}
 
-  const keyOf = ({ key, flow }: Order["filter"]) =>
-    key && (flow === undefined ? sight.hidesAnyKey : sight.hidesKey(flow)) ? MASK : key;
-  const deed =
-    "filter" in order
-      ? {
-          action: `messages.${order.body === undefined ? order.action : "repair"}`,
-          subject: order.filter.flow,
-          // What was searched for is a piece of a body.
-          detail: {
-            ...order.filter,
-            seeing: undefined,
-            key: keyOf(order.filter),
-            search: order.filter.search && "(not kept)",
-            ids: order.filter.ids?.slice(0, 100),
-            count,
-          },
-        }
-      : {
-          action: `flows.${order.action === "unpause" ? "resume" : order.action}`,
-          subject: order.flow,
-          detail: order.action === "log" ? { level: order.override?.level ?? null } : { count },
-        };
-  await store.commit([audited(store, now, { by, ...deed })]);
-  return outcome;
+function deedOf(order: Order | Control, sight: Sight): Omit<Deed, "by"> {
+  if (!("filter" in order)) {
+    return {
+      action: `flows.${order.action === "unpause" ? "resume" : order.action}`,
+      subject: order.flow,
+      detail: order.action === "log" ? { level: order.override?.level ?? null } : {},
+    };
+  }
+  const { key, flow, search, ids } = order.filter;
+  return {
+    action: `messages.${order.body === undefined ? order.action : "repair"}`,
+    subject: flow,
+    detail: {
+      ...order.filter,
+      seeing: undefined,
+      key: key && (flow === undefined ? sight.hidesAnyKey : sight.hidesKey(flow)) ? MASK : key,
+      // What was searched for is a piece of a body.
+      search: search && "(not kept)",
+      ids: ids?.slice(0, 100),
+    },
+  };
 }
 
 /** Carries out an order on a running hub. */
