@@ -44,6 +44,11 @@ const CHANGES_MAX = 4000;
 
 /** So that a filter which was forgotten does not mean all messages. */
 export function needSpecific({ action, filter }: Order): void {
+  // As from a script whose variable is not set.
+  if (filter.search === "")
+    throw new HubError("order.unspecific", "the text to search for is empty, and so is in every message", {
+      remedy: "Give a text, or leave the search out.",
+    });
   if (Object.values(filter).some((value) => value !== undefined)) return;
   throw new HubError("order.unspecific", `say which messages to ${action}`, {
     remedy: "Give ids, a filter such as --state suspended, or --all.",
