@@ -13,9 +13,10 @@ import { audited, type Actor } from "../access/audit.ts";
 import type { Office } from "../office.ts";
 import type { Deployed } from "../shapes/releases.ts";
 import { changesOf } from "./changes.ts";
+import { lostMarks } from "./marks.ts";
 import { placed } from "./misfit.ts";
 import { hashesOf, Releases, statusesOf, type Making } from "./records.ts";
-import { loadStored, runningFiles } from "./stored.ts";
+import { loadStored, projectAtWork, runningFiles } from "./stored.ts";
 
 /** Without a `host`, the caller holds the store's lock. */
 export type Site = Pick<Office, "root" | "store" | "clock" | "host"> & { login: Actor };
@@ -113,6 +114,13 @@ async function install(site: Site, candidate: Candidate, options: DeployOptions)
   const paths = statuses.map(({ path }) => path);
   const changes = changesOf(statuses, current ? await releases.files(current, paths) : new Map(), masked);
   const made = statuses.length > 0;
+  const running = host
+    ? host.hub.context.release
+    : current &&
+      (await projectAtWork(site.root, store, false, { standIns: true }).then(
+        ({ release }) => release,
+        () => undefined,
+      ));
   const result: Deployed = {
     release: (current?.release ?? 0) + Number(made),
     previous: current?.release ?? null,
@@ -124,7 +132,7 @@ async function install(site: Site, candidate: Candidate, options: DeployOptions)
     serving: host !== undefined,
     changes: dryRun ? changes : changes.map((file) => ({ ...file, before: undefined, after: undefined })),
     refusal: null,
-    warnings,
+    warnings: [...lostMarks(running, project.release), ...warnings],
   };
 
   // A swap makes these checks itself, and first lets messages leave a part that is dropped.
