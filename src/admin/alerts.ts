@@ -8,6 +8,7 @@ import { newToken } from "../engine/ids.ts";
 import { Onward } from "../engine/junctions/onward.ts";
 import { HEALTH, outletState } from "../engine/outlet.ts";
 import type { AlertRule } from "../engine/release.ts";
+import { withoutValues } from "../message/discreet.ts";
 import { HubError } from "../message/errors.ts";
 import { membersOf } from "../store/members.ts";
 import { FLOW_STAGE, OPEN_STATES, type Parcel, type Store } from "../store/store.ts";
@@ -35,8 +36,14 @@ export async function listAlerts(office: Office, limit: number): Promise<Alerts>
       .sort((a, b) => a.since - b.since)
       .flatMap((one) => rowOf(one, rules, incidents) ?? []),
     history: history.map((text) => pastAlert.parse(JSON.parse(text))),
-    undelivered: await undelivered(store, rules),
+    undelivered: seenBy(office, await undelivered(store, rules)),
   };
+}
+
+/** An error may end with a destination's answer. */
+function seenBy<Row extends { code: string | null; error: string | null }>({ login }: Office, rows: Row[]): Row[] {
+  if (login.rights.bodies) return rows;
+  return rows.map((row) => ({ ...row, error: row.error && withoutValues(row.code, row.error) }));
 }
 
 function rowOf(incident: Incident, rules: AlertRule[], incidents: Map<string, Incident>): OpenAlert | undefined {
@@ -93,7 +100,7 @@ export async function testAlerts(office: Office): Promise<AlertTest> {
   for (const bell = new Bell(clock); ; await bell.wait(POLL_MS)) {
     const results = await fateOf(store, position, names);
     const settled = results.every(({ state, code }) => state !== "waiting" || code !== null);
-    if (settled || clock.now() - now > TEST_MS) return results;
+    if (settled || clock.now() - now > TEST_MS) return seenBy(office, results);
   }
 }
 

@@ -9,6 +9,7 @@ import type { Problem } from "../message/errors.ts";
 import type { Store } from "../store/store.ts";
 import { isOwnFlow } from "./control.ts";
 import { isoTime } from "./list.ts";
+import { sightOf } from "./masking/sight.ts";
 import type { Office } from "./office.ts";
 import { recentRuns } from "./runs.ts";
 import type { FlowRow } from "./shapes/flows.ts";
@@ -16,12 +17,14 @@ import type { FlowRow } from "./shapes/flows.ts";
 export async function listFlows(office: Office): Promise<FlowRow[]> {
   const { store, clock } = office;
   const { flows } = await office.release();
+  const sight = await sightOf(office);
   return Promise.all(
     flows.filter(isOwnFlow).map(async (plan): Promise<FlowRow> => {
       const { name, source } = plan;
       const plans = flows.filter((other) => other === plan || other.name === completionOf(name));
       const [paused] = await pausesOf(store).get([name]);
       const next = await new Timetable(source.schedule, new ScopedState(store, "source", name), clock).next();
+      const [lastRun] = await recentRuns(store, plan, 1);
       return {
         flow: name,
         state: paused === undefined ? "active" : "paused",
@@ -29,8 +32,11 @@ export async function listFlows(office: Office): Promise<FlowRow[]> {
         schedule: source.schedule?.when ?? null,
         ...(await store.unfinished(plans.map(({ name }) => name))),
         pending: (await new Triggers(store, name).all()).length,
-        trouble: await troubleOf(store, plans),
-        lastRun: (await recentRuns(store, plan, 1))[0] ?? null,
+        trouble: (await troubleOf(store, plans)).map((one) => ({
+          ...one,
+          error: sight.row({ flow: name, ...one }).error,
+        })),
+        lastRun: lastRun ? sight.run(name, lastRun) : null,
         nextRun: next === undefined ? null : isoTime(next),
       };
     }),
@@ -39,7 +45,7 @@ export async function listFlows(office: Office): Promise<FlowRow[]> {
 
 async function troubleOf(store: Store, plans: FlowPlan[]): Promise<FlowRow["trouble"]> {
   const [own] = await troublesOf(store).get<Problem>([plans[0].name]);
-  const all: FlowRow["trouble"] = own ? [{ to: null, ...own }] : [];
+  const all: FlowRow["trouble"] = own ? [{ to: null, code: own.code, error: own.error, remedy: own.remedy }] : [];
   for (const leg of plans.flatMap(legsOf)) {
     for (const { name: to } of leg.destinations) {
       const [{ trouble } = {}] = await outletState(store, leg.name, to).get<Partial<Health>>([HEALTH]);

@@ -6,6 +6,7 @@ import { parseExact } from "../formats/json/exact.ts";
 import type { Store } from "../store/store.ts";
 import { planOf } from "./control.ts";
 import { isoTime } from "./list.ts";
+import { sightOf } from "./masking/sight.ts";
 import type { Office } from "./office.ts";
 import type { RunRow } from "./shapes/flows.ts";
 
@@ -73,5 +74,7 @@ async function pendingRuns(store: Store, flow: string): Promise<RunRow[]> {
 /** A flow's last runs, and then those that are pending. */
 export async function runsOf(office: Office, flow: string, limit: number): Promise<RunRow[]> {
   const plan = planOf((await office.release()).flows, flow);
-  return [...(await recentRuns(office.store, plan, limit)), ...(await pendingRuns(office.store, flow))];
+  const runs = [...(await recentRuns(office.store, plan, limit)), ...(await pendingRuns(office.store, flow))];
+  const sight = await sightOf(office);
+  return runs.map((run) => sight.run(flow, run));
 }

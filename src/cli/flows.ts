@@ -3,7 +3,7 @@ import { listFlows } from "../admin/flows.ts";
 import { runsOf } from "../admin/runs.ts";
 import { pausesOf } from "../engine/runs/records.ts";
 import { stringifyJson } from "../formats/json/write.ts";
-import { withOffice, type LocalOffice } from "./office.ts";
+import { revealing, withOffice, type LocalOffice, type Revealing } from "./office.ts";
 import { inWords, number, plural, print, printError, table, type Common } from "./output.ts";
 
 /** `stopped`: no hub was running. A project with faults can still be paused and cancelled. */
@@ -17,9 +17,9 @@ function give(order: Control, options: Common) {
   return withOffice(options, work, { create: !order.dryRun });
 }
 
-export function list(options: Common): Promise<void> {
+export function list(options: Common & Revealing): Promise<void> {
   return withOffice(options, async (office) => {
-    const rows = await listFlows(office);
+    const rows = await listFlows(revealing(office, options));
     if (options.json) return print(stringifyJson(rows));
     const cells = rows.map(({ flow, state, source, waiting, suspended, pending, lastRun, nextRun }) => [
       flow,
@@ -38,9 +38,9 @@ export function list(options: Common): Promise<void> {
   });
 }
 
-export function runs(flow: string, options: Common & { limit: number }): Promise<void> {
+export function runs(flow: string, options: Common & Revealing & { limit: number }): Promise<void> {
   return withOffice(options, async (office) => {
-    const rows = await runsOf(office, flow, options.limit);
+    const rows = await runsOf(revealing(office, options), flow, options.limit);
     if (options.json) return print(stringifyJson(rows));
     if (rows.length === 0) return print(`Flow ${flow} has had no run within the retention.`);
     const cells = rows.map((row) => {

@@ -30,6 +30,15 @@ export function commandLogin(): Login {
   return { name: process.env.SUDO_USER ?? name, kind: "command", rights };
 }
 
+export interface Revealing {
+  reveal?: boolean;
+}
+
+/** With `--reveal`, a command sees the sensitive fields too. */
+export function revealing(office: Office, { reveal }: Revealing): Office {
+  return { ...office, login: { ...office.login, rights: { ...office.login.rights, sensitive: reveal } } };
+}
+
 function tryLock(folder: string): (() => void) | undefined {
   return existsSync(storePath(folder)) ? lockStore(folder, 0) : () => {};
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import type { ReportQuery } from "../admin/report.ts";
 import { HubError, messageOf } from "../message/errors.ts";
-import { withOffice } from "./office.ts";
+import { revealing, withOffice } from "./office.ts";
 import { harmless, number, print, printError, table, write, type Common } from "./output.ts";
 
 function duration(ms: number | null): string {
@@ -43,13 +43,12 @@ interface JournalOptions extends Common {
 }
 
 export function printJournal(options: JournalOptions): Promise<void> {
-  const { bookmark, reveal } = options;
+  const { bookmark } = options;
   return withOffice(options, async (office) => {
     const { journal } = await import("../admin/journal.ts");
     const since = (bookmark === undefined ? undefined : readBookmark(bookmark)) ?? options.since;
-    const login = { ...office.login, rights: { ...office.login.rights, sensitive: reveal } };
     const format = options.csv ? "csv" : "ndjson";
-    const { until, content } = await journal({ ...office, login }, { ...options, since, format });
+    const { until, content } = await journal(revealing(office, options), { ...options, since, format });
     const end = new Date(until).toISOString();
     // Before anything is printed, so that an export whose bookmark cannot be moved is not begun.
     if (bookmark !== undefined)

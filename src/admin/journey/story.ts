@@ -71,9 +71,10 @@ export function storyIfKept(inspector: Inspector, id: string): Promise<Story | u
 }
 
 /** Has a mask learn the values of a message, as every stage and destination has them. */
-export function teach(mask: Mask, { stages, deliveries, first: [run], whole, found, stops }: Story): void {
+export function teach(mask: Mask, { stages, deliveries, first: [run, { headers }], whole, found, stops }: Story): void {
   if (!whole) mask.goBlind();
-  mask.learn(run.origin?.parent);
+  // What stands for a failed run has no stage with a message, but has the params.
+  mask.learn(run.origin?.parent).learn([headers]);
   for (const { message } of stages) mask.learn([message?.headers]).learn(message?.body);
   // Text that no step could read into fields may hold anything.
   const fieldless = stages.every(

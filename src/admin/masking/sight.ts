@@ -3,7 +3,7 @@ import { MASK, withoutValues } from "../../message/discreet.ts";
 import { HubError } from "../../message/errors.ts";
 import { fieldsIn, sensitiveNames, type Sensitivity } from "../../objects/sensitive.ts";
 import type { Rights } from "../access/rights.ts";
-import { Mask } from "./mask.ts";
+import { mapValues, Mask } from "./mask.ts";
 
 type Seeing = Pick<Rights, "bodies" | "sensitive">;
 
@@ -67,6 +67,13 @@ export class Sight {
       ...(typeof error === "string" && { error: withoutValues(code, error) }),
       ...(typeof answer === "string" && { answer: undefined }),
     };
+  }
+
+  /** A run, whose params may have been made of a message. */
+  run<Run extends Omit<Told, "flow"> & { params: unknown }>(flow: string, run: Run): Run {
+    const { params } = run;
+    const shown = this.bodies ? this.mask([flow]).goBlind().learn(params).body(params) : mapValues(params, () => MASK);
+    return { ...run, params: shown, error: this.row({ ...run, flow }).error };
   }
 
   /** What a search may look at, of one stored message's body and headers. `parent` is the body that it was split from. */

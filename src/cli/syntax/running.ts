@@ -22,6 +22,7 @@ function count(text: string): number {
 }
 
 const PARAM = ["--param <name=value>", "a param of the run; once for each", param] as const;
+const REVEAL = ["--reveal", "show params and errors that may hold sensitive fields"] as const;
 
 export function logLevelOption(): Option {
   return new Option("--log-level <level>", "how much to log").choices(LEVELS).default("info");
@@ -31,16 +32,16 @@ function addFlows(flows: Command): void {
   const load = () => import("../flows.ts");
   const named = (name: string, description: string) => flows.command(name).description(description).argument("<flow>");
   act(
-    flows.command("list").description("list the flows, with their state, backlog, trouble and runs"),
+    flows
+      .command("list")
+      .description("list the flows, with their state, backlog, trouble and runs")
+      .option(...REVEAL),
     async () => (await load()).list,
   );
   act(
-    named("runs", "list a flow's last runs, and those that are pending").option(
-      "--limit <count>",
-      "at most this many",
-      count,
-      20,
-    ),
+    named("runs", "list a flow's last runs, and those that are pending")
+      .option("--limit <count>", "at most this many", count, 20)
+      .option(...REVEAL),
     async () => (await load()).runs,
   );
   act(

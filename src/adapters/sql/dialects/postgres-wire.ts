@@ -46,7 +46,10 @@ export function errorOf(error: unknown, row?: number): SqlError {
   if (severity === "FATAL") fault = "down";
   // A row that a security policy forbids has the code of a missing permission.
   if (routine === "ExecWithCheckOptions") fault = "refused";
-  return new SqlError(fault, detail ? `${message}: ${detail}` : message, { row, remedy: hint });
+  const words = detail ? `${message}: ${detail}` : message;
+  // A trigger's hint may quote the row, and a remedy is shown to those who may see no body.
+  if (fault === "refused" && hint) return new SqlError(fault, `${words} (hint: ${hint})`, { row });
+  return new SqlError(fault, words, { row, remedy: hint });
 }
 
 /** The messages of the protocol, as `pg` sends them. */
