@@ -85,6 +85,9 @@ export async function init(folder: string | undefined, options: Common & { templ
     ...(path ? [[`cd ${/^[\w./-]+$/.test(path) ? path : `"${path}"`}`, ""]] : []),
     ...templates[template].next,
     ["crossdock messages list", "shows what became of each message"],
+    ...(templates[template].next.some(([command]) => command === "crossdock serve")
+      ? []
+      : [["crossdock serve", "keeps running, and prints the link to its web console"]]),
     ["crossdock check", "checks the project after you edit it"],
     ["crossdock test", "runs the tests in tests/"],
   ];
