@@ -29,12 +29,13 @@ export async function succeed(old: Hub, release: Release, also: Change[] = []): 
   const rerouted = flows.filter(({ plan }) => handsOn(plan) && differs(plan, next, ({ name }) => name));
   try {
     await next.prepare();
-    await waitOutSlowSends(old, flows);
+    const brisk = await waitOutSlowSends(old, flows);
+    // An answer that is under way would hand its message to a log that nobody reads.
+    if (rerouted.length > 0)
+      await meanwhile(old, Promise.all([old.context.callers.shut(), ...estate.retiring]), () => brisk);
     await halt(old, flows);
     await Promise.all(dropped.map(({ inlet }) => inlet.stopReading()));
     await Promise.all(dropped.map(({ plan }) => estate.of(plan.name).gate.shut()));
-    // An answer that is under way would hand its message to a log that nobody reads.
-    if (rerouted.length > 0) await Promise.all([old.context.callers.shut(), ...estate.retiring]);
     await changesToFit(release, estate.world.store).catch(async (error) => {
       if (!codeOf(error)?.startsWith("release.")) throw error;
       // Under steady traffic, some message is always on its way through a part that the release drops.
@@ -86,16 +87,20 @@ async function stop({ context: { clock } }: Hub, outlet: Outlet, ms: number): Pr
   await outlet.stage.stop().finally(cancel);
 }
 
-/** Stops the destinations that are slow to answer, while the others go on. */
-async function waitOutSlowSends(hub: Hub, flows: RunningFlow[]): Promise<void> {
+/** Waits for `work`. If that is slow, these destinations go on in the meantime. */
+async function meanwhile({ context: { clock } }: Hub, work: Promise<unknown>, outlets: () => Outlet[]): Promise<void> {
+  const cancel = clock.after(BRISK_MS, () => outlets().forEach(({ stage }) => stage.start()));
+  await work.finally(cancel);
+}
+
+/** Stops the destinations that are slow to answer, while the others go on. Resolves to the others. */
+async function waitOutSlowSends(hub: Hub, flows: RunningFlow[]): Promise<Outlet[]> {
+  const stopped: Outlet[] = [];
   const outlets = flows.flatMap(({ outlets }) => outlets);
-  const slow = new Set(outlets);
-  const stopped = Promise.all(outlets.map((outlet) => stop(hub, outlet, SLOW_MS).then(() => slow.delete(outlet))));
-  const bell = new Bell(hub.context.clock);
-  void stopped.then(() => bell.ring());
-  await bell.wait(BRISK_MS);
-  if (slow.size > 0) for (const outlet of outlets) if (!slow.has(outlet)) outlet.stage.start();
-  await stopped;
+  const all = Promise.all(outlets.map((outlet) => stop(hub, outlet, SLOW_MS).then(() => stopped.push(outlet))));
+  let brisk = stopped;
+  await meanwhile(hub, all, () => (brisk = [...stopped]));
+  return brisk;
 }
 
 /** Stops every stage of these flows, with all that it did recorded. */
