@@ -12,6 +12,8 @@ export interface Tenancy {
   /** Passed by all that its source has accepted. */
   gate: Gate;
   requests: RequestLog;
+  /** When its source began to fail, while it does. */
+  failingSince?: number;
 }
 
 /** What one release's hub leaves to the next. Nothing here may refer to a release, or none would ever be freed. */

@@ -173,11 +173,15 @@ export class Poller {
   /** Resolves to how long to wait: what `work` says, or longer with each failure. */
   async #attempt(work: () => Promise<number>): Promise<number> {
     const { hub, flow, signal, source } = this.#polled;
+    const tenancy = hub.estate.of(flow.name);
     try {
       const working = work();
       this.#attempting = working.catch(() => {});
       const ms = await working;
+      // A read that was cut off has shown nothing.
+      if (signal.aborted) return ms;
       this.#failures = 0;
+      tenancy.failingSince = undefined;
       await this.#note(undefined);
       return ms;
     } catch (error) {
@@ -192,7 +196,7 @@ export class Poller {
         Math.min(askedMs, RETRY_AFTER_MAX_MS),
       );
       const now = hub.clock.now();
-      this.failing = { since: this.trouble ? this.failing.since : now, until: now + ms };
+      this.failing = { since: (tenancy.failingSince ??= now), until: now + ms };
       await this.#note(trouble);
       return ms;
     }

@@ -164,6 +164,36 @@ test("a slow send is not cut off, and holds up no other destination", async () =
   expect(service.calls.map(({ body }) => body.n)).toEqual(upTo(4));
 });
 
+test("a slow answer that a deploy must wait for holds up no destination", async () => {
+  const { service, project, hub, api } = await twoReleases();
+  let release!: () => void;
+  const released = new Promise<number>((resolve) => (release = () => resolve(204)));
+  service.reply = ({ url }) => (url === "/price" ? released : 200);
+  const quote = post(`${hub.url}/quote`, { n: 1 });
+  await until(() => service.calls.length > 0);
+  const deployed = api.post("/releases/rollback");
+  for (const n of [1, 2]) {
+    await sleep(1000);
+    await post(`${hub.url}/orders`, { sender: 1, n });
+    await until(() => project.records("orders.ndjson").length === n, 3000);
+  }
+  release();
+  expect([(await quote).status, (await deployed).status]).toEqual([200, 200]);
+  await until(() => project.records("quotes.ndjson").length === 1);
+});
+
+test("a source that is down stays so, since the same time", async () => {
+  const service = await Service.start(() => 503);
+  const project = new Project(
+    `flows:\n  read: { from: { http: "GET ${service.url}/rows", schedule: every 1s }, to: { file: rows.ndjson } }`,
+  );
+  const api = await withToken(project, await project.serve());
+  const since = () => until(async () => /"since":"[^"]+"/.exec((await api.get("/overview")).text)?.[0]);
+  const first = await since();
+  expect((await api.post("/releases")).status).toBe(200);
+  expect(await since()).toBe(first);
+});
+
 test("routes come and go, and the port with them", async () => {
   const quiet = "flows:\n  files: { from: { file: in/*.json }, to: { file: out.ndjson } }\n";
   const project = new Project(quiet);

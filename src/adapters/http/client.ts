@@ -91,7 +91,7 @@ export class Client {
 
   /** Cuts off what is under way. */
   async close(): Promise<void> {
-    this.#line.open.cutOff(new HubError("http.cut_off", "the hub stopped before the answer came"));
+    this.#line.open.cutOff(new HubError("http.cut_off", "the hub stopped waiting for the answer"));
     const connecting = this.#connecting;
     this.#connecting = this.#dispatcher = undefined;
     await Promise.all([connecting?.then((dispatcher) => dispatcher.destroy()), this.#tokens?.leave(this)]);

@@ -37,6 +37,6 @@ export class Watch {
   }
 
   close(): void {
-    for (const controller of this.#underWay) controller.abort(new Error("the hub was stopped while it was writing"));
+    for (const controller of this.#underWay) controller.abort(new Error("the hub stopped waiting for the write"));
   }
 }
