@@ -25,7 +25,7 @@ export interface Receiver {
   arrived(): string[];
   setDown(down: boolean): Promise<void> | void;
   /** Makes it refuse the record of this number, or none. */
-  refuse(n: number | undefined): void;
+  refuse(n: number | undefined): Promise<void> | void;
 }
 
 const AWKWARD = String.raw`{"n":1,"zip":"00420","big":9007199254740993,"fine":0.12345678901234567890123,"at":"2027-03-28T02:30:00.000001+05:45","text":"Zoë 中文 😀 \"q\" \\ \n","none":null,"__proto__":{"a":[]}}`;
@@ -149,13 +149,13 @@ export function destinationSuite(
 
     test("suspends a refused message, and holds back only its key until it is resumed", async () => {
       const { rig, receiver, give, numbers } = await begin();
-      receiver.refuse(1);
+      await receiver.refuse(1);
       await give(...keyed("abab"));
       await until(
         async () => (await rig.states()) === "delivered,suspended,delivered,waiting" && numbers().length === 2,
       );
       expect(numbers()).toEqual([0, 2]);
-      receiver.refuse(undefined);
+      await receiver.refuse(undefined);
       await operateOn(rig.hub, { action: "resume", filter: {} });
       await until(() => numbers().length === 4);
       expect(numbers()).toEqual([0, 2, 1, 3]);

@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import Sqlite from "better-sqlite3";
-import type { Project } from "../support/cli.ts";
+import { until, type Project } from "../support/cli.ts";
 import { destinationSuite, type Receiver } from "./conformance.ts";
 
 const NAMES = ["n", "k", "zip", "big", "fine", "at", "text", "none", "__proto__"];
@@ -25,7 +25,16 @@ function database(key: string, to: string): (project: Project) => Receiver {
       db.exec(`create table records (${columns.join()}); create table refused (n);
         create trigger refuse before insert on records when new.n in (select n from refused) begin select raise(abort, 'no'); end`),
     );
-    const rename = (from: string, to: string) => open((db) => void db.exec(`alter table ${from} rename to ${to}`));
+    // A transaction of the hub's needs this thread to end, so a wait that blocks would be for ever.
+    const change = (statements: string) =>
+      until(() => {
+        try {
+          return open((db) => db.exec(`pragma busy_timeout = 0; begin exclusive; ${statements}; commit`));
+        } catch (error: any) {
+          if (error.code !== "SQLITE_BUSY") throw error;
+        }
+      }).then(() => {});
+    const rename = (from: string, to: string) => change(`alter table ${from} rename to ${to}`);
     return {
       systems: `db: "sqlite:${path}"`,
       to: `system: db, ${to}`,
@@ -39,7 +48,7 @@ function database(key: string, to: string): (project: Project) => Receiver {
           },
         ),
       setDown: (down) => (down ? rename("records", "away") : rename("away", "records")),
-      refuse: (n) => open((db) => void db.exec(`delete from refused; insert into refused values (${n ?? null})`)),
+      refuse: (n) => change(`delete from refused; insert into refused values (${n ?? null})`),
     };
   };
 }

@@ -1,0 +1,122 @@
+import { describe, expect, test } from "vitest";
+import { simulate } from "../simulation/bundle.js";
+
+// Each test edits one safeguard out of the source, and the simulation must notice.
+const SEEDS = 300;
+
+describe("a story of transport fails without", () => {
+  const FILE = "src/adapters/file";
+  const BROKEN =
+    /^(lost|doubled|reordered|stuck|only a send with once|a file (ends in|has) a torn|SyntaxError|Error: (unexpected end of file|invalid|incorrect))/;
+  test.for([
+    ["the store's fsync", "src/store/sqlite/schema.ts", "synchronous = full", "synchronous = normal", /./],
+    ["the fsync of a big input", "src/store/sqlite/database.ts", "log.sync();", "", /./],
+    ["the fsync of an append", `${FILE}/appender.ts`, "await file.sync();", ""],
+    ["the fsync of a document", `${FILE}/documents.ts`, "await file.sync();", ""],
+    ["the fsync of a folder", `${FILE}/paths.ts`, "this.#disk.syncFolder(folder)", "Promise.resolve()"],
+    ["recovery", "src/engine/destination-shift.ts", "await state.list<Intent>(INTENT)", "[]"],
+    ["the cutting of a torn record", `${FILE}/append-recovery.ts`, "file.truncate(note.start + from)", "{}"],
+    ["the holding of keys", "src/engine/holds.ts", "known?.size === 0", "true"],
+  ] as const)("%s", { timeout: 120_000 }, async ([, file, text, replacement, error = BROKEN]) => {
+    const { failure } = await simulate(0, SEEDS, { edits: [[file, text, replacement]], only: "transport" });
+    expect(failure?.error).toMatch(error);
+  });
+});
+
+describe("a story of routing fails without", () => {
+  const JUNCTIONS = "src/engine/junctions";
+  test.for([
+    [
+      "dedupe's state in the commit that passes a message on",
+      ["groups", /^lost/],
+      [
+        `${JUNCTIONS}/dedupe.ts`,
+        "state.get(keys);",
+        'state.get(keys); await hub.store.commit([state.change(keys.map((key) => [key, ""]))]);',
+      ],
+    ],
+    [
+      "the deeper tiers of keyed state",
+      ["steps", /^doubled: dedupe/],
+      ["src/store/sqlite/keyed.ts", "for (const { tier } of tiersOf(sql))", "for (const tier of [0, 1])"],
+    ],
+    [
+      "the earlier pieces of a group",
+      ["groups", /^(lost|stuck|the group of|the hub never)/],
+      [`${JUNCTIONS}/groups.ts`, 'values.slice(next, (next += group.pieces)).join("") +', ""],
+    ],
+    [
+      "the removal of a terminated member from its group",
+      ["groups", /^unowed/],
+      ["src/admin/operate.ts", "grouped.length > 0", "false"],
+    ],
+    [
+      "the wait for later legs before a batch's file appears",
+      ["steps", /^not whole/],
+      ["src/engine/sealing.ts", "mark.leg === 0 ||", "true ||"],
+    ],
+    [
+      "the stored question of a call",
+      ["calls", /another body/],
+      ["src/engine/outlet.ts", "junction ? !junction.calls", "junction ? true"],
+    ],
+    [
+      "a reply's wait for the commit",
+      ["calls", /^lost: (asked|inner)/],
+      ["src/engine/request-log.ts", "waiter: { resolve, reject } });", "waiter: { resolve, reject } }); resolve();"],
+    ],
+    [
+      "the ending of requests that were cut off",
+      ["calls", /^(a request has no ending|retention has left)/],
+      ["src/engine/hub.ts", "...cutOff,", ""],
+    ],
+    [
+      "a schedule's position in the commit of its message",
+      ["calls", /^(doubled|lost): the run/],
+      ["src/adapters/schedule/declaration.ts", "{ state: [done] }", ""],
+    ],
+    [
+      "the position of a subscriber that was taken out",
+      ["topics", /^lost: fickle/],
+      ["src/engine/subscriptions.ts", "before?.from ??", ""],
+    ],
+    [
+      "the right places of requests that take the head start",
+      ["topics", /^(lost|doubled|unowed|reordered)/],
+      ["src/engine/head-start.ts", "const start = job.count;", "const start = 0;"],
+    ],
+    [
+      "the intent of a backup",
+      ["sending", /^(doubled|only a send with once)/],
+      ["src/engine/sender.ts", "backup: half === 1 || undefined", ""],
+    ],
+    [
+      "the wait of a destination that comes after another",
+      ["sending", /^(early|doubled|unowed|Error: the hub never)/],
+      ["src/engine/pass.ts", "plan.after === undefined);", "true);"],
+    ],
+  ] as const)("%s", { timeout: 120_000 }, async ([, [only, error], edit]) => {
+    const { failure } = await simulate(0, 10 * SEEDS, { edits: [edit], only });
+    expect(failure?.error).toMatch(error);
+  });
+});
+
+describe("a story of runs fails without", () => {
+  const COMPLETION = "src/engine/runs/completion.ts";
+  test.for([
+    [
+      "the end of a trigger in the commit of its input",
+      /^doubled/,
+      ["src/adapters/schedule/declaration.ts", "{ state: [done] }", ""],
+    ],
+    ["the wait of onComplete for a batch's file", /^early/, [COMPLETION, "unsealed.size > 0", "false"]],
+    [
+      "the dropping of a cancelled batch",
+      /^(not whole|wrong)/,
+      ["src/engine/runs/records.ts", ".map(Boolean)", ".map(() => false)"],
+    ],
+  ] as const)("%s", { timeout: 120_000 }, async ([, error, edit]) => {
+    const { failure } = await simulate(0, 20 * SEEDS, { edits: [edit], only: "runs" });
+    expect(failure?.error).toMatch(error);
+  });
+});
