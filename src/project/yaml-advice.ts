@@ -35,7 +35,7 @@ const CAUSES: [RegExp, Advice][] = [
   [/^[ -]*\u00a0/, NO_BREAK_SPACE],
   [/[“”‘’„]/, CURLY_QUOTES],
   [/(^|[^"'\w/$-])\{\{|^[^"']*\{\{/, quoteAdvice("{{ }} that is not in quotes")],
-  [/^[^"']*[{[][^"']*\$\{/, quoteAdvice("${ } inside { } or [ ]")],
+  [/^[^"'{[]*[{[][^"']*\$\{/, quoteAdvice("${ } inside { } or [ ]")],
   [/ \? .*: /, quoteAdvice("the colon of  a ? b : c")],
   [/(: |- )([!*&@%`]|[>|] \S)/, quoteAdvice("a value that starts with one of ! * & @ % > | `")],
   [

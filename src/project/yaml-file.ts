@@ -48,8 +48,9 @@ export function readEntry(context: Context, name: string): Entry | undefined {
   for (const error of document.errors.sort((a, b) => a.pos[0] - b.pos[0])) {
     const entry = new Entry(file, error.pos[0]);
     const { line } = entry.position;
+    if (reported.has(line)) continue;
     const cause = error.code === "BAD_DQ_ESCAPE" ? undefined : causeIn(lines[line - 1] ?? "");
-    if (!reported.has(line) && (cause || reported.size === 0)) entry.advise(cause ?? syntaxAdvice(error));
+    if (cause || reported.size === 0) entry.advise(cause ?? syntaxAdvice(error));
     reported.add(line);
   }
   return undefined;
