@@ -11,6 +11,10 @@ const FORGED = new HubError("auth.cross_site", "the request does not come from t
   remedy: 'A program should send a token. With a cookie, send the header "crossdock-console: 1" too.',
 });
 
+const FOREIGN = new HubError(FORGED.code, FORGED.message, {
+  remedy: "If the console is behind a proxy, start the hub with that address as --public-url.",
+});
+
 function familyOf(address: string): "ipv4" | "ipv6" {
   return isIPv6(address) ? "ipv6" : "ipv4";
 }
@@ -52,7 +56,8 @@ export class Browsers {
     const { origin, "sec-fetch-site": site } = headers;
     // Browsers send Sec-Fetch-Site only over TLS and to loopback.
     const own = site ? site === "same-origin" : [undefined, this.#publicUrl, this.#ownOrigin(request)].includes(origin);
-    if (!own || headers["crossdock-console"] !== "1") throw FORGED;
+    if (headers["crossdock-console"] !== "1") throw FORGED;
+    if (!own) throw FOREIGN;
   }
 
   cookie(request: IncomingMessage, cookie: Cookie): string | undefined {
