@@ -1,7 +1,9 @@
+import pg from "pg";
 import { expect, test } from "vitest";
+import { errorOf } from "../../src/adapters/sql/dialects/postgres-wire.ts";
 import { Project, until } from "../support/cli.ts";
 import { post, Service } from "../support/http.ts";
-import { withToken, type Client } from "../support/login.ts";
+import { withToken, Client } from "../support/login.ts";
 
 const YAML = `
 objects:
@@ -10,7 +12,7 @@ alerts:
   - { on: [suspended], after: 0s, to: { name: pager, http: "POST \${BANK}/pager" } }
 flows:
   payments:
-    from: { http: POST /payments, object: Payment }
+    from: { http: POST /payments, object: Payment, key: body.iban }
     to:
       - { trigger: statement, params: { account: body.iban, about: body.memo, both: body.memo + body.iban } }
       - { name: busy, http: "POST \${BANK}/busy/{{ body.iban }}" }
@@ -83,8 +85,21 @@ test("runs, troubles, alerts and searches tell no more than a login may see, and
   const { records } = (await all.get("/audit?action=flows")).body;
   expect(records.map(({ detail }: any) => detail)).toEqual([{ count: 1, run }, { failed: "flow.no_runs" }]);
 
+  const proxied = await new Client(hub).ask("POST", "/session", {}, { origin: "http://hub.example" });
+  expect(proxied.body).toMatchObject({ code: "auth.cross_site", remedy: expect.stringContaining("--public-url") });
+
   project.edit(", sensitive: true", "");
   expect((await all.post("/releases", { dryRun: true })).body.warnings).toEqual([
-    expect.stringContaining("does not mark Payment.iban as sensitive"),
+    expect.stringContaining("does not mark Payment.iban, the keys of flow payments"),
   ]);
+
+  // The hub reads its folder for any viewer, in its own thread.
+  project.write("crossdock.yaml", `flows: ${"[".repeat(20_000)}`);
+  expect((await operator.get("/releases/folder")).body.state).toBe("changed");
+});
+
+test("PostgreSQL's hint about a row is part of the error, which is masked, and not of the remedy", () => {
+  const hinted = (code: string) => errorOf(Object.assign(new pg.DatabaseError("no", 0, "error"), { code, hint: "x" }));
+  expect(hinted("P0001")).toMatchObject({ code: "sql.refused", message: "no (hint: x)", remedy: undefined });
+  expect(hinted("42703")).toMatchObject({ code: "sql.statement", message: "no", remedy: "x" });
 });
