@@ -107,6 +107,7 @@ export class Machine {
     const { host, life } = this.running;
     host
       .inTurn(() => host.swap(release, []))
+      .then(() => life.deploys++)
       .catch((error) => life.dead || REFUSALS.test(error.code) || this.faults.push(error.stack));
   }
 

@@ -14,6 +14,8 @@ export interface Request {
   answered?: boolean;
   at: number;
   life: Life;
+  /** Those of its life, by then. */
+  deploys: number;
 }
 
 /** `request` is the place among all that the service has had. */
@@ -72,7 +74,7 @@ export class SimulatedNetwork {
     if (status === 200 && this.picky) status = mark === "refuse" ? 422 : mark === "poison" ? 500 : 200;
     const taken = status === 200 || ((status === 0 || status === 502) && random.chance(0.5));
     const key = (headers as Record<string, string>)["idempotency-key"];
-    const request: Request = { key, text, taken, at: this.#time.now, life };
+    const request: Request = { key, text, taken, at: this.#time.now, life, deploys: life.deploys };
     const answer: Answer = { n, request: (this.requests[host] ??= []).push(request) - 1 };
     this.heard?.(host, request);
 

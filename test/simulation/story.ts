@@ -53,7 +53,7 @@ export abstract class Story<I extends Item = Item> {
     // The project's maps call it.
     Math.random = () => this.random.fraction();
     try {
-      await this.time.drive(this.#story());
+      await this.time.drive(new Promise((resolve, reject) => this.#story(reject).then(resolve, reject)));
     } finally {
       Math.random = random;
       this.store.close();
@@ -131,12 +131,14 @@ export abstract class Story<I extends Item = Item> {
     this.store.full = random.chance(0.08);
   }
 
-  async #story(): Promise<void> {
+  /** `fail` ends it at once. */
+  async #story(fail: (error: unknown) => void): Promise<void> {
     const { machine, store } = this;
     const lives = machine.live(
       (last) => this.deployment(last),
       () => this.consume(),
     );
+    lives.catch(fail);
     const operating = this.#operate();
     // Its failure is met below.
     operating.catch(() => {});

@@ -35,6 +35,8 @@ export class Time {
 /** One process, from its start to its death. After that, nothing that it does has any effect. */
 export class Life {
   dead = false;
+  /** How many releases have been swapped in. */
+  deploys = 0;
   /** Resolves to the point at which it died. */
   readonly death: Promise<string>;
   readonly clock: Clock;

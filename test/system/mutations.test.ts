@@ -92,7 +92,7 @@ describe("a story of routing fails without", () => {
     ],
     [
       "the wait of a destination that comes after another",
-      ["sending", /^(early|doubled|unowed|Error: the hub never)/],
+      ["sending", /^(early|doubled|unowed|miscounted|Error: the hub never)/],
       ["src/engine/pass.ts", "plan.after === undefined);", "true);"],
     ],
   ] as const)("%s", { timeout: 120_000 }, async ([, [only, error], edit]) => {

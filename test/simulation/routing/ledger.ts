@@ -154,8 +154,11 @@ export class RoutingLedger extends Ledger<Parted> {
       this.#answered("kept", n % 7, kept);
     }
     this.sameAttempts("own");
-    (this.requests.kept ?? []).forEach(({ text, life }, place, all) => {
-      const known = all.slice(0, place).some((one) => one.answered && one.life === life && one.text === text);
+    // An answer that the store could not take is forgotten by a deploy, as by a restart.
+    (this.requests.kept ?? []).forEach(({ text, life, deploys }, place, all) => {
+      const known = all
+        .slice(0, place)
+        .some((one) => one.answered && one.life === life && one.deploys === deploys && one.text === text);
       assert.ok(!known, `kept was asked ${text} although the answer was in the cache`);
     });
 
