@@ -53,7 +53,7 @@ export abstract class Story<I extends Item = Item> {
     // The project's maps call it.
     Math.random = () => this.random.fraction();
     try {
-      await this.time.drive(new Promise((resolve, reject) => this.#story(reject).then(resolve, reject)));
+      await this.time.drive(new Promise((resolve, reject) => void this.#story(reject).then(resolve, reject)));
     } finally {
       Math.random = random;
       this.store.close();
