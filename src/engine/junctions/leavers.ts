@@ -1,4 +1,3 @@
-import { groupBy } from "../../message/group.ts";
 import { hasMember } from "../../store/members.ts";
 import type { Change, Parcel } from "../../store/store.ts";
 import { ScopedState } from "../context.ts";
@@ -20,6 +19,11 @@ interface Note {
   stage: string;
   next: string[];
   members: [batch: number, indexes: number[]][];
+}
+
+interface Ended {
+  indexes: number[];
+  next: string[];
 }
 
 /** Ends the messages that waited in a group, once that has gone on. */
@@ -66,22 +70,26 @@ export async function settleLeavers(
   which: (place: Pick<Parcel, "flow" | "stage">) => boolean,
 ): Promise<void> {
   const state = notesIn(store);
-  const notes = (await state.list<Note>("")).filter(([, note]) => which(note));
-  for (const [flow, ofStep] of groupBy(notes, ([, note]) => note.flow)) {
-    const byBatch = groupBy(
-      ofStep.flatMap(([, { next, members }]) => members.map(([batch, indexes]) => ({ batch, indexes, next }))),
-      ({ batch }) => batch,
-    );
-    const changes = (await store.grouped(flow, ofStep[0][1].stage, [...byBatch.keys()])).flatMap((parcel) => {
-      const those = byBatch.get(parcel.batch)!;
-      return ending(
-        parcel,
-        those.flatMap(({ indexes }) => indexes),
-        those.flatMap(({ next }) => next),
-        clock.now(),
-      );
+  const steps = new Map<string, { stage: string; keys: string[]; batches: Map<number, Ended> }>();
+  // One at a time: parsed all at once, they would outlive the young generation and raise the peak of memory.
+  for (const [key, text] of await store.stateWithPrefix(state.scope, "")) {
+    const note = JSON.parse(text) as Note;
+    if (!which(note)) continue;
+    const { flow, stage, next, members } = note;
+    const { keys, batches } = steps.get(flow) ?? steps.set(flow, { stage, keys: [], batches: new Map() }).get(flow)!;
+    keys.push(key);
+    for (const [batch, indexes] of members) {
+      const ended = batches.get(batch) ?? batches.set(batch, { indexes: [], next: [] }).get(batch)!;
+      for (const index of indexes) ended.indexes.push(index);
+      ended.next.push(...next);
+    }
+  }
+  for (const [flow, { stage, keys, batches }] of steps) {
+    const changes = (await store.grouped(flow, stage, [...batches.keys()])).flatMap((parcel) => {
+      const { indexes, next } = batches.get(parcel.batch)!;
+      return ending(parcel, indexes, next, clock.now());
     });
-    await store.commit(changes.concat(ofStep.map(([key]) => state.change([key, undefined]))));
+    await store.commit(changes.concat(keys.map((key) => state.change([key, undefined]))));
   }
 }
 
