@@ -12,14 +12,3 @@ test(
     expect(report.failure).toBeUndefined();
   },
 );
-
-test.for([3258, 3706, 5948])("a stage that stops while the store is full loses nothing (seed %i)", async (seed) => {
-  expect((await simulate(seed, 1)).failure).toBeUndefined();
-});
-
-test.for([
-  ["retention spares a request that is still being answered", 509],
-  ["messages can be listed while retention removes them", 123],
-] as const)("%s (seed %i)", async ([, seed]) => {
-  expect((await simulate(seed, 1)).failure).toBeUndefined();
-});

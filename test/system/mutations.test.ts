@@ -16,9 +16,10 @@ describe("a story of transport fails without", () => {
     ["the fsync of a folder", `${FILE}/paths.ts`, "this.#disk.syncFolder(folder)", "Promise.resolve()"],
     ["recovery", "src/engine/destination-shift.ts", "await state.list<Intent>(INTENT)", "[]"],
     ["the cutting of a torn record", `${FILE}/append-recovery.ts`, "file.truncate(note.start + from)", "{}"],
+    ["the silence of a stage whose commit failed", "src/engine/destination-shift.ts", "this.#abandoned = true;", ""],
     ["the holding of keys", "src/engine/holds.ts", "known?.size === 0", "true"],
-  ] as const)("%s", { timeout: 120_000 }, async ([, file, text, replacement, error = BROKEN]) => {
-    const { failure } = await simulate(0, SEEDS, { edits: [[file, text, replacement]], only: "transport" });
+  ] as const)("%s", { timeout: 400_000 }, async ([, file, text, replacement, error = BROKEN]) => {
+    const { failure } = await simulate(0, 10 * SEEDS, { edits: [[file, text, replacement]], only: "transport" });
     expect(failure?.error).toMatch(error);
   });
 });
@@ -69,6 +70,11 @@ describe("a story of routing fails without", () => {
       "the ending of requests that were cut off",
       ["calls", /^(a request has no ending|retention has left)/],
       ["src/engine/hub.ts", "...cutOff,", ""],
+    ],
+    [
+      "retention's sparing of a request that is still being answered",
+      ["calls", /^(a request has no ending|retention has left)/],
+      ["src/engine/retention.ts", "unended.some(", "[].some("],
     ],
     [
       "a schedule's position in the commit of its message",
