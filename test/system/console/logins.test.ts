@@ -89,6 +89,7 @@ browserTest(
     await page.goto(link);
     await heading(page, "Welcome");
     await enter(page, PASSWORD, PASSWORD);
+    await heading(page, "Overview");
     await button(page, "Logged in as operator").click();
     await page.getByText("Rights: view, operate, bodies").waitFor();
     await expectAccessible(page);
