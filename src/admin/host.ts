@@ -6,6 +6,7 @@ import type { Release } from "../engine/release.ts";
 import { succeed } from "../engine/succession.ts";
 import type { Change } from "../store/store.ts";
 import type { ListenAddress } from "../world/listen.ts";
+import { inTurn } from "../world/turn.ts";
 
 /** The one hub of a process, through all its releases. */
 export class Host {
@@ -14,7 +15,6 @@ export class Host {
   /** Raises alerts, once it is started. */
   readonly watch: Watch;
   readonly #estate: Estate;
-  #turn: Promise<unknown> = Promise.resolve();
 
   /** `also` is committed if, and only if, the release fits the store. */
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Host> {
@@ -54,9 +54,7 @@ export class Host {
 
   /** Orders and deploys are carried out one at a time. */
   inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#turn.then(work);
-    this.#turn = done.catch(() => {});
-    return done;
+    return inTurn(this, work);
   }
 
   /** Puts another release to work, and commits `also` with that. If it throws, the old one runs on. Call it in turn. */

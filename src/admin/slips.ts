@@ -3,7 +3,7 @@ import { ScopedState } from "../engine/context.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { ProjectError, type Fault } from "../project/faults.ts";
 import type { Store } from "../store/store.ts";
-import { Bell, type Clock } from "../world/clock.ts";
+import { Bell, repeat, type Clock } from "../world/clock.ts";
 import type { Actor } from "./access/audit.ts";
 
 // Orders reach a running hub through its store, so whoever can open that needs no port and no login.
@@ -36,9 +36,7 @@ export function takeSlips<Order>(
   clerk: { mayBegin(order: Order): boolean; carryOut(order: Order, by: Actor): Promise<unknown> },
 ): () => Promise<void> {
   const slips = slipsOf(store);
-  const bell = new Bell(clock);
   const write = (key: string, slip: Slip) => store.commit([slips.change([key, slip], clock.now() + KEPT_MS)]);
-  let open = true;
   async function takeAll(): Promise<void> {
     for (const [key, slip] of await slips.list<Slip<Order>>("")) {
       if (slip.begun || clock.now() > slip.until || !clerk.mayBegin(slip.order)) continue;
@@ -51,18 +49,8 @@ export function takeSlips<Order>(
       await write(key, { ...slip, begun: true, ...answer });
     }
   }
-  const loop = (async () => {
-    while (open) {
-      // The stages report a store that fails, and the sender gives up by itself.
-      await takeAll().catch(() => {});
-      await bell.wait(POLL_MS);
-    }
-  })();
-  return () => {
-    open = false;
-    bell.ring();
-    return loop;
-  };
+  // The stages report a store that fails, and the sender gives up by itself.
+  return repeat(clock, POLL_MS, () => takeAll().catch(() => {}));
 }
 
 interface Posting<Outcome> {

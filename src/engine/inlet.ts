@@ -5,6 +5,7 @@ import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { isFields, type Headers } from "../message/message.ts";
 import type { Change } from "../store/store.ts";
 import type { ListenAddress } from "../world/listen.ts";
+import { inTurn } from "../world/turn.ts";
 import { endpointContext, ScopedState, type HubContext } from "./context.ts";
 import { newToken } from "./ids.ts";
 import type { FlowIntake } from "./intake.ts";
@@ -29,7 +30,6 @@ export class Inlet {
   #source?: Promise<Source>;
   #poller?: Poller;
   #polling?: Promise<unknown>;
-  #turn: Promise<unknown> = Promise.resolve();
   /** The run that the source is being polled for. */
   #reading?: Reading;
 
@@ -159,9 +159,7 @@ export class Inlet {
 
   /** A source reads one thing at a time, so that a resumed input and a poll cannot both take one file. */
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#turn.then(work);
-    this.#turn = done.catch(() => {});
-    return done;
+    return inTurn(this, work);
   }
 
   #warn(problem: Problem): void {

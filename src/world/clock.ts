@@ -44,3 +44,20 @@ export class Bell {
     this.#rung = false;
   }
 }
+
+/** Does `work` now, and again `ms` after each time, until the function that it returns is called. */
+export function repeat(clock: Clock, ms: number, work: (going: () => boolean) => Promise<void>): () => Promise<void> {
+  const bell = new Bell(clock);
+  let going = true;
+  const loop = (async () => {
+    while (going) {
+      await work(() => going);
+      await bell.wait(ms);
+    }
+  })();
+  return () => {
+    going = false;
+    bell.ring();
+    return loop;
+  };
+}

@@ -2,6 +2,7 @@ import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:cr
 import { join } from "node:path";
 import { HubError, messageOf } from "../../message/errors.ts";
 import type { Disk } from "../../world/disk.ts";
+import { inTurn } from "../../world/turn.ts";
 
 /**
  * A refresh token that its server may replace at each use. The newest lies in the hub's folder, sealed with a key made
@@ -15,7 +16,6 @@ export class RefreshToken {
   readonly #key: Buffer;
   #newest?: string;
   #saved?: string;
-  #turn: Promise<unknown> = Promise.resolve();
 
   constructor(first: string, disk: Disk, folder: string) {
     const derive = (purpose: string, bytes: number) => Buffer.from(hkdfSync("sha256", first, "", purpose, bytes));
@@ -28,15 +28,13 @@ export class RefreshToken {
 
   /** One use at a time, since a second use of one token can end the grant. What replaces it is on disk on return. */
   use<T extends { refreshToken?: string }>(spend: (token: string) => Promise<T>): Promise<T> {
-    const done = this.#turn.then(async () => {
+    return inTurn(this, async () => {
       this.#newest ??= this.#saved = await this.#load().catch(unkept);
       const result = await spend(this.#newest);
       this.#newest = result.refreshToken ?? this.#newest;
       if (this.#newest !== this.#saved) await this.#save(this.#newest).catch(unkept);
       return result;
     });
-    this.#turn = done.catch(() => {});
-    return done;
   }
 
   async #load(): Promise<string> {

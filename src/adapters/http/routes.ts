@@ -1,5 +1,6 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import Router, { type HTTPMethod } from "find-my-way";
+import type { Problem } from "../../message/errors.ts";
 import type { ListenAddress } from "../../world/listen.ts";
 import type { EndpointContext } from "../adapter.ts";
 import { openPort, type Port } from "./port.ts";
@@ -10,6 +11,19 @@ type Check = (address: ListenAddress, trusted: string[]) => void;
 
 const METHODS: HTTPMethod[] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const NO_ROUTE = { code: "http.no_route", error: "no flow takes this path" };
+
+type Routing = Router.Instance<Router.HTTPVersion.V1>;
+
+/** Answers 405 if the path takes other methods, and otherwise 404 with `absent`. */
+export function refuseUnrouted(
+  exchange: Pick<Exchange, "request" | "response">,
+  router: Routing,
+  absent: Problem,
+): void {
+  const allowed = METHODS.filter((method) => router.find(method, exchange.request.url!)).join(", ");
+  if (!allowed) return refuse(exchange, 404, absent);
+  refuse(exchange, 405, { code: "http.wrong_method", error: `this path takes ${allowed}` }, ["allow", allowed]);
+}
 
 /** The one port on which the hub serves all of its routes. It stays open from one release to the next. */
 class Listener {
@@ -40,10 +54,10 @@ export function routeServerOf({ shared }: Pick<EndpointContext, "shared">): Rout
 
 /** The routes of one release. */
 export class RouteServer {
-  readonly #router = Router({
+  readonly #router: Routing = Router({
     ignoreTrailingSlash: true,
     maxParamLength: 2048,
-    defaultRoute: (request, response) => this.#unrouted(request, response),
+    defaultRoute: (request, response) => refuseUnrouted({ request, response }, this.#router, NO_ROUTE),
     onBadUrl: (_, request, response) =>
       refuse({ request, response }, 400, { code: "http.bad_url", error: "the URL is not valid" }),
   });
@@ -93,14 +107,5 @@ export class RouteServer {
     if ((this.#listener.routes ?? this) !== this) return;
     await this.#listener.close();
     if (this.#listener.routes === this) this.#listener.routes = undefined;
-  }
-
-  #unrouted(request: IncomingMessage, response: ServerResponse): void {
-    const allowed = METHODS.filter((method) => this.#router.find(method, request.url!)).join(", ");
-    if (!allowed) return refuse({ request, response }, 404, NO_ROUTE);
-    refuse({ request, response }, 405, { code: "http.wrong_method", error: `this path takes ${allowed}` }, [
-      "allow",
-      allowed,
-    ]);
   }
 }

@@ -5,7 +5,7 @@ import { isLoopback } from "../../world/listen.ts";
 import { Accounts } from "./accounts.ts";
 import { Links } from "./links.ts";
 import type { LoginSettings } from "./settings.ts";
-import { inTurn } from "./turn.ts";
+import { inTurn } from "../../world/turn.ts";
 
 const IN_THE_CLEAR: LogEntry = {
   level: "warn",

@@ -2,7 +2,7 @@ import { randomBytes, scrypt, timingSafeEqual } from "node:crypto";
 import { HubError } from "../../message/errors.ts";
 import { keyOf } from "./names.ts";
 import { PASSWORD_LENGTH } from "./rights.ts";
-import { inTurn } from "./turn.ts";
+import { inTurn } from "../../world/turn.ts";
 
 /** A password, as it is stored. */
 export interface Hashed {

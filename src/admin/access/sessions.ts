@@ -5,7 +5,7 @@ import { Accounts, type Account } from "./accounts.ts";
 import { commitDeed, type Actor } from "./audit.ts";
 import { hashOf, newSecret } from "./secrets.ts";
 import type { LoginSettings } from "./settings.ts";
-import { inTurn } from "./turn.ts";
+import { inTurn } from "../../world/turn.ts";
 
 interface Session {
   name: string;

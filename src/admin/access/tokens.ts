@@ -10,7 +10,7 @@ import { commitDeed } from "./audit.ts";
 import { checkName } from "./names.ts";
 import { inOrder, rightsOf, type Login, type Role } from "./rights.ts";
 import { hashOf, newSecret } from "./secrets.ts";
-import { inTurn } from "./turn.ts";
+import { inTurn } from "../../world/turn.ts";
 
 interface Token {
   name: string;

@@ -8,7 +8,7 @@ import { Links } from "./links.ts";
 import { checkName } from "./names.ts";
 import { hashPassword } from "./passwords.ts";
 import { inOrder, type Role } from "./rights.ts";
-import { inTurn } from "./turn.ts";
+import { inTurn } from "../../world/turn.ts";
 
 function rowOf({ name, roles, created, oidc, password, lastLogin }: Account & { lastLogin?: number }): UserRow {
   return {

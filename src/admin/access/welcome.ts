@@ -3,7 +3,7 @@ import { Accounts, type Account } from "./accounts.ts";
 import { commitDeed, type Acting } from "./audit.ts";
 import { Links } from "./links.ts";
 import { hashPassword } from "./passwords.ts";
-import { inTurn } from "./turn.ts";
+import { inTurn } from "../../world/turn.ts";
 import { newUser, setPassword } from "./users.ts";
 
 /** The user whose link it is; nobody, if it is for the first admin. */

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import Router, { type HTTPMethod } from "find-my-way";
-import { answer, refuse, type Exchange } from "../../adapters/http/server.ts";
+import { refuseUnrouted } from "../../adapters/http/routes.ts";
+import { answer, type Exchange } from "../../adapters/http/server.ts";
 import { stringifyJson } from "../../formats/json/write.ts";
 import { HubError } from "../../message/errors.ts";
 import { Gate } from "../access/gate.ts";
@@ -17,7 +18,11 @@ interface Handler {
   open?: true;
 }
 
-const METHODS: HTTPMethod[] = ["GET", "POST", "PUT", "DELETE"];
+const NO_ROUTE = {
+  code: "http.no_route",
+  error: "there is nothing at this path",
+  remedy: "GET /api/openapi.json lists what there is.",
+};
 const NO_LOGIN = new HubError("auth.refused", "the token or session is missing, wrong, expired or revoked", {
   remedy: 'Send "Authorization: Bearer TOKEN", with a token from crossdock tokens create.',
 });
@@ -47,7 +52,7 @@ export class Api {
       if (handler?.open) this.#gate.browsers.checkOrigin(request);
       const login = handler?.open ? STRANGER : await this.#gate.identify(request);
       if (!login) throw NO_LOGIN;
-      if (!handler) return this.#unrouted(exchange);
+      if (!handler) return refuseUnrouted(exchange, this.#router, NO_ROUTE);
       await handler.handle(exchange, login);
     } catch (error) {
       refuseOperator(exchange, error, this.#host.hub.context.redactor);
@@ -57,17 +62,6 @@ export class Api {
   #add(at: string, handle: Handler["handle"], open?: true): void {
     const [method, path] = at.split(" ");
     this.#router.on(method as HTTPMethod, `/api${path}`, () => {}, { handle, open } satisfies Handler);
-  }
-
-  #unrouted(exchange: Exchange): void {
-    const allowed = METHODS.filter((method) => this.#router.find(method, exchange.request.url!)).join(", ");
-    if (allowed)
-      return refuse(exchange, 405, { code: "http.wrong_method", error: `this path takes ${allowed}` }, [
-        "allow",
-        allowed,
-      ]);
-    const remedy = "GET /api/openapi.json lists what there is.";
-    refuse(exchange, 404, { code: "http.no_route", error: "there is nothing at this path", remedy });
   }
 
   async #describe({ request, response }: Exchange, { rights }: Login): Promise<void> {

@@ -1,9 +1,10 @@
-import { Badge, Button, Code, NativeSelect, Table, Text, TextInput, VisuallyHidden } from "@mantine/core";
+import { Badge, Button, Code, NativeSelect, Table, Text, TextInput } from "@mantine/core";
 import { useDisclosure, useFocusReturn, useInputState } from "@mantine/hooks";
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
 import type { Role } from "../../../../src/admin/access/rights.ts";
 import type { TokenRow } from "../../../../src/admin/shapes/access.ts";
+import { ActionsHeading } from "../../shared/actions-heading.tsx";
 import { change, useApi } from "../../shared/api.ts";
 import { Confirm } from "../../shared/confirm.tsx";
 import { notify } from "../../shared/notify.ts";
@@ -66,9 +67,7 @@ function List({ rows, onRevoke }: { rows: TokenRow[]; onRevoke: (name: string) =
           <Table.Th>May call</Table.Th>
           <Table.Th>Made</Table.Th>
           <Table.Th>Expires</Table.Th>
-          <Table.Th>
-            <VisuallyHidden>Actions</VisuallyHidden>
-          </Table.Th>
+          <ActionsHeading />
         </Table.Tr>
       </Table.Thead>
       <Table.Tbody>

@@ -1,9 +1,10 @@
-import { Badge, Button, Group, Table, Text, TextInput, VisuallyHidden } from "@mantine/core";
+import { Badge, Button, Group, Table, Text, TextInput } from "@mantine/core";
 import { useFocusReturn, useInputState } from "@mantine/hooks";
 import { UserPlus } from "lucide-react";
 import { useState } from "react";
 import type { Role } from "../../../../src/admin/access/rights.ts";
 import type { OneTimeLink, UserRow } from "../../../../src/admin/shapes/access.ts";
+import { ActionsHeading } from "../../shared/actions-heading.tsx";
 import { change, useApi } from "../../shared/api.ts";
 import { Confirm } from "../../shared/confirm.tsx";
 import { exact } from "../../shared/format.ts";
@@ -63,9 +64,7 @@ export function Users() {
                 <Table.Th>Roles</Table.Th>
                 <Table.Th>Login</Table.Th>
                 <Table.Th>Last login</Table.Th>
-                <Table.Th>
-                  <VisuallyHidden>Actions</VisuallyHidden>
-                </Table.Th>
+                <ActionsHeading />
               </Table.Tr>
             </Table.Thead>
             <Table.Tbody>

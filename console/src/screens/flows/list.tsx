@@ -1,8 +1,9 @@
-import { Anchor, Center, Group, Paper, Table, Text, VisuallyHidden } from "@mantine/core";
+import { Anchor, Center, Group, Paper, Table, Text } from "@mantine/core";
 import { SearchX, Workflow } from "lucide-react";
 import { Link } from "wouter";
 import type { FlowRow } from "../../../../src/admin/shapes/flows.ts";
 import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
+import { ActionsHeading } from "../../shared/actions-heading.tsx";
 import { useApi } from "../../shared/api.ts";
 import { StateBadge } from "../../shared/badge.tsx";
 import { Count } from "../../shared/count.tsx";
@@ -62,9 +63,7 @@ function FlowTable({ flows }: { flows: LiveFlow[] }) {
                 <Table.Th ta="right">Suspended</Table.Th>
                 <Table.Th>Last run</Table.Th>
                 <Table.Th>Next run</Table.Th>
-                <Table.Th>
-                  <VisuallyHidden>Actions</VisuallyHidden>
-                </Table.Th>
+                <ActionsHeading />
               </Table.Tr>
             </Table.Thead>
             <Table.Tbody>

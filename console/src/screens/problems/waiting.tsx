@@ -1,6 +1,7 @@
-import { Button, Table, Text, VisuallyHidden } from "@mantine/core";
+import { Button, Table, Text } from "@mantine/core";
 import type { Group } from "../../../../src/admin/shapes/messages.ts";
 import type { Overview } from "../../../../src/admin/shapes/overview.ts";
+import { ActionsHeading } from "../../shared/actions-heading.tsx";
 import { Count } from "../../shared/count.tsx";
 import { sentence } from "../../shared/explain.ts";
 import { messagesHref } from "../../shared/links.ts";
@@ -36,9 +37,7 @@ export function Waiting({ groups, overview, give }: { groups: Group[]; overview:
             <Table.Th>For</Table.Th>
             <Table.Th>Why</Table.Th>
             <Table.Th>Oldest</Table.Th>
-            <Table.Th>
-              <VisuallyHidden>Actions</VisuallyHidden>
-            </Table.Th>
+            <ActionsHeading />
           </Table.Tr>
         </Table.Thead>
         <Table.Tbody>

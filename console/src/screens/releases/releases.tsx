@@ -1,8 +1,9 @@
-import { Alert, Anchor, Badge, Box, Button, Center, Group, Table, Text, VisuallyHidden } from "@mantine/core";
+import { Alert, Anchor, Badge, Box, Button, Center, Group, Table, Text } from "@mantine/core";
 import { FolderCheck, FolderClock, FolderPen, History, Rocket, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import type { FolderState, ReleaseRow } from "../../../../src/admin/shapes/releases.ts";
+import { ActionsHeading } from "../../shared/actions-heading.tsx";
 import { useApi } from "../../shared/api.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
@@ -140,11 +141,7 @@ export default function Releases() {
                         {heading}
                       </Table.Th>
                     ))}
-                    {mayDeploy && (
-                      <Table.Th>
-                        <VisuallyHidden>Actions</VisuallyHidden>
-                      </Table.Th>
-                    )}
+                    {mayDeploy && <ActionsHeading />}
                   </Table.Tr>
                 </Table.Thead>
                 <Table.Tbody>

@@ -4,7 +4,7 @@ import type { Callee, CalleeContext } from "../../adapter.ts";
 import type { Result } from "../dialect.ts";
 import { bodiesOf, boundOf } from "../read/bodies.ts";
 import { named, withPlaceholders } from "../statement.ts";
-import { isProcedure, type QueryOptions } from "../write/declaration.ts";
+import { declaredNames, isProcedure, type QueryOptions } from "../write/declaration.ts";
 import { calleeOf, inTransaction, onlyOne } from "./callee.ts";
 
 /** An answer is of no object, so its fields are named as its columns are. */
@@ -20,13 +20,7 @@ function fieldsOf(body: unknown): Record<string, unknown> {
 export function openQuery(options: QueryOptions, context: CalleeContext): Callee {
   const { query, params, one } = options;
   if (isProcedure(query)) return openProcedure(options, context);
-  const { objects, object } = context.expectation;
-  // As for a destination, what the project declares may be absent.
-  const declared = params
-    ? Object.keys(params)
-    : object === undefined
-      ? []
-      : objects[object].fields.map(({ name }) => name);
+  const declared = declaredNames(params, context.expectation);
   // A change to several rows is undone, where one was meant.
   const guarded = one && /^\s*(?:insert|update|delete|merge)\b/i.test(query);
   let statement: ReturnType<typeof withPlaceholders> | undefined;

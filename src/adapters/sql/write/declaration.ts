@@ -1,3 +1,4 @@
+import type { Expectation } from "../../../formats/format.ts";
 import type { Kit } from "../../../message/declaration.ts";
 import { fieldsOptions, type Fields } from "../../../message/map-options.ts";
 import type { DestinationDeclaration } from "../../adapter.ts";
@@ -96,3 +97,9 @@ is a stored procedure, which is given each of those as an argument. See [Writing
   open: async (options, context) => (await import("./query.ts")).openQuery(options, context),
   openCallee: async (options, context) => (await import("../call/query.ts")).openQuery(options, context),
 };
+
+/** What the project declares may be absent. Any other name that the body lacks is more likely a slip than a null. */
+export function declaredNames(params: QueryOptions["params"], { objects, object }: Expectation): string[] {
+  if (params) return Object.keys(params);
+  return object === undefined ? [] : objects[object].fields.map(({ name }) => name);
+}

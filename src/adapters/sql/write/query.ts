@@ -6,7 +6,7 @@ import type { Connection, Slot } from "../dialect.ts";
 import { named, withPlaceholders } from "../statement.ts";
 import { dialectOf } from "../system.ts";
 import { withoutTransaction } from "./bare.ts";
-import { isProcedure, type QueryOptions } from "./declaration.ts";
+import { declaredNames, isProcedure, type QueryOptions } from "./declaration.ts";
 import { SqlDestination } from "./destination.ts";
 import { PLAIN_JSON } from "./fit.ts";
 import { blaming, cellsOf, EACH_MAX, type Plan, type Reading } from "./rows.ts";
@@ -15,13 +15,7 @@ export function openQuery(
   { query, params, ledger, transaction }: QueryOptions,
   context: DestinationContext,
 ): Destination {
-  const { objects, object } = context.expectation;
-  // What the project declares may be absent. Any other name that the body lacks is more likely a slip than a null.
-  const declared = params
-    ? Object.keys(params)
-    : object === undefined
-      ? []
-      : objects[object].fields.map(({ name }) => name);
+  const declared = declaredNames(params, context.expectation);
 
   function read(connection: Connection, { fields }: Head, plans: Map<string, Plan>): Reading | HubError {
     const given = fields.map(([name]) => name);
