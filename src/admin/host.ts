@@ -4,6 +4,7 @@ import type { Estate } from "../engine/estate.ts";
 import { Hub, type HubOptions } from "../engine/hub.ts";
 import type { Release } from "../engine/release.ts";
 import { succeed } from "../engine/succession.ts";
+import { residences } from "../residences.ts";
 import type { Change } from "../store/store.ts";
 import type { ListenAddress } from "../world/listen.ts";
 import { inTurn } from "../world/turn.ts";
@@ -18,7 +19,7 @@ export class Host {
 
   /** `also` is committed if, and only if, the release fits the store. */
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Host> {
-    return new Host(await Hub.start(release, world, options, also));
+    return new Host(await Hub.start(release, { ...world, residences }, options, also));
   }
 
   private constructor(hub: Hub) {

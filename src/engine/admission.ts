@@ -1,11 +1,12 @@
-import type { Change, Store } from "../store/store.ts";
+import type { Change } from "../store/store.ts";
 import { ALERTS_FLOW } from "./alerts/names.ts";
 import type { World } from "./context.ts";
 import { checkFit, checkOrder, checkTriggers, checkWiring, unfinishedOf } from "./fit.ts";
 import type { Release } from "./release.ts";
 
 /** What the store must record of a release. Throws if the release does not fit what is unfinished there. */
-export async function changesToFit(release: Release, store: Store): Promise<Change[]> {
+export async function changesToFit(release: Release, world: Pick<World, "store" | "residences">): Promise<Change[]> {
+  const { store, residences = {} } = world;
   const [logs, all] = await Promise.all([store.logs(), store.load()]);
   // No alert keeps its rule from being changed. See `endStrays`.
   const load = all.filter(({ flow }) => flow !== ALERTS_FLOW);
@@ -16,12 +17,14 @@ export async function changesToFit(release: Release, store: Store): Promise<Chan
     checkOrder(release, store, load),
     checkTriggers(release, store),
   ]);
-  return wiring;
+  const more = await Promise.all(Object.values(residences).map(async (each) => each.fit?.(release, store) ?? []));
+  return wiring.concat(more.flat());
 }
 
 /** Makes a release the store's, while no stage is at work. */
-export async function admit(release: Release, { store, clock }: World, also: Change[]): Promise<void> {
-  const [fitting, load] = await Promise.all([changesToFit(release, store), store.load()]);
+export async function admit(release: Release, world: World, also: Change[]): Promise<void> {
+  const { store, clock } = world;
+  const [fitting, load] = await Promise.all([changesToFit(release, world), store.load()]);
   await store.commit([
     ...fitting,
     ...also,

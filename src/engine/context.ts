@@ -22,6 +22,7 @@ import type { LogLevels } from "./log-levels.ts";
 import type { Processor } from "./processor.ts";
 import type { Redactor } from "../message/redactor.ts";
 import type { CallPlan, DestinationPlan, EndpointPlan, Release } from "./release.ts";
+import type { Residence, Resident } from "./resident.ts";
 import type { Responder } from "./responder.ts";
 
 export interface LogEntry extends Partial<Problem> {
@@ -43,6 +44,7 @@ export interface World {
   network: Network;
   dataFolder: string;
   log(entry: LogEntry): void;
+  residences?: Record<string, Residence>;
   /** Without it, no line of `debug` or `trace` is made. */
   levels?: LogLevels;
   /** Takes the place of every destination, so that no real system is touched. */
@@ -66,6 +68,8 @@ export interface HubContext extends World {
   /** Passed by each request that waits for an answer. */
   callers: Gate;
   processor: Processor;
+  /** By the names of the `residences`. */
+  residents: Map<string, Resident>;
   compute: Compute;
   redactor: Redactor;
   shared: Map<string, unknown>;

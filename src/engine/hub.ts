@@ -107,6 +107,7 @@ export class Hub {
       compute: options.compute?.(processor) ?? processor,
       redactor,
       shared: new Map(),
+      residents: new Map(),
       paused: new Set(paused.flatMap((name) => [name, completionOf(name)])),
       log: (entry) => world.log(redactor.problem(entry)),
       count: (flow, what, amount) => {
@@ -134,6 +135,8 @@ export class Hub {
       },
     });
     this.#sweeper = new Sweeper(context);
+    for (const [name, residence] of Object.entries(world.residences ?? {}))
+      context.residents.set(name, residence.open(context));
     const wanted = options.flows?.flatMap((name) => [name, completionOf(name)]).concat(ALERTS_FLOW);
     for (const plan of release.flows) {
       if (wanted?.includes(plan.name) === false) continue;
@@ -278,6 +281,7 @@ export class Hub {
 
   async #closeOutlets(): Promise<void> {
     const outlets = [...this.flows.values()].flatMap(({ outlets }) => outlets);
-    await Promise.allSettled([...outlets, ...this.#calls.values()].map((each) => each.close()));
+    const all = [...outlets, ...this.#calls.values(), ...this.context.residents.values()];
+    await Promise.allSettled(all.map(async (each) => each.close?.()));
   }
 }

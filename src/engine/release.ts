@@ -7,6 +7,8 @@ import type { Objects, Spelling } from "../objects/object.ts";
 import type { Sensitivity } from "../objects/sensitive.ts";
 import type { Schedule, Window } from "../world/calendar.ts";
 import type { Cause } from "./alerts/names.ts";
+import type { ProcessPlan } from "./process-plan.ts";
+import type { MemberProgram, SyncPlan } from "./sync-plan.ts";
 
 /** A compiled project, as plain data that can be sent to another thread. */
 export interface Release {
@@ -17,6 +19,8 @@ export interface Release {
   /** The named maps, and the objects that they take and give. */
   maps: Record<string, { from?: string; to?: string }>;
   flows: FlowPlan[];
+  syncs: SyncPlan[];
+  processes: ProcessPlan[];
   alerts: AlertRule[];
   limits: Limits;
   retentionMs: number;
@@ -173,6 +177,8 @@ export interface Program {
   flows: Record<string, FlowProgram>;
   /** Each gives the new body; a promise only if the project's own code gave one. */
   maps: Record<string, (message: Draft) => unknown>;
+  /** By the names of the sync and the member. */
+  syncs: Record<string, Record<string, MemberProgram>>;
   /** By the object's name. Each types a body in place, and throws what is wrong with it. */
   checkers: Record<string, (body: unknown, spelling?: Spelling, keyOnly?: boolean) => void>;
 }

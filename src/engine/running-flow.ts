@@ -62,7 +62,8 @@ export class RunningFlow {
       );
     }
     const last = completion ? [completion] : [];
-    this.stages = [...this.#readers.values(), ...this.outlets.map(({ stage }) => stage), ...last];
+    const lodged = [...hub.residents.values()].flatMap((resident) => resident.stages?.(plan) ?? []);
+    this.stages = [...this.#readers.values(), ...this.outlets.map(({ stage }) => stage), ...lodged, ...last];
     const watching = this.outlets.filter(({ plan }) => plan.after !== undefined || gathers(plan));
     this.#watchers = [...watching.map(({ stage }) => stage), ...last];
   }

@@ -36,7 +36,7 @@ export async function succeed(old: Hub, release: Release, also: Change[] = []): 
     await halt(old, flows);
     await Promise.all(dropped.map(({ inlet }) => inlet.stopReading()));
     await Promise.all(dropped.map(({ plan }) => estate.of(plan.name).gate.shut()));
-    await changesToFit(release, estate.world.store).catch(async (error) => {
+    await changesToFit(release, estate.world).catch(async (error) => {
       if (!codeOf(error)?.startsWith("release.")) throw error;
       // Under steady traffic, some message is always on its way through a part that the release drops.
       const reshaped = flows.filter(({ plan }) => differs(plan, next, shapeOf));
@@ -45,7 +45,7 @@ export async function succeed(old: Hub, release: Release, also: Change[] = []): 
       for (const stage of clearing) stage.start();
       await old.settle(0, CLEARING_MS, clearing);
       await halt(old, reshaped);
-      await changesToFit(release, estate.world.store);
+      await changesToFit(release, estate.world);
     });
     await Promise.all(flows.map(({ inlet }) => inlet.stopReading()));
     await admit(release, estate.world, also);

@@ -1,6 +1,7 @@
 export const VERBS = ["create", "retrieve", "update", "delete"] as const;
 export type Verb = (typeof VERBS)[number];
 
+export type Fields = Record<string, unknown>;
 export type Headers = Record<string, unknown>;
 
 /** A message as a project's code sees it. */
@@ -53,7 +54,7 @@ export function setField(target: Record<string, unknown>, name: string, value: u
 }
 
 /** Whether the value is a record of fields, as opposed to a list, a decimal, bytes or a scalar. */
-export function isFields(value: unknown): value is Record<string, unknown> {
+export function isFields(value: unknown): value is Fields {
   if (typeof value !== "object" || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null;

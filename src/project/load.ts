@@ -110,6 +110,8 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
       lookups,
       maps,
       flows: plans,
+      syncs: [],
+      processes: [],
       alerts,
       limits,
       retentionMs,

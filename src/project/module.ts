@@ -104,7 +104,7 @@ function writeBuild(
 const $checkers = $compile({ ${rules.map(([rule, run]) => `${JSON.stringify(rule)}: ${run}`).join(", ")} });
 ${checkers.join("")}${render(compiler.functions, { withTypes: false, expression: ({ text }) => text }).text}
 ${Array.from(compiler.constants, ([name, code]) => `const ${name} = ${code};\n`).join("")}
-return { checkers: $checkers, maps: ${fields(maps)}, flows: ${fields(flows.flatMap(({ programs }) => programs))} };
+return { checkers: $checkers, maps: ${fields(maps)}, syncs: {}, flows: ${fields(flows.flatMap(({ programs }) => programs))} };
 }`;
 }
 

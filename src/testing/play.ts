@@ -6,6 +6,7 @@ import { Hub } from "../engine/hub.ts";
 import { keyIn } from "../engine/keys.ts";
 import type { Release } from "../engine/release.ts";
 import { HubError, type Problem } from "../message/errors.ts";
+import { residences } from "../residences.ts";
 import { flowOf, topicLog } from "../store/names.ts";
 import { serveCalls, storeOf } from "../store/sqlite/database.ts";
 import { dataFolderOf, openDatabase } from "../store/sqlite/open.ts";
@@ -45,6 +46,7 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
   const world: World = {
     ...surroundings.world(time),
     store,
+    residences,
     clock: time.clock,
     disk: new MemoryDisk(),
     dataFolder: dataFolderOf(release.root),

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { changesToFit } from "../../engine/admission.ts";
+import { residences } from "../../residences.ts";
 import { loadProgram } from "../../engine/program.ts";
 import { codeOf, HubError, problemOf } from "../../message/errors.ts";
 import { Redactor } from "../../message/redactor.ts";
@@ -139,7 +140,7 @@ async function install(site: Site, candidate: Candidate, options: DeployOptions)
   if (dryRun || !host) {
     loadProgram(project.release);
     try {
-      await changesToFit(project.release, store);
+      await changesToFit(project.release, { store, residences });
     } catch (error) {
       if (!dryRun || !codeOf(error)?.startsWith("release.")) throw placed(error, project);
       result.refusal = problemOf(placed(error, project), "release.strands");

@@ -1,0 +1,22 @@
+import type { Change, Store } from "../store/store.ts";
+import type { HubContext } from "./context.ts";
+import type { Passage } from "./junctions/junction.ts";
+import type { DestinationPlan, FlowPlan, Release } from "./release.ts";
+import type { Stage } from "./stage.ts";
+
+/** What is built on top of the engine, and works as stages of generated flows. The engine knows it only as this. */
+export interface Residence {
+  /** One for each hub, and so for each release. */
+  open(hub: HubContext): Resident;
+  /** As `changesToFit`: what the store must record of a release. Throws a code of `release.*` if that does not fit. */
+  fit?(release: Release, store: Store): Promise<Change[]>;
+}
+
+export interface Resident {
+  /** For a junction that it serves. */
+  passage(flow: FlowPlan, plan: DestinationPlan): Passage;
+  /** Further stages of a flow, which start, pause and stop with it. */
+  stages?(flow: FlowPlan): Stage[];
+  /** Also cuts off what is under way. It may be called twice. */
+  close?(): Promise<void>;
+}

@@ -1,0 +1,66 @@
+import type { Fields } from "../message/message.ts";
+import type { CallPlan, EndpointPlan } from "./release.ts";
+
+export interface SyncPlan {
+  name: string;
+  /** The canonical object. */
+  object: string;
+  match: string[];
+  conflicts: "hold" | "latest" | { prefer: string };
+  /** Deletes wait for confirmation once they are more than both of these. `share` is of a member's records, 0 to 1. */
+  massDelete: { count: number; share: number };
+  /** Each `ref` field, by its path in the canonical object, and the sync whose hub keys it holds. */
+  refs: { path: string[]; sync: string }[];
+  members: MemberPlan[];
+}
+
+export interface MemberPlan {
+  name: string;
+  /** `in`: it is only read. `out`: it is only written. */
+  direction: "both" | "in" | "out";
+  /** The member's own fields that identify a record. */
+  id: string[];
+  /** The canonical fields that it tells, and those that it is given. */
+  reads: string[];
+  writes: string[];
+  owns: string[];
+  link: TableLinkPlan | HttpLinkPlan;
+}
+
+export interface TableLinkPlan {
+  kind: "table";
+  /** Its options are those of a `table` destination. */
+  endpoint: EndpointPlan;
+  timeoutMs: number;
+}
+
+export interface HttpLinkPlan {
+  kind: "http";
+  calls: Partial<Record<"get" | "create" | "update" | "delete" | "search", CallPlan>>;
+  list?: EndpointPlan;
+}
+
+/** The `options` of the junction that ends each of a member's flows. */
+export interface MemberOptions {
+  sync: string;
+  member: string;
+}
+
+/** A member's part of a release's code. Each function throws a `HubError` that says where in the project it failed. */
+export interface MemberProgram {
+  /** Its record as the canonical object, typed and checked. `ref` fields still hold the member's ids. */
+  in(record: Fields): Fields;
+  /** The reverse. */
+  out(body: Fields): Fields;
+  /** On the canonical object. */
+  where?(body: Fields): boolean;
+  /** When the member's record was last changed, for `conflicts: latest`. */
+  modified?(record: Fields): unknown;
+  /** For each of an API's calls, the value of each of its `expressions`. */
+  values?: Record<string, (scope: { id?: unknown; body?: Fields }) => string[]>;
+}
+
+/** The generated flows of a member: what it tells by its changes or its list, by its webhook, and what it is owed. */
+export function memberFlow(sync: string, way: "from" | "webhook" | "to", member: string): string {
+  return `${sync}/${way}/${member}`;
+}

@@ -1,0 +1,4 @@
+import type { Residence } from "./engine/resident.ts";
+
+/** All that is built on top of the engine. */
+export const residences: Record<string, Residence> = {};
