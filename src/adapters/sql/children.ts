@@ -5,6 +5,7 @@ export interface Child {
   table: string;
   /** For each of its columns that refers to the parent, the parent's column. */
   on: Record<string, string>;
+  key?: string | string[];
   children?: Children;
 }
 
@@ -20,6 +21,10 @@ export function childrenOption({ z, text }: Kit): zod.ZodType<Children | undefin
         .record(z.string(), text())
         .refine((on) => Object.keys(on).length > 0, { error: "name a column and its parent's, as { order_id: id }" })
         .describe("Each of its columns that refers to the parent, and the parent's column."),
+      key: z
+        .union([text(), z.array(text())])
+        .optional()
+        .describe("In a sync: the columns that tell a parent's items apart. Default: the row most like the item."),
       children: z
         .lazy(() => children)
         .optional()

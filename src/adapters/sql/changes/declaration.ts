@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Kit } from "../../../message/declaration.ts";
+import type { Whole } from "./member-sources.ts";
 
 export type ChangesOptions = "log" | "trigger" | { column: string; overlap: number };
 
@@ -7,6 +8,8 @@ export interface CaptureOptions {
   table: string;
   changes?: ChangesOptions;
   snapshot?: boolean;
+  /** No project states it. */
+  whole?: Whole;
 }
 
 export function changesOption({ z, text, duration }: Kit): z.ZodType<ChangesOptions | undefined> {
