@@ -2,6 +2,15 @@ import type { Message as AnyMessage } from "./message/message.ts";
 
 export { dec, Decimal, type DecimalLike, type Rounding } from "./message/decimal.ts";
 export { list, type Verb } from "./message/message.ts";
+export {
+  defineProcess,
+  type Duration,
+  type Key,
+  type ProcessError,
+  type ProcessFunction,
+  type ProcessHub,
+  type ProjectTypes,
+} from "./process/api.ts";
 
 // oxlint-disable-next-line typescript/no-explicit-any -- what no object describes is any, as in expressions
 type Untyped = any;

@@ -1,7 +1,7 @@
 import type { Adapter } from "./adapter.ts";
 import { file } from "./file/declaration.ts";
 import { http } from "./http/declaration.ts";
-import { alerts, flow, onComplete, topic, trigger } from "./inner/declaration.ts";
+import { alerts, flow, onComplete, process, topic, trigger } from "./inner/declaration.ts";
 import { schedule } from "./schedule/declaration.ts";
 import { soap } from "./soap/declaration.ts";
 import { query, table } from "./sql/declaration.ts";
@@ -17,6 +17,7 @@ export const adapters: Record<string, AnyAdapter> = {
   schedule,
   topic,
   flow,
+  process,
   trigger,
   onComplete,
   alerts,

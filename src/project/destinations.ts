@@ -68,7 +68,7 @@ export function compileDestination(
   const rendered = run ? undefined : input.rendered;
   const format = inner ? { type: ENVELOPES } : findFormat(entry, endpoint, read, rendered);
   if (!format) return undefined;
-  if (kind === "flow" || kind === "topic" || kind === "trigger")
+  if (kind === "flow" || kind === "topic" || kind === "trigger" || kind === "process")
     flow.links.push({ from: flow.name, kind, place: target, entry });
   const plan: DestinationPlan = {
     kind,
@@ -99,7 +99,10 @@ function backupPlan(
 ) {
   const { kind, options, system, systemName } = endpoint;
   if (adapters[own.kind].inner || adapters[kind].inner) {
-    return entry.label.fault("project.invalid", "a topic, a flow or a trigger can neither have a backup nor be one");
+    return entry.label.fault(
+      "project.invalid",
+      "a topic, a flow, a process or a trigger can neither have a backup nor be one",
+    );
   }
   const format = findFormat(entry, endpoint, read, rendered);
   const plan = format && {

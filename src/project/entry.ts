@@ -13,7 +13,7 @@ import { expressionAdvice, NO_SPACE, quoteAdvice, type Advice } from "./yaml-adv
 export interface YamlFile {
   /** From the project's folder. */
   name: string;
-  lines: LineCounter;
+  lines: Pick<LineCounter, "linePos">;
   context: Context;
 }
 

@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { fill } from "../adapters/template.ts";
 import { adapters } from "../adapters/registry.ts";
 import { ALERTS_FLOW } from "../engine/alerts/names.ts";
+import { processFlow } from "../engine/process-plan.ts";
 import type { FlowPlan, ReplyPlan } from "../engine/release.ts";
 import { completionOf } from "../engine/runs/records.ts";
 import { replacedBy } from "../engine/renderer.ts";
@@ -41,6 +42,8 @@ export function compileFlow(entry: Entry, project: Omit<FlowContext, "owner" | "
   if (!/^[^\p{Cc}]+$/u.test(name)) entry.label.fault("project.invalid", "a flow's name must be one line of text");
   if (name.endsWith(completionOf("")))
     entry.label.fault("project.invalid", `a name that ends in ${completionOf("")} is the hub's own`);
+  if (name.startsWith(processFlow("")))
+    entry.label.fault("project.invalid", `a name that starts with ${processFlow("")} is the hub's own`);
   if (name === ALERTS_FLOW) entry.label.fault("project.invalid", `the name ${name} is the hub's own`);
   if (options && entry.children?.has("from") && !from) entry.at("from").label.fault("project.invalid", "from is empty");
   if (options && to.length === 0 && !replies) entry.label.fault("project.missing_key", `${name} needs "to"`);

@@ -17,6 +17,7 @@ import {
   lookupFileOptions,
   objectOptions,
   oneOrMany,
+  processOptions,
   projectOptions,
   sourceOptions,
 } from "./schemas.ts";
@@ -128,6 +129,7 @@ export function projectSchema(): z.ZodType {
       format,
       to: oneOrMany(kit, destination),
     }),
+    processes: z.union([z.string().describe("Its TypeScript file."), processOptions(kit)]),
     alert: alertOptions(kit, oneOrMany(kit, destination)),
     limits: limitsOptions(kit),
   });

@@ -1,25 +1,40 @@
-import { legsOf, subscribersOf, type FlowPlan } from "../engine/release.ts";
+import { processFlow, type InboxOptions } from "../engine/process-plan.ts";
+import { legsOf, type FlowPlan } from "../engine/release.ts";
 import { replacedBy } from "../engine/renderer.ts";
 import { isPolled, missingParams, type Params } from "../engine/runs/triggers.ts";
 import { needsOthers } from "../engine/walk.ts";
 import type { Entry } from "./entry.ts";
 
-/** A place at which one flow hands messages to a flow or a topic, or calls or triggers a flow. */
+/** A place at which one flow hands messages to a flow, a topic or a process, or calls or triggers a flow. */
 export interface Link {
   from: string;
-  kind: "flow" | "topic" | "invoke" | "trigger";
+  /** A `call` is a process's. */
+  kind: "flow" | "topic" | "invoke" | "trigger" | "process" | "call";
   /** Holds the name of the other. */
   place: Entry;
   /** A destination's options. */
   entry?: Entry;
 }
 
+/** The names of the flows that a link leads to. */
+export function targetsOf({ kind, place }: Link, flows: FlowPlan[]): string[] {
+  const name = String(place.value);
+  if (kind !== "topic") return [kind === "process" ? processFlow(name) : name];
+  const takes = ({ source: { kind, options } }: FlowPlan) =>
+    kind === "process"
+      ? (options as InboxOptions).topics.includes(name)
+      : kind === "topic" && (options as { topic: string }).topic === name;
+  return flows.filter(takes).map((flow) => flow.name);
+}
+
 function checkTrigger({ place, entry }: Link, { name, source }: FlowPlan): undefined {
   if (!isPolled(source)) {
     const message = `flow ${name} has no source that the hub reads, so it has no runs to trigger`;
-    return place.fault("project.invalid", message, `Hand it the message with to: { flow: ${name} }.`);
+    const remedy = entry ? `Hand it the message with to: { flow: ${name} }.` : "Use hub.call.";
+    return place.fault("project.invalid", message, remedy);
   }
-  const [missing] = entry!.get("map") ? [] : missingParams(source, entry!.get("params")?.value as Params | undefined);
+  const [missing] =
+    !entry || entry.get("map") ? [] : missingParams(source, entry.get("params")?.value as Params | undefined);
   if (missing === undefined) return undefined;
   const remedy = `Give it an expression: params: { ${missing}: body.${missing} }.`;
   return place.fault("project.missing_key", `flow ${name} needs the param ${missing}`, remedy);
@@ -30,10 +45,9 @@ function goesNowhere(flow: FlowPlan): boolean {
   return kinds.includes("end") && !kinds.includes("invoke");
 }
 
-/** Checks how flows lead to each other, and marks those that a message can come back to. `names` has those with faults too. */
-export function linkFlows(flows: FlowPlan[], names: string[], links: Link[]): void {
-  const targets = ({ kind, place }: Link) =>
-    kind === "topic" ? subscribersOf({ flows }, String(place.value)).map(({ name }) => name) : [String(place.value)];
+/** Checks how flows lead to each other, and marks those that a message can come back to. `names` and `processes` have those with faults too. */
+export function linkFlows(flows: FlowPlan[], names: string[], processes: string[], links: Link[]): void {
+  const targets = (link: Link) => targetsOf(link, flows);
   const leadsTo = (starts: string[], goal: string, through: Link[]) => {
     const reached = new Set(starts);
     for (const name of reached)
@@ -46,6 +60,10 @@ export function linkFlows(flows: FlowPlan[], names: string[], links: Link[]): vo
     const name = String(place.value);
     const flow = flows.find((plan) => plan.name === from);
     if (flow && leadsTo(targets(link), from, links)) flow.cyclic = true;
+    if (kind === "process") {
+      if (!processes.includes(name)) place.unknown("process", name, processes);
+      continue;
+    }
     const called = flows.find((plan) => plan.name === name);
     if (kind !== "topic" && !called && !names.includes(name)) place.unknown("flow", name, names);
     if (kind === "flow" && called && goesNowhere(called))
@@ -54,19 +72,19 @@ export function linkFlows(flows: FlowPlan[], names: string[], links: Link[]): vo
         `flow ${name} has no to and calls nothing, so it would drop the message`,
         "Give it a to, or call it with invoke.",
       );
-    if ((kind === "flow" || kind === "invoke") && called && replacedBy(called) !== undefined)
+    if ((kind === "flow" || kind === "invoke" || kind === "call") && called && replacedBy(called) !== undefined)
       place.fault(
         "project.invalid",
         `flow ${name} replaces a table with each batch, and this would give it no whole one`,
       );
     if (kind === "trigger" && called) checkTrigger(link, called);
-    if (kind !== "invoke") continue;
+    if (kind !== "invoke" && kind !== "call") continue;
     const step = called && needsOthers(called);
     if (step)
       place.fault(
         "project.invalid",
         `flow ${name} cannot answer at once, because of its step ${step}`,
-        "Hand the message to it with to.",
+        kind === "call" ? "Let it subscribe to a topic, and use hub.publish." : "Hand the message to it with to.",
       );
     else if (leadsTo([name], from, calls))
       place.fault(

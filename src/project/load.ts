@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { resolve } from "node:path";
+import { processFlow } from "../engine/process-plan.ts";
 import type { Release } from "../engine/release.ts";
 import { defaultLimits, type Limits } from "../message/limits.ts";
 import { Redactor } from "../message/redactor.ts";
@@ -20,6 +21,7 @@ import { linkFlows } from "./links.ts";
 import { readLookups } from "./lookups.ts";
 import { writeModule } from "./module.ts";
 import { compileRules, readObjects } from "./objects.ts";
+import { compileProcesses } from "./processes.ts";
 import { limitsOptions } from "./schemas.ts";
 import { takeNamed } from "./snapshot-links.ts";
 import type { FileOptions, ProjectFiles, Snapshot } from "./snapshot.ts";
@@ -84,10 +86,17 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
   const shared = { compiler, systems: readSystems(definitions.systems), claims: new Map<string, Entry>(), links: [] };
   const flows = [...definitions.flows.values()].flatMap((entry) => compileFlow(entry, shared));
   const names = [...definitions.flows.keys()];
-  const { rules: alerts, flows: alerting } = compileAlerts(definitions.alerts, names, shared);
+  const { processes, flows: inboxes } = await compileProcesses(
+    [...definitions.processes.values()],
+    flows.map(({ plan }) => plan),
+    shared,
+  );
+  flows.push(...inboxes);
+  const watched = [...names, ...[...definitions.processes.keys()].map(processFlow)];
+  const { rules: alerts, flows: alerting } = compileAlerts(definitions.alerts, watched, shared);
   flows.push(...alerting);
   const plans = flows.map(({ plan }) => plan);
-  linkFlows(plans, names, shared.links);
+  linkFlows(plans, names, [...definitions.processes.keys()], shared.links);
   markSensitive(plans, objects, definitions, shared.links);
   for (const verify of options.verify ? context.verifications : []) await verify(limits);
   // A caller may name any map, for a body of which nothing is known.
@@ -111,7 +120,7 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
       maps,
       flows: plans,
       syncs: [],
-      processes: [],
+      processes,
       alerts,
       limits,
       retentionMs,
@@ -139,7 +148,7 @@ function readLimits(entries: Map<string, Entry>): Limits {
 }
 
 /** What the maps and flows say about bodies, and nothing of where they come from or go. */
-function bodyMakers({ maps, flows, alerts }: Definitions, redactor: Redactor): unknown {
+function bodyMakers({ maps, flows, processes, alerts }: Definitions, redactor: Redactor): unknown {
   const pick = (entry: Entry | undefined, keys: string[]) => keys.map((key) => literal(entry?.get(key)?.exact));
   return [
     [...maps].map(([name, map]) => [name, pick(map, ["from", "to", "fields", "code"])]),
@@ -152,6 +161,7 @@ function bodyMakers({ maps, flows, alerts }: Definitions, redactor: Redactor): u
         pick(to, ["where", "otherwise", "map", "object", "unmatched", ...(to.get("params") ? ["params"] : [])]),
       ),
     ]),
+    ...[...processes].map(([name, process]) => [name, pick(process, ["object", "key"])]),
     ...alerts.flatMap((rule) =>
       rule
         .at("to")

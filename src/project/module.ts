@@ -131,24 +131,31 @@ export async function withBundler<T>(work: (esbuild: typeof import("esbuild")) =
   }
 }
 
-/** The bundler sees the project's files only through `files`. */
-function reading(files: ProjectFiles): Plugin {
+/** The bundler sees the project's files only through `files`. `withPackages`: it reads those from the disk. */
+function reading(files: ProjectFiles, withPackages: boolean): Plugin {
+  const own = new Set<string>();
+  const foreign = new Set<string>();
   return {
     name: "project",
     setup(build) {
-      build.onResolve({ filter: /^\.\.?(\/|$)/ }, ({ path, resolveDir }) => {
+      build.onResolve({ filter: /^\.\.?(\/|$)/ }, ({ path, resolveDir, importer }) => {
+        if (foreign.has(importer)) return undefined;
         const found = findImport(files, resolveDir, path);
-        return found ? { path: resolve(files.root, found) } : { errors: [{ text: `Could not resolve "${path}"` }] };
+        if (!found) return { errors: [{ text: `Could not resolve "${path}"` }] };
+        own.add(resolve(files.root, found));
+        return { path: resolve(files.root, found) };
       });
-      build.onLoad({ filter: /^/ }, ({ path }) => ({ contents: files.read(path), loader: "default" }));
+      build.onLoad({ filter: /^/ }, ({ path }) =>
+        withPackages && !own.has(path) ? void foreign.add(path) : { contents: files.read(path), loader: "default" },
+      );
     },
   };
 }
 
-export function bundlerOptions(files: ProjectFiles) {
+export function bundlerOptions(files: ProjectFiles, withPackages = false) {
   return {
     absWorkingDir: files.root,
-    plugins: [reading(files)],
+    plugins: [reading(files, withPackages)],
     bundle: true,
     write: false,
     platform: "node",
@@ -215,7 +222,7 @@ function syntaxReason(expression: string, { text, location }: BuildMessage): str
   return atClosing ? "it ends too early" : text.replace(/^Expected "[)\]]" but found|^Unexpected/, "unexpected");
 }
 
-function errorsOf(error: unknown): BuildMessage[] {
+export function errorsOf(error: unknown): BuildMessage[] {
   const { errors } = error as { errors?: BuildMessage[] };
   if (errors?.length) return errors;
   throw new Error(`The TypeScript compiler failed: ${messageOf(error)}`, { cause: error });

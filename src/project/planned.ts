@@ -1,6 +1,6 @@
 /** Keys and names that a later version will take, so that they are not called misspellings. */
 const PLANNED = {
-  key: `syncs processes partners store queue socket mail process partner
+  key: `syncs partners store queue socket mail partner
     xref xslt xsd layouts group copybook guide sensitive`,
   format: "fixed x12 edifact hl7",
   type: "ref",

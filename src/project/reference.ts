@@ -16,6 +16,7 @@ import {
   limitsOptions,
   lookupFileOptions,
   objectOptions,
+  processOptions,
   projectOptions,
   sourceOptions,
 } from "./schemas.ts";
@@ -145,6 +146,9 @@ is a whole number of at least 1. A secret is text that is hidden in logs, errors
     ...Object.values(steps).flatMap((step) =>
       section(code(step.name), step, "- ", ["aggregate", "dedupe"].includes(step.name) ? undefined : ""),
     ),
+    "## Processes",
+    "A process is the name of its TypeScript file, or these options.",
+    table(processOptions),
     "## Alerts",
     "Each rule of `alerts` takes these options.",
     table(alertOptions),

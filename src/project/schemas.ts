@@ -28,7 +28,7 @@ export function limitsOptions({ z, size, count }: Kit) {
   });
 }
 
-export const SECTIONS = ["systems", "objects", "lookups", "maps", "flows"] as const;
+export const SECTIONS = ["systems", "objects", "lookups", "maps", "flows", "processes"] as const;
 export type Section = (typeof SECTIONS)[number];
 
 export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits" | "alert", z.ZodType>> = {}) {
@@ -46,6 +46,7 @@ export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits
     lookups: section("lookups", "Tables of codes for `lookup(table, code)`, by name."),
     maps: section("maps", "Translations of one body into another, by name."),
     flows: section("flows", "Each takes messages from a source, through steps, to destinations."),
+    processes: section("processes", "Long-running processes, by name. Each is a TypeScript function."),
     alerts: z
       .array(parts.alert ?? z.unknown())
       .nullish()
@@ -87,6 +88,17 @@ export function flowOptions(kit: Kit, parts: Partial<Record<"from" | "step" | "t
       .optional()
       .describe("Answer the caller with the last body."),
     ordered: flag().prefault(false).describe("Treat all messages as one key."),
+    log: z.enum(LEVELS).optional().describe("How much it logs. By default, as the hub's `--log-level` says."),
+  });
+}
+
+export function processOptions({ z, text }: Kit) {
+  return z.strictObject({
+    description: text().optional().describe("For readers."),
+    code: text().describe("Its TypeScript file, whose default export is `defineProcess(…)`."),
+    object: text().optional().describe("The object that each message for it is typed as and checked against."),
+    key: text().optional().describe("An expression for an instance's key, in place of the message's."),
+    settings: z.record(z.string(), z.unknown()).optional().describe("Constants, which are its third argument."),
     log: z.enum(LEVELS).optional().describe("How much it logs. By default, as the hub's `--log-level` says."),
   });
 }

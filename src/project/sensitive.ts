@@ -1,9 +1,10 @@
-import { subscribersOf, type FlowPlan } from "../engine/release.ts";
+import { processFlow } from "../engine/process-plan.ts";
+import type { FlowPlan } from "../engine/release.ts";
 import type { Objects } from "../objects/object.ts";
 import { fieldsIn, plainName, sensitiveNames, type Sensitivity } from "../objects/sensitive.ts";
 import type { Entry } from "./entry.ts";
 import type { Definitions } from "./files.ts";
-import type { Link } from "./links.ts";
+import { targetsOf, type Link } from "./links.ts";
 
 /** A value of the project, and the name of the option that holds the name of which it is the value. */
 interface Leaf {
@@ -67,7 +68,10 @@ function sensitivityOf(
     }
   }
   const keyFields = object === undefined ? [] : objects[object].key;
-  const keys = leaves.filter(({ name, holder }) => ["from key", "aggregate by"].includes(`${holder} ${name}`));
+  const keys = leaves.filter(
+    ({ name, holder }) =>
+      ["from key", "aggregate by"].includes(`${holder} ${name}`) || (kind === "process" && name === "key"),
+  );
   // The hub does not know a table's key until it reads the table.
   const byTable =
     kind === "table" && keyFields.length + keys.length === 0 && sensitiveNames(fieldsIn(objects, [object])).length > 0;
@@ -76,26 +80,28 @@ function sensitivityOf(
 }
 
 /** Notes in each flow's plan what is sensitive in its messages, also by what the flows before and after it say. */
-export function markSensitive(plans: FlowPlan[], objects: Objects, { flows, maps }: Definitions, links: Link[]): void {
+export function markSensitive(
+  plans: FlowPlan[],
+  objects: Objects,
+  { flows, processes, maps }: Definitions,
+  links: Link[],
+): void {
   if (sensitiveNames(fieldsIn(objects, Object.keys(objects))).length === 0) return;
   const leadsTo = (flow: string, plan: FlowPlan) =>
-    links.some(
-      ({ from, kind, place: { value } }) =>
-        from === flow &&
-        (kind === "topic" ? subscribersOf({ flows: [plan] }, String(value)).length > 0 : value === plan.name),
-    );
+    links.some((link) => link.from === flow && targetsOf(link, [plan]).includes(plan.name));
+  const entries = new Map([...flows, ...Array.from(processes, ([name, entry]) => [processFlow(name), entry] as const)]);
   for (let changed = true; changed;) {
     changed = false;
     for (const plan of plans) {
       const before = plans.filter(({ name }) => leadsTo(name, plan));
       const linked = [...before, ...plans.filter((other) => leadsTo(plan.name, other))];
-      const leaves = reachedFrom(flows.get(plan.name), maps);
+      const leaves = reachedFrom(entries.get(plan.name), maps);
       const found = sensitivityOf(
         plan,
         leaves,
         objects,
         linked.flatMap(({ sensitive }) => sensitive ?? []),
-        before.length > 0 && /^(topic|flow)$/.test(plan.source.kind),
+        before.length > 0 && /^(topic|flow|process)$/.test(plan.source.kind),
       );
       found.key ||= before.some(({ sensitive }) => sensitive?.key);
       if (found.names.length === 0 || JSON.stringify(found) === JSON.stringify(plan.sensitive)) continue;

@@ -164,7 +164,13 @@ function readTimes(entry: Entry, key: string, when?: string, timezone?: string):
   return entry.at(fault.key === "timezone" ? fault.key : key).fault("project.invalid", fault.message);
 }
 
-function writeAdmit(entry: Entry, given: { key?: string; verb?: string }, raw: Shape, typed: Shape, flow: FlowContext) {
+export function writeAdmit(
+  entry: Entry,
+  given: { key?: string; verb?: string },
+  raw: Shape,
+  typed: Shape,
+  flow: FlowContext,
+) {
   const { compiler, owner } = flow;
   const object = typed.object === undefined ? undefined : compiler.objects[typed.object];
   const verbs = JSON.stringify(object?.verbs ?? VERBS);
@@ -178,7 +184,7 @@ function writeAdmit(entry: Entry, given: { key?: string; verb?: string }, raw: S
   }
   if (given.key !== undefined) {
     parts.push(`key: ${compiler.evaluate(typed, given.key, site("key"), (value) => js`$key(${value})`)}`);
-    if (entry.get("topic") ?? entry.get("table")) parts.push("rekeys: true");
+    if (entry.get("topic") ?? entry.get("table") ?? entry.get("code")) parts.push("rekeys: true");
   } else if (object && object.key.length > 0) {
     const fields = object.key.map((field) => `body?.[${JSON.stringify(field)}]`).join(", ");
     const key = `$key(${object.key.length > 1 ? `[${fields}]` : fields})`;

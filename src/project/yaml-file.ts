@@ -35,8 +35,9 @@ export function readYamlFile<T>(root: string, file: string, schema: (kit: Kit) =
 export function readEntry(context: Context, name: string): Entry | undefined {
   const text = readText(context, name);
   if (text === undefined) return undefined;
-  const file = { name, lines: new LineCounter(), context };
-  const document = parseDocument(text, { lineCounter: file.lines, prettyErrors: false, uniqueKeys: false });
+  const lineCounter = new LineCounter();
+  const file = { name, lines: lineCounter, context };
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false });
   if (document.errors.length === 0) return new TreeReader(file).read(document.contents, 0);
 
   // One slip makes the parser complain of many lines. After the first, only those that show a cause are reported.

@@ -29,7 +29,13 @@ const examples = [
 ].filter((example) => example !== undefined);
 
 test.each(examples)("a declaration's example loads, and suits the editor's schema (%#)", async (yaml) => {
-  expect(await faultsOf({ "crossdock.yaml": yaml, "enrich.ts": "export default () => 1;" })).toEqual([]);
+  expect(
+    await faultsOf({
+      "crossdock.yaml": yaml + (yaml.includes("process:") ? "\nprocesses: { fulfil: fulfil.ts }" : ""),
+      "fulfil.ts": "export default async () => 1;",
+      "enrich.ts": "export default () => 1;",
+    }),
+  ).toEqual([]);
   expect(validate(parse(yaml)) || validate.errors).toBe(true);
 });
 

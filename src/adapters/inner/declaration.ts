@@ -75,6 +75,20 @@ steps at once and gives their result, or null if they filter the message.`,
   },
 };
 
+export const process: Adapter<object, { process: string }> = {
+  kind: "process",
+  inner: true,
+  source: flow.source,
+  destination: {
+    ...destination,
+    doc: `Hands each message, once, to a [process](processes.md). It starts an instance, or joins the one that is at work on
+its key.`,
+    example: "{ process: fulfil }",
+    options: ({ z, text }) => z.strictObject({ process: text().describe("Its name.") }),
+    fault: ({ process }) => nameFault("process", process),
+  },
+};
+
 export const trigger: Adapter<never, { trigger: string; params?: object }> = {
   kind: "trigger",
   inner: true,

@@ -18,6 +18,7 @@ const NAMES: Record<string, string> = {
   flow: "flows",
   flows: "flows",
   trigger: "flows",
+  process: "processes",
 };
 /** Options that most users give, in the order in which they read best. */
 const USUAL = ["system", "object", "when", "by", "on", "from", "steps", "to", "fields", "size", "into"];
