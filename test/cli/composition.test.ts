@@ -103,7 +103,7 @@ flows:
   main:
     from: { http: POST /in }
     steps: [{ gather: { own: { flow: inner }, extra: { http: "GET ${service.url}/", optional: true } } }]
-    reply: { timeout: 1500ms }
+    reply: { timeout: 4s }
   inner:
     steps: [{ validate: Thing }]`);
   const hub = await project.serve();

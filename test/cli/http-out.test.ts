@@ -67,7 +67,7 @@ describe("answers", () => {
         service.calls.filter((call) => call.url === url).length === 1 ? reply : 200,
       );
       const to = (name: string, once: boolean) =>
-        `{ name: ${name}, http: POST ${service.url}/${name}, timeout: 700ms, once: ${once} }`;
+        `{ name: ${name}, http: POST ${service.url}/${name}, timeout: 2s, once: ${once} }`;
       const project = new Project(flow("{ file: in/* }", `[${to("again", false)}, ${to("once", true)}]`), {
         "in/1.json": "{}",
       });

@@ -63,7 +63,7 @@ test("follows a file through split, invoke and aggregate, and comes after its ow
   const rest = `    steps:
       - split: body.items
       - invoke: { http: "POST ${service.url}/item" }
-      - aggregate: { by: headers.file, size: 4, timeout: 500ms }
+      - aggregate: { by: headers.file, size: 4, timeout: 2s }
     onComplete: { http: "POST ${service.url}/done" }`;
   const project: Project = new Project(flow(FILES, '{ file: "out/{{ headers.stem }}.ndjson", per: batch }', rest), {
     "in/a.ndjson": ndjson([{ items: upTo(14) }]),

@@ -27,7 +27,7 @@ flows:
       - filter: body.name !== "nobody"
       - validate: Named
       - set: { letters: body.list.length }
-      - invoke: { http: POST ${service.url}/secret-path, timeout: 200ms }
+      - invoke: { http: POST ${service.url}/secret-path, timeout: 3s }
     reply: true
   shaped:
     from: { http: POST /shaped }

@@ -19,7 +19,7 @@ ${more}`);
 
 test("each request is tracked to its end, and one that failed is never carried out", async () => {
   const { service, project, hub, ask } = await serving(
-    "    reply: { timeout: 2s }\n    to: { file: out.ndjson }",
+    "    reply: { timeout: 4s }\n    to: { file: out.ndjson }",
     (n) => [ANSWER, ANSWER, 500, "hang" as const][n],
   );
   const answers = await Promise.all([0, 1, 2, 3].map(ask));

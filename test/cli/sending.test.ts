@@ -8,9 +8,10 @@ const ids = (records: any[]) => records.map(({ id }) => id);
 
 test("rate spreads sends evenly, also from one run to the next", async () => {
   const service = await Service.start();
-  const project = new Project(flow(FROM, `{ http: "POST ${service.url}/", rate: 20/s }`), orders(upTo(12)));
-  expect(await project.run()).toMatchObject({ exit: 0, delivered: 12 });
-  expect(service.calls[11].at - service.calls[1].at).toBeGreaterThan(400);
+  const project = new Project(flow(FROM, `{ http: "POST ${service.url}/", rate: 20/s }`), orders(upTo(30)));
+  expect(await project.run()).toMatchObject({ exit: 0, delivered: 30 });
+  // The first few may arrive late, while the connection is made.
+  expect(service.calls[29].at - service.calls[9].at).toBeGreaterThan(800);
 
   const slow = new Project(flow(FROM, "{ file: out.ndjson, rate: 1 per hour }"), orders(upTo(3)));
   expect(await slow.run()).toMatchObject({ exit: 2, delivered: 1, waiting: 2 });

@@ -78,13 +78,14 @@ ${withSteps(["split: body.lines", "map: { fields: { order: parent.id, at: index,
 describe("dedupe", () => {
   test("filters repeats, within a file and across runs, until the time is over", async () => {
     const project = given(
-      ['dedupe: { by: "[body.a, body.b]", within: 1500ms }'],
+      ['dedupe: { by: "[body.a, body.b]", within: 3s }'],
       [
         { a: "x|y", b: "z" },
         { a: "x", b: "y|z" },
         { a: "x|y", b: "z" },
       ],
     );
+    const began = Date.now();
     expect(await project.run()).toMatchObject({ exit: 0, delivered: 2, filtered: 1 });
     expect(await states(project)).toEqual(["delivered", "delivered", "filtered"]);
     let files = 0;
@@ -92,9 +93,9 @@ describe("dedupe", () => {
       project.write(`in/${files++}.ndjson`, '{"a":"x","b":"y|z"}\n'),
       (await project.run()).delivered
     );
-    const began = Date.now();
     await until(again);
-    expect(files === 1 ? Date.now() - began : Infinity).toBeGreaterThan(1000);
+    // The key was first seen after this began, so a slow machine can only add to the time.
+    expect(Date.now() - began).toBeGreaterThanOrEqual(3000);
   });
 
   test("suspends a message that it cannot tell from others, and keeps a message's id", async () => {

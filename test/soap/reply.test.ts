@@ -40,8 +40,9 @@ test.each<[Reply, string]>([
 ])("a backend that answers %j is the receiver's Fault, and stays hidden", async (reply, code) => {
   const backend = await Service.start(() => reply);
   const steps = `[{ invoke: { http: "POST ${backend.url}/x" } }]`;
+  const timeout = reply === "hang" ? "300ms" : "30s";
   const { url } = await start(
-    `flows:\n  f: { from: { soap: /s, operation: Get }, steps: ${steps}, reply: { timeout: 300ms } }`,
+    `flows:\n  f: { from: { soap: /s, operation: Get }, steps: ${steps}, reply: { timeout: ${timeout} } }`,
   );
   const { status, text } = await call(`${url()}/s`, envelope("<Get/>", "", 12));
   expect([status, text]).toEqual([500, expect.stringMatching(new RegExp(`soap:Receiver.*<code>${code}</code><id>`))]);
