@@ -3,12 +3,13 @@ import { parseExact } from "../formats/json/exact.ts";
 import type { FlowPlan } from "../engine/release.ts";
 import { completionOf, pausesOf } from "../engine/runs/records.ts";
 import { isPolled, needParams, Triggers, type Params } from "../engine/runs/triggers.ts";
+import { flowsNamed } from "../engine/sync-flows.ts";
 import { HubError } from "../message/errors.ts";
 import { cancelRuns } from "./cancel.ts";
 import type { Inspector } from "./inspector.ts";
 import type { Outcome, Running } from "./operate.ts";
 
-/** An order for a whole flow. */
+/** An order for a whole flow. A pause may name a sync, and is then for all its flows. */
 export interface Control {
   action: "pause" | "unpause" | "trigger" | "cancel" | "log";
   flow: string;
@@ -39,13 +40,14 @@ function needRuns(plan: FlowPlan, remedy: string): void {
 }
 
 /**
- * Carries it out, for whoever holds the store's lock. The outcome counts the flow if it was paused or resumed, and the
+ * Carries it out, for whoever holds the store's lock. The outcome counts the flows that were paused or resumed, and the
  * messages that were terminated. Its ids are those of the runs that were triggered or dropped.
  */
 export async function control(inspector: Inspector, order: Control, now: number, running?: Running): Promise<Outcome> {
   const { store } = inspector;
   const { action, flow, params, dryRun = false } = order;
-  const flows = (await inspector.processor())?.release.flows;
+  const release = (await inspector.processor())?.release;
+  const flows = release?.flows;
   const poller = running?.flow(flow)?.inlet.poller;
   if (action === "trigger") {
     if (!flows)
@@ -72,13 +74,17 @@ export async function control(inspector: Inspector, order: Control, now: number,
     return { count: 1, ids: [], skipped: 0 };
   }
   const pauses = pausesOf(store);
-  const [since] = await pauses.get<number>([flow]);
-  if (flows && since === undefined) planOf(flows, flow);
+  const named = release ? flowsNamed(release, flow) : [];
+  const names = named.length > 0 ? named : [flow];
+  const since = await pauses.get<number>(names);
+  if (flows && since[0] === undefined) planOf(flows, names[0]);
   const pausing = action === "pause";
-  if (pausing === (since !== undefined)) return { count: 0, ids: [], skipped: 1 };
-  await pauses.set([[flow, pausing ? now : undefined]]);
+  const changed = names.filter((_, at) => pausing === (since[at] === undefined));
+  await pauses.set(changed.map((name) => [name, pausing ? now : undefined]));
   await Promise.all(
-    [flow, completionOf(flow)].map(async (name) => running?.flow(name)?.[pausing ? "pause" : "resume"]()),
+    changed
+      .flatMap((name) => [name, completionOf(name)])
+      .map(async (name) => running?.flow(name)?.[pausing ? "pause" : "resume"]()),
   );
-  return { count: 1, ids: [], skipped: 0 };
+  return { count: changed.length, ids: [], skipped: names.length - changed.length };
 }

@@ -5,13 +5,17 @@ import { flowOf } from "../store/names.ts";
 import type { Clock } from "../world/clock.ts";
 import { onRecord, type Actor, type Deed } from "./access/audit.ts";
 import { control, type Control } from "./control.ts";
+import type { Errand } from "./errands.ts";
 import type { Host } from "./host.ts";
 import { Inspector } from "./inspector.ts";
 import { Sight } from "./masking/sight.ts";
+import type { Office } from "./office.ts";
 import { operate, type Order, type Outcome, type Place, type Running } from "./operate.ts";
 import type { ReleaseOrder, Site } from "./releases/deploy.ts";
 import type { Deployed } from "./shapes/releases.ts";
 import { postSlip, takeSlips, type Lock } from "./slips.ts";
+
+type AnyOrder = Order | Control | ReleaseOrder | Errand;
 
 const HANGING_MS = 2000;
 
@@ -95,18 +99,26 @@ export async function operateOn(hub: Hub, order: Order | Control, by?: Actor): P
 export function openDesk(host: Host): () => Promise<void> {
   const { store, clock, release } = host.hub.context;
   const { root } = release;
-  return takeSlips<Order | Control | ReleaseOrder>(store, clock, {
+  return takeSlips<AnyOrder>(store, clock, {
     // A run keeps its release to the end, and then the command deploys by itself.
     mayBegin: (order) => !isReleaseOrder(order) || host.ready || order.dryRun === true,
     carryOut: (order, login) =>
       isReleaseOrder(order)
         ? carryOutRelease({ root, store, clock, host, login }, order)
-        : host.inTurn(() => operateOn(host.hub, order, login)),
+        : "resident" in order
+          ? sendIn(host, order, login)
+          : host.inTurn(() => operateOn(host.hub, order, login)),
   });
 }
 
-function isReleaseOrder(order: Order | Control | ReleaseOrder): order is ReleaseOrder {
-  return order.action === "deploy" || order.action === "rollback";
+/** Has a resident of a running hub carry out an errand. */
+export async function sendIn(host: Host, errand: Errand, by: Actor): Promise<object> {
+  const { runErrand } = await import("./errands.ts");
+  return host.inTurn(() => runErrand(host.hub, errand, by));
+}
+
+function isReleaseOrder(order: AnyOrder): order is ReleaseOrder {
+  return !("resident" in order) && (order.action === "deploy" || order.action === "rollback");
 }
 
 async function carryOutRelease(site: Site, order: ReleaseOrder): Promise<Deployed> {
@@ -119,6 +131,13 @@ export function giveOrder(inspector: Inspector, order: Order | Control, by: Acto
   const here = () => carryOut(inspector, order, by, clock.now());
   const remedy = "See what was done with crossdock messages list, and give the command again.";
   return order.dryRun ? here() : postSlip(inspector.store, clock, { order, by, lock, here, remedy });
+}
+
+/** Likewise. A hub that runs gets a dry run too, since its residents may know more than the store. */
+export function sendErrand(office: Office, errand: Errand, lock: Lock): Promise<object> {
+  const here = async () => (await import("./errands.ts")).runErrandAlone(office, errand);
+  const remedy = "See what was done with crossdock audit, and give the command again.";
+  return postSlip(office.store, office.clock, { order: errand, by: office.login, lock, here, remedy });
 }
 
 /** Likewise. A hub that runs gets a dry run too, since only it has its variables. */

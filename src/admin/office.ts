@@ -6,7 +6,8 @@ import type { Control } from "./control.ts";
 import type { Host } from "./host.ts";
 import { Inspector } from "./inspector.ts";
 import type { Order, Outcome } from "./operate.ts";
-import { operateOn } from "./desk.ts";
+import { operateOn, sendIn } from "./desk.ts";
+import type { Errand } from "./errands.ts";
 
 /** What one command or one request works with. All that operators can do is written once, against this. */
 export interface Office {
@@ -22,6 +23,8 @@ export interface Office {
   inspector(): Inspector;
   /** Has an order carried out, and records who gave it. */
   give(order: Order | Control): Promise<Outcome>;
+  /** Likewise, by a resident. The outcome is what its clerk answers. */
+  send<Answer>(errand: Errand): Promise<Answer>;
 }
 
 /** For a request to a serving hub. */
@@ -36,5 +39,6 @@ export function officeIn(host: Host, login: Login): Office {
     release: async () => release,
     inspector: () => new Inspector(store.aside, async () => processor),
     give: (order) => (order.dryRun ? operateOn(host.hub, order) : host.inTurn(() => operateOn(host.hub, order, login))),
+    send: <Answer>(errand: Errand) => sendIn(host, errand, login) as Promise<Answer>,
   };
 }

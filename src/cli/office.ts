@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import type { Login } from "../admin/access/rights.ts";
+import type { Errand } from "../admin/errands.ts";
 import { Inspector } from "../admin/inspector.ts";
 import type { Office } from "../admin/office.ts";
 import type { ReleaseOrder } from "../admin/releases/deploy.ts";
@@ -81,6 +82,8 @@ export async function withOffice<T>(
     inspector: () => new Inspector(store, () => processor().catch(() => undefined)),
     give: async (order) =>
       (await import("../admin/desk.ts")).giveOrder(office.inspector(), order, office.login, realClock, lock),
+    send: async <Answer>(errand: Errand) =>
+      (await import("../admin/desk.ts")).sendErrand(office, errand, lock) as Promise<Answer>,
     giveRelease: async (order) => (await import("../admin/desk.ts")).giveReleaseOrder(office, order, lock),
   };
   return work(office).finally(() => store.close());

@@ -24,6 +24,7 @@ import type { Params } from "./runs/triggers.ts";
 import type { Stage } from "./stage.ts";
 import { subscribe } from "./subscriptions.ts";
 import { Sweeper } from "./sweeper.ts";
+import { flowsNamed } from "./sync-flows.ts";
 import { Warnings } from "./warnings.ts";
 
 export interface HubOptions {
@@ -58,7 +59,7 @@ export class Hub {
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Hub> {
     const { store } = world;
     const names = release.flows.map(({ name }) => name).filter((name) => name !== ALERTS_FLOW);
-    const unknown = options.flows?.find((name) => !names.includes(name));
+    const unknown = options.flows?.find((name) => flowsNamed(release, name).length === 0 || name === ALERTS_FLOW);
     if (unknown !== undefined) {
       throw new HubError("flow.unknown", `there is no flow ${unknown}`, {
         remedy: `The flows are: ${names.join(", ")}.`,
@@ -86,6 +87,15 @@ export class Hub {
       world.log({ level: "warn", flow, message: `is paused. To go on: crossdock flows resume ${flow}` });
     hub.#begin();
     return hub;
+  }
+
+  /** A hub that has no flow and changes nothing by itself. It serves to ask its residents. */
+  static async idle(release: Release, world: World): Promise<Hub> {
+    const [known] = await new ScopedState(world.store, "hub").get<string>(["id"]);
+    const estate = new Estate(world, known ?? randomUUID());
+    estate.hub = new Hub(estate, new Processor(release), await pausedIn(world.store), { flows: [] });
+    estate.hub.flows.clear();
+    return estate.hub;
   }
 
   private constructor(estate: Estate, processor: Processor, paused: string[], options: HubOptions) {
@@ -137,7 +147,8 @@ export class Hub {
     this.#sweeper = new Sweeper(context);
     for (const [name, residence] of Object.entries(world.residences ?? {}))
       context.residents.set(name, residence.open(context));
-    const wanted = options.flows?.flatMap((name) => [name, completionOf(name)]).concat(ALERTS_FLOW);
+    const asked = options.flows?.flatMap((name) => flowsNamed(release, name));
+    const wanted = asked?.flatMap((name) => [name, completionOf(name)]).concat(ALERTS_FLOW);
     for (const plan of release.flows) {
       if (wanted?.includes(plan.name) === false) continue;
       const flow = new RunningFlow(context, plan);

@@ -1,4 +1,5 @@
 import type { Change, Store } from "../store/store.ts";
+import type { Finding, Look } from "./alerts/sensor.ts";
 import type { HubContext } from "./context.ts";
 import type { Passage } from "./junctions/junction.ts";
 import type { DestinationPlan, FlowPlan, Release } from "./release.ts";
@@ -17,6 +18,8 @@ export interface Resident {
   passage(flow: FlowPlan, plan: DestinationPlan): Passage;
   /** Further stages of a flow, which start, pause and stop with it. */
   stages?(flow: FlowPlan): Stage[];
+  /** What waits for a person, or is otherwise worth an alert. It is asked up to five times a second. */
+  sense?(look: Look): Promise<Finding[]>;
   /** Also cuts off what is under way. It may be called twice. */
   close?(): Promise<void>;
 }

@@ -5,7 +5,14 @@ import type { Sensor } from "./sensor.ts";
 import { Stalled } from "./stalled.ts";
 import { suspended } from "./suspended.ts";
 
+const residents: Sensor = {
+  async sense(look) {
+    const all = Array.from(look.hub.context.residents.values(), async (resident) => resident.sense?.(look) ?? []);
+    return (await Promise.all(all)).flat();
+  },
+};
+
 /** One whose findings may explain another's comes before it. */
 export function newSensors(): Sensor[] {
-  return [fullDisk, suspended, down, new Stalled(), new Late()];
+  return [fullDisk, suspended, down, residents, new Stalled(), new Late()];
 }

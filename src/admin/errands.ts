@@ -1,0 +1,39 @@
+import type { HubContext } from "../engine/context.ts";
+import { Hub } from "../engine/hub.ts";
+import { HubError, problemOf } from "../message/errors.ts";
+import { residences } from "../residences.ts";
+import { dataFolderOf } from "../store/sqlite/open.ts";
+import { realDisk } from "../world/disk.ts";
+import { realNetwork } from "../world/network.ts";
+import type { Actor } from "./access/audit.ts";
+import type { Office } from "./office.ts";
+
+/** An order for a resident, as JSON. */
+export interface Errand {
+  resident: string;
+  action: string;
+  dryRun?: boolean;
+}
+
+/** Carries out a resident's errands, and records who sent them. What it answers is JSON. */
+interface Clerk {
+  carryOut(hub: HubContext, errand: Errand, by: Actor): Promise<object>;
+}
+
+const CLERKS: Record<string, () => Promise<Clerk>> = {};
+
+export async function runErrand({ context }: Hub, errand: Errand, by: Actor): Promise<object> {
+  const clerk = await CLERKS[errand.resident]();
+  return clerk.carryOut(context, errand, by).catch((thrown: unknown) => {
+    const problem = context.redactor.problem(problemOf(thrown, "hub.failed"));
+    throw new HubError(problem.code, problem.error, { remedy: problem.remedy, cause: thrown });
+  });
+}
+
+/** For a command, where no hub runs: the residents have a hub in which nothing is read or sent. */
+export async function runErrandAlone(office: Office, errand: Errand): Promise<object> {
+  const { root, store, clock, login } = office;
+  const outside = { disk: realDisk, network: realNetwork, dataFolder: dataFolderOf(root), log() {} };
+  const hub = await Hub.idle(await office.release(), { store, clock, residences, ...outside });
+  return runErrand(hub, errand, login).finally(() => hub.stop(0));
+}
