@@ -1,4 +1,5 @@
 import type { Findings, Shelf } from "./findings.ts";
+import type { InstanceChange, InstanceExpiry, InstanceReads } from "./instances.ts";
 
 /** The name of the stage that checks a flow's messages and runs its steps. Other stages are named by destination. */
 export const FLOW_STAGE = "";
@@ -157,6 +158,8 @@ export type Change =
   | { op: "expireState"; now: number }
   // Drops the segments of topics that are older and that no subscriber's segment shares.
   | { op: "trimTopics"; before: number }
+  | InstanceChange
+  | InstanceExpiry
   | { op: "shelve"; shelf: Shelf }
   // An ending that is committed after this is dated no earlier, so those before that time are complete.
   | { op: "sealEndings"; until: number }
@@ -208,7 +211,7 @@ export interface StageLoad {
 }
 
 /** What the hub keeps. Reads see only what is committed. Every failure is a `HubError` with a code of `store.*`. */
-export interface Store extends Findings {
+export interface Store extends Findings, InstanceReads {
   /** The same store, for an operator's questions: however long its reads take, they hold up no commit. */
   readonly aside: Store;
 

@@ -3,6 +3,7 @@ import type { Database } from "better-sqlite3";
 import { codeOf, HubError, messageOf } from "../../message/errors.ts";
 import type { Change, Store } from "../store.ts";
 import { heapReads } from "./heap-reads.ts";
+import { instanceReads } from "./instance-reads.ts";
 import { keyReads } from "./key-index.ts";
 import { logReads } from "./log-reads.ts";
 import { LogWrites } from "./log-writes.ts";
@@ -60,6 +61,7 @@ export function serveCalls(
     ...logReads(sql, spool),
     ...reads(sql),
     ...stateReads(sql),
+    ...instanceReads(sql),
     ...heapReads(sql),
     ...keyReads(sql),
     ...tallyReads(sql),

@@ -132,6 +132,38 @@ const MIGRATIONS = [
   );
   create table key_buckets (id integer primary key, entries blob not null);
   `,
+  `
+  create table instances (
+    place integer primary key, id text not null, process text not null, key text,
+    state text not null, version text not null, code text not null,
+    started integer not null, updated integer not null, ended integer, detail text not null
+  );
+  create unique index instances_by_id on instances (id);
+  create index instances_by_key on instances (key, process) where key is not null;
+  create index instances_by_kind on instances (process, state, code);
+  create index instances_by_end on instances (ended) where ended is not null;
+  create table instance_counts (
+    process text, state text, version text, code text, count integer not null,
+    primary key (process, state, version, code)
+  ) without rowid;
+  create table history (instance text not null, first integer not null, entries text not null);
+  create unique index history_by_instance on history (instance, first);
+
+  create table timers (
+    process text, lane text, due integer, instance text, step integer,
+    primary key (process, lane, due, instance, step)
+  ) without rowid;
+  create table waits (
+    process text, topic text, key text, since integer, instance text, step integer,
+    primary key (process, topic, key, since, instance, step)
+  ) without rowid;
+  create table signals (
+    process text not null, topic text not null, key text not null,
+    position integer not null, batch integer not null, due integer, content text not null
+  );
+  create unique index signals_by_address on signals (process, topic, key, position);
+  create index signals_by_due on signals (process, due) where due is not null;
+  `,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

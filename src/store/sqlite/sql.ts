@@ -33,6 +33,13 @@ export class Sql {
     return this.#statement(text).all(...values) as Row[];
   }
 
+  /** Each row as a list of its values, which is quicker to make and to send. */
+  tuples<Row>(text: string, ...values: unknown[]): Row[] {
+    return this.#statement(text)
+      .raw()
+      .all(...values) as Row[];
+  }
+
   each<Row>(text: string, ...values: unknown[]): IterableIterator<Row> {
     return this.#statement(text).iterate(...values) as IterableIterator<Row>;
   }

@@ -1,5 +1,6 @@
 import type { Change } from "../store.ts";
 import { applyBatch, isBatchChange, type BatchChange } from "./batch-writes.ts";
+import { expireInstances, writeInstances } from "./instance-writes.ts";
 import { shelve } from "./key-index.ts";
 import { expireKeyed, writeKeyed } from "./keyed.ts";
 import { logState } from "./log-reads.ts";
@@ -67,6 +68,10 @@ function applyOther(sql: Sql, change: Other): unknown {
       expireKeyed(sql, change.now);
       expireTallies(sql, change.now);
       return sql.run("delete from state where expires <= ?", change.now);
+    case "instances":
+      return writeInstances(sql, change);
+    case "expireInstances":
+      return expireInstances(sql, change);
     case "shelve":
       return shelve(sql, change.shelf);
     case "reclaim":
