@@ -171,6 +171,10 @@ act(program.command("schema").description("print the JSON Schema of crossdock.ya
   const { jsonSchema } = await import("../project/json-schema.ts");
   return async () => print(JSON.stringify(jsonSchema(), null, 2));
 });
+act(
+  program.command("types").description("write the project's types, for editors of its TypeScript files"),
+  async () => (await import("./types.ts")).types,
+);
 
 function fail(thrown: unknown): void {
   const { code, remedy, ...problem } = problemOf(thrown, "hub.failed");

@@ -52,7 +52,7 @@ export function compileDestination(
     );
     shape = guarded(shape, { text: common.where, place });
   }
-  const { run, object, checked } = compileBody(entry, common, endpoint, shape, { ...flow, owner });
+  const { run, object, checked, type } = compileBody(entry, common, endpoint, shape, { ...flow, owner });
   if (!endpoint) return undefined;
   if (blind && endpoint.declaration.mistakesDeletes?.(endpoint.options))
     program.push(`map: ($m) => ($noDelete($m), ${run ?? "$m.body"})`);
@@ -69,7 +69,7 @@ export function compileDestination(
   const format = inner ? { type: ENVELOPES } : findFormat(entry, endpoint, read, rendered);
   if (!format) return undefined;
   if (kind === "flow" || kind === "topic" || kind === "trigger" || kind === "process")
-    flow.links.push({ from: flow.name, kind, place: target, entry });
+    flow.links.push({ from: flow.name, kind, place: target, entry, body: type });
   const plan: DestinationPlan = {
     kind,
     options,

@@ -20,6 +20,7 @@ import { asRendered, impliedFormat, readFormat } from "./formats.ts";
 import { cutIntoLegs, innerPlan } from "./legs.ts";
 import { outlineOf } from "./outline.ts";
 import { flowOptions } from "./schemas.ts";
+import { signatureOf } from "./signatures.ts";
 import { compileSource, NO_SOURCE, type FlowContext } from "./sources.ts";
 import { StepCompiler } from "./steps.ts";
 
@@ -69,6 +70,7 @@ export function compileFlow(entry: Entry, project: Omit<FlowContext, "owner" | "
   const onComplete = entry.get("onComplete");
   const completion = onComplete && compileCompletion(onComplete, source.plan, flow);
   if (!source.plan) return [];
+  flow.compiler.signatures.set(name, signatureOf(entry, source.plan, chain.shape, flow.compiler));
   for (const destination of from ? destinations : []) refuseLoop(from!, destination.entry);
   for (const item of from && completion ? onComplete.items() : []) refuseLoop(from!, item);
 

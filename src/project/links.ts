@@ -14,6 +14,8 @@ export interface Link {
   place: Entry;
   /** A destination's options. */
   entry?: Entry;
+  /** The TypeScript type of what a destination is given. */
+  body?: string;
 }
 
 /** The names of the flows that a link leads to. */

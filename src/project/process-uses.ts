@@ -26,6 +26,8 @@ export interface Findings {
   patterns: { method: Method; pattern: RegExp; at: Position }[];
   durations: Mention[];
   globals: Mention[];
+  /** Steps that are statements of their own, with no `await`. */
+  dropped: Mention[];
 }
 
 const METHODS = ["call", "waitFor", "publish", "start", "child"];
@@ -64,12 +66,14 @@ function partsOf(node: AnyNode): (string | undefined)[] {
  * directly may be that name.
  */
 export function findUses({ code, originOf }: ProcessCode): Findings {
-  const found: Findings = { uses: [], patterns: [], durations: [], globals: [] };
+  const found: Findings = { uses: [], patterns: [], durations: [], globals: [], dropped: [] };
   const placeOf = ({ loc }: AnyNode) => originOf(loc!.start.line, loc!.start.column);
   const hubs = new Set(["hub"]);
   const calls: CallExpression[] = [];
   const loose = new Map<AnyNode, Mention>();
+  const statements = new Set<AnyNode>();
   full(parse(code, { ecmaVersion: "latest", locations: true }), (node) => {
+    if (node.type === "ExpressionStatement") statements.add(node.expression);
     const text = textOf(node);
     const at = (text !== undefined || /^(Call|Member)Expression$/.test(node.type)) && placeOf(node);
     if (!at) return;
@@ -96,12 +100,15 @@ export function findUses({ code, originOf }: ProcessCode): Findings {
       }
     }
   };
-  for (const { callee, arguments: given } of calls) {
+  for (const call of calls) {
+    const { callee, arguments: given } = call;
     const method = nameOf(callee) as Method | "sleep" | "next";
     const sure = callee.type === "MemberExpression" && hubs.has(nameOf(callee.object)!);
     const time = method === "sleep" ? given[0] : optionOf(given[method === "next" ? 0 : 1], "timeout");
     if (sure && /^(sleep|next|waitFor)$/.test(method))
       found.durations.push(...choicesOf(time).flatMap((node) => loose.get(node) ?? []));
+    if (sure && statements.has(call) && !/^(publish|start|child)$/.test(method))
+      found.dropped.push({ text: method, at: placeOf(call)! });
     if (!METHODS.includes(method)) continue;
     const use = { method: method as Method, sure };
     take(given[0], { ...use, keyed: method === "waitFor" && optionOf(given[1], "key") !== undefined });

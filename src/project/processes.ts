@@ -13,6 +13,7 @@ import { innerPlan } from "./legs.ts";
 import type { Link } from "./links.ts";
 import { withBundler } from "./module.ts";
 import { bundleProcess, REFUSED_GLOBALS } from "./process-code.ts";
+import { objectNamedIn, processTypes } from "./process-types.ts";
 import type { Findings, Method, Use } from "./process-uses.ts";
 import { processOptions } from "./schemas.ts";
 import { takeCode } from "./snapshot-links.ts";
@@ -74,6 +75,7 @@ export async function compileProcesses(
     (draft.flow.plan.source.options as InboxOptions).topics = draft.plan.uses.waitFor;
     doubt(draft, waits, topics, entries.length === drafts.length, project);
   }
+  project.compiler.functions.push({ types: processTypes(drafts, flows, project.links, project.compiler) });
   return { processes: drafts.map(({ plan }) => plan), flows: drafts.map(({ flow }) => flow) };
 }
 
@@ -97,7 +99,10 @@ async function readProcess(
   if (!bundle) return undefined;
 
   const { compiler } = project;
-  const object = compiler.object(options.object, entry.at("object"));
+  const object = compiler.object(
+    options.object ?? objectNamedIn(String(files.read(file)), compiler),
+    entry.at("object"),
+  );
   const flow = { ...project, name: processFlow(name), owner: `process ${name}` };
   const admit = writeAdmit(entry, options, UNKNOWN, withBody(UNKNOWN, compiler.typeOf(object), object), flow);
   const inbox: InboxOptions = { process: name, topics: [] };
@@ -139,11 +144,22 @@ function placeAt({ file: { context } }: Entry, { file, line, column }: Position,
 }
 
 /** `whole`: all that publishes is known. */
-function doubt({ entry, findings }: Draft, waits: Use[], topics: string[], whole: boolean, { compiler }: Shared): void {
+function doubt(
+  { entry, findings }: Draft,
+  waits: Use[],
+  topics: string[],
+  whole: boolean,
+  { compiler, links }: Shared,
+): void {
   const add = (at: Position, code: string, message: string, remedy?: string) =>
     compiler.doubts.push({ place: placeAt(entry, at, ""), code, message, remedy });
-  for (const { text, at } of whole ? waits : []) {
-    if (topics.includes(text)) continue;
+  for (const { text, at, keyed } of whole ? waits : []) {
+    const publishers = links.filter(({ kind, place }) => kind === "topic" && place.value === text);
+    if (keyed && publishers.length > 0 && publishers.every(({ from }) => compiler.signatures.get(from)?.keyless)) {
+      const message = `this waits for a key, and flow ${publishers[0].from} publishes to ${text} without one`;
+      add(at, "process.keyless_topic", message, "Give that flow's source a key, as key: body.order.");
+    }
+    if (publishers.length > 0) continue;
     const guess = didYouMean(text, topics);
     const remedy = guess ? undefined : `Add a flow with to: { topic: ${text} }.`;
     add(at, "process.unknown_topic", `nothing publishes to the topic ${quote(text)}${guess}`, remedy);
@@ -152,6 +168,8 @@ function doubt({ entry, findings }: Draft, waits: Use[], topics: string[], whole
     if (readDuration(text) === undefined)
       add(at, "process.bad_duration", `${quote(text)} is not a duration`, "Write it as 250ms, 10s, 5m, 2h or 7d.");
   }
+  for (const { text, at } of findings.dropped)
+    add(at, "process.not_awaited", `nothing waits for this ${text}`, "Put await before it.");
   for (const { text, at } of findings.globals)
     add(
       at,

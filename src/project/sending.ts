@@ -41,13 +41,14 @@ export function compileBody(
   const place = entry.at("object");
   const object = compiler.object(common.object, place);
   if (object === undefined || (object === shape.object && shape.checked))
-    return { run: mapped, object: shape.object, checked: shape.checked };
+    return { run: mapped, object: shape.object, checked: shape.checked, type: shape.body };
   const site = { code: "map.failed", what: `${owner}, object ${object}`, place };
   const check = compiler.define(withBody(shape, "any"), () => conform(compiler, "$copy(body)", object, site));
   return {
     run: mapped ? `$then(${mapped}, (body) => ${check}(body, $m))` : `${check}($m.body, $m)`,
     object,
     checked: true,
+    type: compiler.typeOf(object),
   };
 }
 

@@ -52,7 +52,9 @@ function sensitivityOf(
   const { object, kind } = plan.source;
   // Of input that no object describes, any field may be one that some object marks.
   const unknown = object === undefined && !fed;
-  const named = Object.keys(objects).filter((name) => unknown || leaves.some(({ text }) => text === name));
+  const named = Object.keys(objects).filter(
+    (name) => unknown || name === object || leaves.some(({ text }) => text === name),
+  );
   const names = new Set([...sensitiveNames(fieldsIn(objects, named)), ...linked.flatMap(({ names }) => names)]);
   const derived = new Set(linked.flatMap(({ derived }) => derived));
   const reads = (text: string) => readsOf(text).some((name) => names.has(name) || derived.has(name));

@@ -62,6 +62,15 @@ export function typeAdvice(diagnostic: Diagnostic, release: Release, subject?: S
   if (text.includes("$NoPromise")) {
     return advice("promise", "the result is a promise, and an expression cannot wait", "Do that in a code step.");
   }
+  const picky = /CannotTake<"(.*?)">/.exec(text)?.[1];
+  if (picky) {
+    const remedy = `As an undo, give it one: undo: { flow: "${picky}", body: (answer) => ({ … }) }.`;
+    return advice("mismatch", `flow ${picky} needs another body than this call's`, remedy);
+  }
+  if (code === 2339 && quoted[1].startsWith("Promise<"))
+    return advice("promise", `a promise has no "${quoted[0]}"`, "Put await before what gives it.");
+  if (text.includes("$NoProcess"))
+    return advice("mismatch", "its file's default export is no function", "Wrap the function in defineProcess.");
   if (text.includes("$NoFunction"))
     return advice("function", "the result is a function", "Call it: add () after its name.");
   if (text.includes("$OneValue")) return advice("mismatch", `the value is ${inWords(quoted[0])}, not text or a number`);
@@ -93,6 +102,10 @@ export function typeAdvice(diagnostic: Diagnostic, release: Release, subject?: S
   if (subject?.expects && MISMATCHES.includes(code) && (ofResult || code !== 2345)) {
     return mismatch(first, reasons, subject.expects, ofResult && reasons.length < 2);
   }
+  const lacking = lackingIn(reasons.at(-1) ?? first);
+  if (lacking && !subject) return advice("mismatch", `the value lacks ${lacking}`);
+  if (!subject && code === 2345 && quoted[0] === "number" && quoted[1] === "string | Date")
+    return advice("mismatch", "a time to wait needs its unit", 'Write it as "250ms", "10s", "5m", "2h" or "7d".');
   const remedy = /'Decimal\b.*'number/.test(first) ? DECIMAL_REMEDY : undefined;
   return advice("error", [first, ...reasons.slice(-1)].join(" "), remedy);
 }
@@ -113,13 +126,18 @@ function missingProperty([name, type, guess]: string[], { objects }: Release): A
   return { code, message: `${inWords(type)} has no "${name}"${suggestion}`, remedy: arithmetic ? remedy : undefined };
 }
 
+function lackingIn(line: string): string | undefined {
+  const [, one, many] =
+    /^Property '(.*?)' is missing|is missing the following properties from type '.*': (.*)/.exec(line) ?? [];
+  return (one ?? many)?.replaceAll('"', "");
+}
+
 function mismatch(first: string, reasons: string[], expects: string, whole: boolean): Advice {
   const code = "type.mismatch";
   const lines = [first, ...reasons];
   const last = lines.at(-1)!;
-  const lacking = /^Property '(.*?)' is missing|is missing the following properties from type '.*': (.*)/.exec(last);
-  if (lacking)
-    return { code, message: `the value lacks ${(lacking[1] ?? lacking[2]).replaceAll('"', "")}, but ${expects}` };
+  const lacking = lackingIn(last);
+  if (lacking) return { code, message: `the value lacks ${lacking}, but ${expects}` };
   const [, wrong] = /^(?:Argument of type|Type) '(.*?)' (?:is not|has no)/.exec(last) ?? [];
   if (wrong === undefined) return { code, message: `${expects}: ${last}` };
   const field = lines.map((line) => /ypes of (?:property )?'"?(.*?)"?'/.exec(line)?.[1]).findLast(Boolean);

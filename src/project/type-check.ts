@@ -14,7 +14,7 @@ import { hideSecrets } from "./secrets.ts";
 import { CODE_FILE } from "./snapshot-links.ts";
 import { ProjectFiles, projectPath, type Snapshot } from "./snapshot.ts";
 import { typeAdvice, type Diagnostic } from "./type-advice.ts";
-import { writeTypeSource } from "./type-source.ts";
+import { IN_SCOPE, writeTypeSource } from "./type-source.ts";
 
 interface PlacedDiagnostic extends Diagnostic {
   /** Absolute. */
@@ -24,14 +24,14 @@ interface PlacedDiagnostic extends Diagnostic {
 }
 
 const SOURCE_FILE = "release.ts";
-const IN_SCOPE = ["body", "headers", "key", "verb", "messageId", "parent", "index", "value", "dec", "list", "lookup"];
 /** What follows from an operand that was refused already. */
 const OPERATOR_ERRORS = [2362, 2363, 2365, 2367, 2531, 2532, 2533];
 
 /** Proves the project's expressions, maps and TypeScript files against its objects. */
-export async function typeCheck({ release, compiler, snapshot }: Project): Promise<Fault[]> {
+export async function typeCheck(project: Project): Promise<Fault[]> {
+  const { release, compiler, snapshot } = project;
   const hasFunctions = snapshot.has(FUNCTIONS_FILE);
-  const exported = hasFunctions ? await exportedNames(new ProjectFiles(release.root, { snapshot })) : [];
+  const exported = await exportedNames(project);
   const faults: Fault[] = compiler.doubts.map(({ place, ...rest }) => ({ ...place.position, ...rest }));
   for (const name of exported.filter((candidate) => IN_SCOPE.includes(candidate))) {
     const lines = String(snapshot.get(FUNCTIONS_FILE)).split("\n");
@@ -50,8 +50,7 @@ export async function typeCheck({ release, compiler, snapshot }: Project): Promi
   const folder = await mkdtemp(join(await realpath(tmpdir()), "crossdock-check-"));
   try {
     const root = await copyCode(snapshot, release.root, join(folder, "project"));
-    const visible = exported.filter((name) => !IN_SCOPE.includes(name));
-    const { text, spans } = writeTypeSource(release, compiler, visible, root);
+    const { text, spans } = writeTypeSource(release, compiler, exported, root);
     const source = join(folder, SOURCE_FILE);
     await writeFile(source, text);
     const diagnostics = await runCompiler(folder, hasFunctions ? [source, join(root, FUNCTIONS_FILE)] : [source]);
@@ -114,7 +113,9 @@ function generatedFaults(diagnostics: PlacedDiagnostic[], text: string, spans: S
     }));
 }
 
-async function exportedNames(files: ProjectFiles): Promise<string[]> {
+export async function exportedNames({ release, snapshot }: Project): Promise<string[]> {
+  if (!snapshot.has(FUNCTIONS_FILE)) return [];
+  const files = new ProjectFiles(release.root, { snapshot });
   const { metafile } = await withBundler((esbuild) =>
     esbuild.build({ ...bundlerOptions(files), entryPoints: [`./${FUNCTIONS_FILE}`], format: "esm", metafile: true }),
   );
@@ -128,8 +129,8 @@ function apiTypes(): string {
   return fileURLToPath(new URL(import.meta.url.endsWith(".ts") ? "../index.ts" : "types/index.d.ts", import.meta.url));
 }
 
-async function runCompiler(folder: string, files: string[]): Promise<PlacedDiagnostic[]> {
-  const compilerOptions = {
+export function compilerOptions() {
+  return {
     strict: true,
     useUnknownInCatchVariables: false,
     target: "es2023",
@@ -145,7 +146,10 @@ async function runCompiler(folder: string, files: string[]): Promise<PlacedDiagn
     noErrorTruncation: true,
     noEmit: true,
   };
-  await writeFile(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, files }));
+}
+
+async function runCompiler(folder: string, files: string[]): Promise<PlacedDiagnostic[]> {
+  await writeFile(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions: compilerOptions(), files }));
   const tsc = join(dirname(locate("typescript/package.json")), "bin/tsc");
   const output = await new Promise<string>((done, fail) => {
     const options = { cwd: folder, maxBuffer: Infinity };

@@ -7,7 +7,22 @@ import type { Compiler } from "../steps/compiler/compiler.ts";
 import { declareObjects } from "../steps/compiler/object-types.ts";
 import { isText, wrapNodes } from "./concatenation.ts";
 import { FUNCTIONS_FILE } from "./module.ts";
+import { importedProcess } from "./process-types.ts";
 import { projectPath } from "./snapshot.ts";
+
+export const IN_SCOPE = [
+  "body",
+  "headers",
+  "key",
+  "verb",
+  "messageId",
+  "parent",
+  "index",
+  "value",
+  "dec",
+  "list",
+  "lookup",
+];
 
 /** The types of what `createRuntime` puts in scope, and of the calls that only the type check sees. */
 const PRELUDE = `import { dec, list, Decimal as $Decimal, type Message, type Verb } from "crossdock";
@@ -23,6 +38,10 @@ type $Settled<T> = T extends PromiseLike<unknown> ? $NoPromise : T extends Funct
 declare function $operand<T, Name extends string>(name: Name, value: T extends $Decimal ? $NoDecimal<Name> : $Given<T, Name>): T;
 declare function $compared<T, Name extends string>(name: Name, value: T extends $Decimal ? $NoDecimal<Name> : T): T;
 declare function $joined<T, Name extends string>(name: Name, value: $Given<T, Name>): T;
+type $Argument<F, At extends number> = F extends (...given: infer Given) => unknown ? (\`\${At}\` extends keyof Given ? Given[At] : any) : any;
+type $Result<F> = F extends (...given: any) => infer Result ? Awaited<Result> : any;
+declare function $process<F>(run: F extends Function ? F : $NoProcess): void;
+interface $NoProcess { noProcess: true }
 declare function $fits<T>(value: T): T;
 declare function $value<T>(value: $Settled<T>): T;
 declare function $truth<T>(value: $Settled<T>): boolean;
@@ -47,14 +66,15 @@ declare function $conform<In, Out>(value: In, check: unknown, message: unknown, 
 const BUILT_IN_TYPES =
   /^(Record|Partial|Required|Readonly|Pick|Omit|Exclude|Extract|Parameters|Iterator|Generator|Disposable)$/;
 
-/** The project's functions as TypeScript. `functions` are the names that functions.ts exports, which is in `root`. */
+/** The project's functions as TypeScript. `exported` are the names that functions.ts exports, which is in `root`. */
 export function writeTypeSource(
   release: Release,
   compiler: Compiler,
-  functions: string[],
+  exported: string[],
   root: string,
 ): { text: string; spans: Span[] } {
   const from = (file: string) => JSON.stringify(resolve(root, projectPath(release.root, file)));
+  const functions = exported.filter((name) => !IN_SCOPE.includes(name));
   const objects = Object.keys(compiler.objects);
   const tables = Object.keys(release.lookups).map((name) => JSON.stringify(name));
   // So that the project's files can write Message<Order>.
@@ -68,6 +88,7 @@ export function writeTypeSource(
     "interface $NoLookup<Name> { noLookup: Name }\n",
     functions.length > 0 ? `import { ${functions.join(", ")} } from ${from(FUNCTIONS_FILE)};\n` : "",
     ...[...compiler.modules].map(([file, { name }]) => `import ${name} from ${from(file)};\n`),
+    ...release.processes.map(({ file }, at) => `import ${importedProcess(at)} from ${from(file)};\n`),
     ...objects.map((name) => `declare const ${compiler.checkerOf(name)}: unknown;\n`),
     ...[...compiler.constants.keys()].map((name) => `declare const ${name}: any;\n`),
     declareObjects(compiler),

@@ -25,6 +25,16 @@ export interface CompiledMap {
   to?: string;
 }
 
+/** A flow, as its callers see it. */
+export interface Signature {
+  /** The object that its input is checked against first. */
+  takes?: string;
+  /** The TypeScript type of its answer. */
+  answer: string;
+  /** Its source gives its messages no key. */
+  keyless: boolean;
+}
+
 // A name after a dot is a field, unless the dots are a spread.
 const MESSAGE_PARTS = /(?<![\w$])(?<!(?<!\.\.)\.)(?:headers|key|verb|messageId)(?![\w$])/g;
 const CHANGES_IN_PLACE = /\.(?:sort|reverse|push|pop|shift|unshift|splice|fill|assign)\(|\bdelete\s+\w/;
@@ -64,6 +74,7 @@ export class Compiler {
   /** How many of them come before those of flows. */
   mapExpressions = 0;
   readonly doubts: Doubt[] = [];
+  readonly signatures = new Map<string, Signature>();
   readonly maps = new Map<string, CompiledMap>();
   /** The project's files whose default export is called, each with the first place that names it. */
   readonly modules = new Map<string, { name: string; place: Place }>();
