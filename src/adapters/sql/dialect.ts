@@ -95,6 +95,13 @@ export interface Connection {
    * insert needs. Absent where only `runEach` can do it.
    */
   upsert?(table: Table, slots: Required<Slot>[], lines: Buffer[], key: string[]): Promise<void>;
+  /** `insert`, which gives these columns of each new row, in the order of the lines. Undefined: it cannot, and did nothing. */
+  insertReturning?(
+    table: Table,
+    slots: Required<Slot>[],
+    lines: Buffer[],
+    columns: Column[],
+  ): Promise<Cell[][] | undefined>;
   /** `snapshot`: all its reads see one moment, where the database can do that. */
   begin(mode?: "snapshot"): Promise<void>;
   commit(): Promise<void>;

@@ -1,7 +1,7 @@
 import type { Cell } from "../../../formats/rows/cells.ts";
 import { numberText } from "../../../message/digits.ts";
 import type { Column } from "../dialect.ts";
-import { floatText } from "../dialects/mysql-types.ts";
+import { floatText } from "../dialects/binding.ts";
 
 export type Speller = (value: string | number | Buffer) => Cell | undefined;
 

@@ -2,8 +2,10 @@ import { ROWS, type Cell, type Field } from "../../../formats/rows/cells.ts";
 import { HubError } from "../../../message/errors.ts";
 import type { SourceContext, StateChange } from "../../adapter.ts";
 import type { Connection, Slot, Table } from "../dialect.ts";
+import type { CaptureOptions } from "./declaration.ts";
 import { withVerb } from "./lines.ts";
 import { nameOf, unsupported, type Mark, type Truncate } from "./state.ts";
+import { Wholes, type Changes } from "./wholes.ts";
 
 /** One way of capturing, for as long as its connection lasts. After any error it is closed, and another is made. */
 export interface Way {
@@ -41,14 +43,17 @@ export class Recorder<Position> {
   confirmed?: string;
   mark: Mark<Position | undefined>;
   readonly #table: string;
+  readonly #wholes: Wholes | undefined;
 
-  constructor(context: SourceContext, connection: Connection, table: string, snapshot: boolean, mark: Mark) {
+  constructor(context: SourceContext, connection: Connection, options: CaptureOptions, mark: Mark) {
+    const { table, snapshot = true, whole } = options;
     this.context = context;
     this.connection = connection;
     this.name = nameOf(context.id);
     this.wantsSnapshot = snapshot;
     this.mark = mark as Mark<Position>;
     this.#table = table;
+    this.#wholes = whole && new Wholes(whole, connection, context);
   }
 
   /** The one that is stored. */
@@ -87,10 +92,13 @@ export class Recorder<Position> {
     content: Buffer | AsyncIterable<Buffer>,
     after: () => [position: Position, ...state: StateChange[]],
   ): Promise<void> {
-    const snapshot = this.mark.position === undefined;
-    const format = { type: ROWS, layout: { fields, key, verbs: true } };
-    const staged = await this.context.intake.stage({ format, content, headers: { table: this.#table, snapshot } });
-    const [position, ...state] = after();
+    const first = this.mark.position === undefined;
+    const told: Changes = (await this.#wholes?.of({ fields, key, content }, first)) ?? { fields, key, content };
+    const format = { type: ROWS, layout: { fields: told.fields, key: told.key, verbs: true } };
+    const headers = { table: this.#table, snapshot: first && this.#wholes?.isOwn !== false };
+    const staged = await this.context.intake.stage({ format, content: told.content, headers });
+    const [position, ...own] = after();
+    const state = own.concat(told.state ?? []);
     const mark = { ...this.mark, position };
     if (staged.count + state.length === 0 && JSON.stringify(mark) === JSON.stringify(this.mark))
       return staged.discard();

@@ -2,7 +2,7 @@ import { HubError, problemOf, type Problem } from "../../../message/errors.ts";
 import type { Occasion, Source, SourceContext } from "../../adapter.ts";
 import { SqlError } from "../dialect.ts";
 import { connectAlone } from "../pool.ts";
-import type { ChangesOptions } from "./declaration.ts";
+import type { CaptureOptions, ChangesOptions } from "./declaration.ts";
 import { Recorder, Truncated, type Way } from "./recorder.ts";
 import { addressOf, readState, stopOf, unsupported, whatOf, type CaptureState, type Mark } from "./state.ts";
 
@@ -21,9 +21,9 @@ function troubleOf(error: HubError): Problem {
   return { code: error.code, error: "the hub's last connection failed or was refused", remedy: "Its log says why." };
 }
 
-export function openCapture(table: string, changes: ChangesOptions, context: SourceContext, snapshot = true): Source {
+export function openCapture(options: CaptureOptions, changes: ChangesOptions, context: SourceContext): Source {
   const { flow, state, system } = context;
-  const what = whatOf(table, changes);
+  const what = whatOf(options.table, changes);
   const address = addressOf(system!);
   let session: { recorder: Recorder<never>; way?: Way } | undefined;
 
@@ -50,7 +50,7 @@ export function openCapture(table: string, changes: ChangesOptions, context: Sou
     if (!session) {
       const mark = markOf(stored);
       const connection = await connectAlone(system!, context.root, context.signal);
-      session = { recorder: new Recorder(context, connection, table, snapshot, mark) };
+      session = { recorder: new Recorder(context, connection, options, mark) };
     }
     const { recorder } = session;
     const way = (session.way ??= await wayOf(changes, recorder));

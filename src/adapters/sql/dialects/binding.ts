@@ -14,6 +14,13 @@ export const TRUTHS = new Map(Object.entries({ t: 1, true: 1, f: 0, false: 0 }))
 
 export const isNumeric = (kind: Kind | undefined) => kind === "integer" || kind === "decimal" || kind === "number";
 
+/** The fewest digits that give this single-precision number back. */
+export function floatText(value: number): string {
+  let digits = 6;
+  while (digits < 9 && Math.fround(+value.toPrecision(digits)) !== value) digits++;
+  return String(+value.toPrecision(digits));
+}
+
 /** How to bind a statement's cells, row after row. `slots` repeat. `first` is the first row's place, for errors. */
 export function binder<Value>(slots: Slot[], bindFor: (slot: Slot) => Bind<Value>) {
   const binds = (slots.length > 0 ? slots : [{ kind: "text" } as Slot]).map(({ kind, column }): Bind<Value | null> => {

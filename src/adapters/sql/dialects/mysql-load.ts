@@ -1,7 +1,7 @@
 import { rowsIn, type Cell } from "../../../formats/rows/cells.ts";
-import { SqlError, type Connection, type Slot, type Table } from "../dialect.ts";
+import { SqlError, type Column, type Connection, type Grammar, type Slot, type Table } from "../dialect.ts";
 import { binder } from "./binding.ts";
-import { beside, insertOf } from "./inserts.ts";
+import { beside, insertOf, notInserted } from "./inserts.ts";
 import { quote, type MysqlTable } from "./mysql-catalog.ts";
 import { bindFor, type Value } from "./mysql-types.ts";
 import { sizeOf } from "./session.ts";
@@ -14,6 +14,7 @@ const ROWS = 1024;
 /** Well within the smallest `max_allowed_packet` that is a default. */
 const CHARACTERS = 1024 * 1024;
 
+const mostRows = ({ placeholders }: Grammar, slots: Slot[]) => Math.min(ROWS, Math.floor(placeholders / slots.length));
 const atRow = ({ fault, message }: SqlError, row: number | undefined) => new SqlError(fault, message, { row });
 
 /** Each is a power of two of rows, so that few statements are prepared. */
@@ -59,6 +60,27 @@ async function upsertEach(
   }
 }
 
+/** Inserts, and gives the value of each row's counter. MariaDB sends each row of `returning` as it has inserted it. */
+export async function loadCounted(
+  connection: Connection,
+  table: Table,
+  slots: Required<Slot>[],
+  lines: Buffer[],
+  counter: Column,
+): Promise<Cell[][]> {
+  const { grammar } = connection;
+  const made: Cell[][] = [];
+  for (const [, rows] of slices(lines.flatMap(rowsIn), mostRows(grammar, slots))) {
+    const sql = `${insertOf(table, slots, grammar, rows.length)} returning ${quote(counter.name)}`;
+    const result = await connection
+      .run(sql, rows.flat(), slots)
+      .catch((error: SqlError) => Promise.reject(atRow(error, undefined)));
+    if (result.rows.length !== rows.length) throw notInserted();
+    made.push(...result.rows);
+  }
+  return made;
+}
+
 /** Inserts, or with a `key` upserts. LOAD DATA LOCAL would be quicker, but it turns every error into a warning. */
 export async function load(
   connection: Loading,
@@ -91,7 +113,7 @@ export async function load(
       return write(first + half, rows.slice(half));
     });
   let writing: Promise<unknown> | undefined;
-  for (const [first, rows] of slices(all, Math.min(ROWS, Math.floor(grammar.placeholders / slots.length)))) {
+  for (const [first, rows] of slices(all, mostRows(grammar, slots))) {
     // The server writes one slice while the next is made ready.
     let values: (Value | null)[];
     try {

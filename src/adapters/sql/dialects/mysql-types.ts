@@ -2,7 +2,7 @@ import mysql, { type FieldPacket } from "mysql2";
 import type { Cell, Kind } from "../../../formats/rows/cells.ts";
 import { numberText } from "../../../message/digits.ts";
 import type { Slot } from "../dialect.ts";
-import { isNumeric, NUMERAL, TRUTHS, WHOLE, ZONED, type Bind } from "./binding.ts";
+import { floatText, isNumeric, NUMERAL, TRUTHS, WHOLE, ZONED, type Bind } from "./binding.ts";
 
 const { Types, TypedParameter } = mysql;
 const BINARY = 63;
@@ -23,13 +23,6 @@ const KINDS: [RegExp, Kind][] = [
 
 export function kindOf(declared: string): Kind {
   return KINDS.find(([type]) => type.test(declared))?.[1] ?? "text";
-}
-
-/** The fewest digits that give this single-precision number back. */
-export function floatText(value: number): string {
-  let digits = 6;
-  while (digits < 9 && Math.fround(+value.toPrecision(digits)) !== value) digits++;
-  return String(+value.toPrecision(digits));
 }
 
 const plain = (value: string | number) => (typeof value === "number" ? numberText(value) : value);

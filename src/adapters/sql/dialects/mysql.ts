@@ -3,11 +3,11 @@ import { Readable } from "node:stream";
 import mysql, { type ConnectionOptions, type FieldPacket, type ResultSetHeader } from "mysql2";
 import { lineOf, type Cell, type Field } from "../../../formats/rows/cells.ts";
 import { quote as shown } from "../../../message/errors.ts";
-import { SqlError, type Connect, type Grammar, type Result, type Slot, type Table } from "../dialect.ts";
+import { SqlError, type Column, type Connect, type Grammar, type Result, type Slot, type Table } from "../dialect.ts";
 import { lost } from "./address.ts";
 import { binder, ZONED } from "./binding.ts";
 import { call, describe, quote, tables } from "./mysql-catalog.ts";
-import { load, type Loading } from "./mysql-load.ts";
+import { load, loadCounted, type Loading } from "./mysql-load.ts";
 import { bindFor, readerOf, type Value } from "./mysql-types.ts";
 import { clientConfig, errorOf, SETTINGS } from "./mysql-wire.ts";
 import { Session, sizeOf, tooLarge, type Reading } from "./session.ts";
@@ -48,6 +48,8 @@ class Mysql extends Session implements Loading {
   /** Ends the statement that is under way, which the driver does not tell of a lost connection. */
   #cut?: (error: unknown) => void;
   #mariadb = false;
+  /** An insert can have `returning`, as from MariaDB 10.5 on. */
+  #returns = false;
   #packetMax = Infinity;
 
   constructor(config: ConnectionOptions) {
@@ -66,6 +68,7 @@ class Mysql extends Session implements Loading {
       await this.command(SETTINGS);
       const [[version, packetMax]] = (await this.run("select version(), @@max_allowed_packet")).rows;
       [this.#mariadb, this.#packetMax] = [/mariadb/i.test(version!), Number(packetMax)];
+      this.#returns = this.#mariadb && !/^(?:5|10\.[0-4])\./.test(version!);
     } catch (error) {
       await this.fail(lost(error));
     }
@@ -207,6 +210,14 @@ class Mysql extends Session implements Loading {
 
   insert(table: Table, slots: Required<Slot>[], lines: Buffer[]): Promise<void> {
     return this.whole(() => load(this, table, slots, lines));
+  }
+
+  /** MySQL has no `returning`, and does not promise that one statement's ids follow each other. */
+  async insertReturning(table: Table, slots: Required<Slot>[], lines: Buffer[], columns: Column[]) {
+    const [counter] = columns;
+    const counted =
+      columns.length === 1 && counter.generated === "identity" && !slots.some(({ column }) => column === counter);
+    return this.#returns && counted ? loadCounted(this, table, slots, lines, counter) : undefined;
   }
 
   upsert(table: Table, slots: Required<Slot>[], lines: Buffer[], key: string[]): Promise<void> {

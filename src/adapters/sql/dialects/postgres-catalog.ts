@@ -1,5 +1,5 @@
-import type { Kind } from "../../../formats/rows/cells.ts";
-import type { Connection, Table } from "../dialect.ts";
+import type { Cell, Kind } from "../../../formats/rows/cells.ts";
+import type { Column, Connection, Table } from "../dialect.ts";
 import { doubleQuoted, named, splitName } from "../statement.ts";
 import { KINDS, traitsOf, type PostgresColumn } from "./postgres-types.ts";
 
@@ -91,6 +91,25 @@ export async function describe(connection: Runs, text: string): Promise<Postgres
     key,
     copyable: copyable === "t",
   };
+}
+
+/**
+ * The expressions by which an insert would fill these columns. Undefined unless the account may evaluate them, and
+ * what it then inserts is sure to be stored: no trigger runs before it, as one of a partition might.
+ */
+export async function defaultsOf(connection: Runs, table: Table, columns: Column[]): Promise<string[] | undefined> {
+  const { rows } = await connection.run(
+    `select attname, case when attgenerated <> '' then null when attidentity = '' then pg_get_expr(adbin, adrelid)
+      when has_sequence_privilege(pg_get_serial_sequence($1, attname), 'usage')
+        then format('nextval(%L)', pg_get_serial_sequence($1, attname)) end
+    from pg_attribute join pg_class c on c.oid = attrelid left join pg_attrdef on adrelid = attrelid and adnum = attnum
+    where attrelid = $1::text::regclass and attnum > 0 and not attisdropped and relkind = 'r'
+      and not exists (select from pg_trigger where tgrelid = attrelid and tgtype & 7 = 7)`,
+    [table.sql],
+  );
+  const known = new Map(rows as [string, Cell][]);
+  if (known.size === 0 || columns.some(({ name }) => !known.get(name))) return undefined;
+  return columns.map(({ name, type }) => `(${known.get(name)})::${type}`);
 }
 
 /** The statement that calls a procedure or a function with these arguments. */

@@ -1,18 +1,27 @@
 import type pg from "pg";
-import { lineOf, rowsIn } from "../../../formats/rows/cells.ts";
-import type { Connection, Slot, Table } from "../dialect.ts";
-import { columnList, insertOf, onConflict } from "./inserts.ts";
-import type { PostgresTable } from "./postgres-catalog.ts";
+import { lineOf, rowsIn, type Cell } from "../../../formats/rows/cells.ts";
+import type { Column, Connection, Slot, Table } from "../dialect.ts";
+import { columnList, insertOf, notInserted, onConflict } from "./inserts.ts";
+import { defaultsOf, type PostgresTable } from "./postgres-catalog.ts";
 import { respelled, respelling } from "./postgres-types.ts";
 import { Exchange } from "./postgres-wire.ts";
 
 interface Sending extends Connection {
   send(exchange: Exchange, rowOf: (error: pg.DatabaseError) => number | undefined): Promise<unknown>;
+  pipeline(sql: string, rows: Cell[][], slots: Slot[]): Promise<{ counts: number[]; rows: Cell[][] }>;
   whole<T>(work: () => Promise<T>): Promise<T>;
 }
 
 /** Fewer bytes than this are not worth the round trips of a bulk upsert. */
 const BULK = 16 * 1024;
+
+const sizeOf = (lines: Buffer[]) => lines.reduce((sum, { length }) => sum + length, 0);
+
+/** Lines that were read as Latin-1 and have lost their ends, each with more cells. */
+function withCells(texts: string[], cells: Cell[][]): Buffer {
+  const more = Buffer.from(cells.map(lineOf).join("")).toString("latin1").split("\n");
+  return Buffer.from(texts.map((text, at) => `${text}\t${more[at]}\n`).join(""), "latin1");
+}
 
 /** Inserts by COPY, and upserts by COPY into a temporary table. */
 export class Loader {
@@ -52,10 +61,38 @@ export class Loader {
     return (table as PostgresTable).copyable ? this.#copy(table, slots, lines) : this.#insertEach(table, slots, lines);
   }
 
+  /** The order of one statement's `returning` is not promised. So values are drawn first, or each row has its own. */
+  async insertReturning(table: Table, slots: Required<Slot>[], lines: Buffer[], columns: Column[]): Promise<Cell[][]> {
+    const session = this.#session;
+    const places = columns.map((one) => slots.findIndex(({ column }) => column === one));
+    const lacking = columns.filter((_, at) => places[at] < 0);
+    const copies = sizeOf(lines) >= BULK && (table as PostgresTable).copyable;
+    const defaults = copies ? await defaultsOf(session, table, lacking) : undefined;
+    if (!defaults) {
+      const names = columns.map(({ name }) => session.grammar.quote(name)).join(", ");
+      const sql = `${insertOf(table, slots, session.grammar, 1, "overriding system value")} returning ${names}`;
+      const { counts, rows } = await session.pipeline(sql, lines.flatMap(rowsIn), slots);
+      if (counts.includes(0)) throw notInserted(counts.indexOf(0));
+      return rows;
+    }
+    const texts = Buffer.concat(lines).toString("latin1").split("\n").slice(0, -1);
+    const drawn =
+      lacking.length > 0
+        ? (await session.run(`select ${defaults.join(", ")} from generate_series(1, ${texts.length})`)).rows
+        : [];
+    const whole = lacking.length > 0 ? [withCells(texts, drawn)] : lines;
+    await this.#copy(table, [...slots, ...lacking.map((column) => ({ kind: column.kind, column }))], whole);
+    if (lacking.length === columns.length) return drawn;
+    return lines
+      .flatMap(rowsIn)
+      .map((row, at) =>
+        columns.map((column, index) => (places[index] < 0 ? drawn[at][lacking.indexOf(column)] : row[places[index]])),
+      );
+  }
+
   async upsert(table: Table, slots: Required<Slot>[], lines: Buffer[], key: string[]): Promise<void> {
     const ending = onConflict(key, slots, this.#session.grammar);
-    const size = lines.reduce((sum, { length }) => sum + length, 0);
-    if (size < BULK || !this.mayStage || !(table as PostgresTable).copyable)
+    if (sizeOf(lines) < BULK || !this.mayStage || !(table as PostgresTable).copyable)
       return this.#insertEach(table, slots, lines, ending);
 
     await this.#session.whole(async () => {

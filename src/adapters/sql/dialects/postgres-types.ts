@@ -50,7 +50,7 @@ export function arrayAsJson(array: string, items: Kind): string {
   });
 }
 
-function arrayOf(list: unknown[], items: Kind): string {
+export function arrayOf(list: unknown[], items: Kind): string {
   const spelled = list.map((item) => {
     if (item === null) return "NULL";
     if (Array.isArray(item) && items !== "json") return arrayOf(item, items);

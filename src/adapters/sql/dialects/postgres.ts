@@ -2,6 +2,7 @@ import pg from "pg";
 import { type Cell, type Field } from "../../../formats/rows/cells.ts";
 import {
   SqlError,
+  type Column,
   type Connect,
   type Connection,
   type Grammar,
@@ -127,12 +128,17 @@ class Postgres extends Session implements Connection {
   }
 
   async runEach(sql: string, rows: Cell[][], slots: Slot[]): Promise<number[]> {
+    return (await this.pipeline(sql, rows, slots)).counts;
+  }
+
+  /** `runEach`, with the rows of all its results. */
+  async pipeline(sql: string, rows: Cell[][], slots: Slot[]): Promise<{ counts: number[]; rows: Cell[][] }> {
     if (hasTimes(rows, slots)) await this.#describe(sql, rows);
     const values = respelled(rows, slots);
     const exchange = new Exchange((wire) => execute(wire, sql, values));
     const { tags } = exchange;
     await this.send(exchange, () => (tags.length < rows.length ? tags.length : undefined));
-    return tags.map(countOf);
+    return { counts: tags.map(countOf), rows: exchange.rows };
   }
 
   /** Also refuses the values if the server would drop or guess a zone. */
@@ -195,6 +201,10 @@ class Postgres extends Session implements Connection {
 
   insert(table: Table, slots: Required<Slot>[], lines: Buffer[]): Promise<void> {
     return this.#loader.insert(table, slots, lines);
+  }
+
+  insertReturning(table: Table, slots: Required<Slot>[], lines: Buffer[], columns: Column[]): Promise<Cell[][]> {
+    return this.#loader.insertReturning(table, slots, lines, columns);
   }
 
   upsert(table: Table, slots: Required<Slot>[], lines: Buffer[], key: string[]): Promise<void> {

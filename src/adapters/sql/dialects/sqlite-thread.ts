@@ -5,7 +5,8 @@ import { SqlError, type SqlFault } from "../dialect.ts";
 import type { Value } from "./sqlite-types.ts";
 
 /** Runs a statement once for each of `times` equal parts of `values`, or gives more of its rows, or closes the file. */
-export type Request = { sql: string; values: Value[]; times: number; page?: boolean } | "more" | "close";
+export type Request =
+  { sql: string; values: Value[]; times: number; page?: boolean; returning?: boolean } | "more" | "close";
 
 export interface Answer {
   columns: Sqlite.ColumnDefinition[];
@@ -38,7 +39,7 @@ function serve(port: MessagePort, Driver: typeof Sqlite, { path, stop }: Setup):
     }
     answer.more = true;
   };
-  const run = ({ sql, values, times, page }: Exclude<Request, string>, answer: Answer) => {
+  const run = ({ sql, values, times, page, returning }: Exclude<Request, string>, answer: Answer) => {
     database ??= new Driver(path, { fileMustExist: true, timeout: 5000 }).defaultSafeIntegers();
     let statement: Sqlite.Statement<[Value[]], Value[]>;
     try {
@@ -54,7 +55,9 @@ function serve(port: MessagePort, Driver: typeof Sqlite, { path, stop }: Setup):
     }
     for (let time = 0, width = values.length / times; time < times && !stop[0]; time++) {
       const row = values.slice(time * width, (time + 1) * width);
-      answer.counts.push(statement.reader ? statement.all(row).length : statement.run(row).changes);
+      const given = statement.reader ? statement.all(row) : undefined;
+      if (returning) answer.values.push(...given!.flat());
+      answer.counts.push(given?.length ?? statement.run(row).changes);
     }
   };
   port.on("message", (request: Request) => {

@@ -14,7 +14,7 @@ import {
 import { doubleQuoted, splitName } from "../statement.ts";
 import { decoded } from "./address.ts";
 import { binder } from "./binding.ts";
-import { insertOf, onConflict } from "./inserts.ts";
+import { insertOf, notInserted, onConflict } from "./inserts.ts";
 import { Session, sizeOf, tooLarge, type Reading } from "./session.ts";
 import { SqliteThread, type Answer, type Request } from "./sqlite-thread.ts";
 import { bindFor, cellFrom, kindAmong, kindOf, type Value } from "./sqlite-types.ts";
@@ -116,7 +116,7 @@ class Sqlite extends Session implements Connection {
     return { fields, rows, count: first.counts[0] ?? rows.length };
   }
 
-  runEach(sql: string, rows: Cell[][], slots: Slot[]): Promise<number[]> {
+  runEach(sql: string, rows: Cell[][], slots: Slot[], returned?: Value[][]): Promise<number[]> {
     const bind = binder(slots, bindFor);
     return this.whole(async () => {
       const counts: number[] = [];
@@ -129,8 +129,8 @@ class Sqlite extends Session implements Connection {
         } finally {
           await writing;
         }
-        writing = this.#ask({ sql, values, times: slice.length }).then(
-          (answer) => counts.push(...answer.counts),
+        writing = this.#ask({ sql, values, times: slice.length, returning: !!returned }).then(
+          (answer) => (returned?.push(answer.values), counts.push(...answer.counts)),
           ({ fault, message, row }: SqlError) => Promise.reject(new SqlError(fault, message, { row: first + row! })),
         );
       }
@@ -182,6 +182,17 @@ class Sqlite extends Session implements Connection {
 
   async insert(table: Table, slots: Required<Slot>[], lines: Buffer[]): Promise<void> {
     await this.runEach(insertOf(table, slots, grammar), lines.flatMap(rowsIn), slots);
+  }
+
+  async insertReturning(table: Table, slots: Required<Slot>[], lines: Buffer[], columns: Column[]): Promise<Cell[][]> {
+    const returned: Value[][] = [];
+    const sql = `${insertOf(table, slots, grammar)} returning ${columns.map(({ name }) => grammar.quote(name)).join(", ")}`;
+    const counts = await this.runEach(sql, lines.flatMap(rowsIn), slots, returned);
+    if (counts.includes(0)) throw notInserted(counts.indexOf(0));
+    return rowsOf(
+      returned.flat(),
+      columns.map(({ name, kind }) => [name, kind === "any" ? "text" : kind]),
+    );
   }
 
   async upsert(table: Table, slots: Required<Slot>[], lines: Buffer[], key: string[]): Promise<void> {

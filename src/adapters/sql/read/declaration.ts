@@ -41,8 +41,8 @@ message has the header \`table\`. See [Queries](queries.md).`,
   batches: ({ changes }) => !changes,
   follows: ({ table, changes }, system) => (typeof changes === "string" ? `${addressOf(system!)} ${table}` : undefined),
   async open(options, context) {
-    const { table, changes, snapshot } = options;
-    if (changes) return (await import("../changes/source.ts")).openCapture(table, changes, context, snapshot);
+    const { changes } = options;
+    if (changes) return (await import("../changes/source.ts")).openCapture(options, changes, context);
     return (await import("./source.ts")).openTable(options, context);
   },
 };

@@ -5,7 +5,7 @@ import { SqlError, type Connection } from "../dialect.ts";
 import { committedInPart, refusal, trouble } from "./failures.ts";
 import { Ledger } from "./ledger.ts";
 import { addRows, writeAll, type Reading, type Row } from "./rows.ts";
-import { isRefusal, Sifter } from "./sifter.ts";
+import { attempt, Ended, isRefusal, Sifter } from "./sifter.ts";
 import { Timeout, Watch } from "./watch.ts";
 
 const BUSY_TRIES = 4;
@@ -26,21 +26,6 @@ interface Note {
   mark?: string;
   /** The places of the messages that it left out. */
   left: number[];
-}
-
-/** A statement has ended the transaction, and the savepoint went with it. */
-class Ended extends Error {}
-
-async function attempt(connection: Connection, rows: Row[], beat: () => void): Promise<void> {
-  let work: Promise<void> | undefined;
-  try {
-    await connection.attempt(() => (work = writeAll(connection, rows, beat)));
-  } catch (error) {
-    const cause = await work?.catch((own: unknown) => own);
-    // Any error but the work's own is one of the savepoint.
-    if (!work || error === cause || !(error instanceof SqlError) || error.fault === "down") throw error;
-    throw new Ended(error.message, { cause });
-  }
 }
 
 /** Writes each send in one transaction. */
@@ -115,7 +100,7 @@ export class SqlDestination implements Destination {
     const once = rows.some((row) => !(row instanceof HubError) && row.plan.once);
     const ledger = once ? this.#ledger : undefined;
     const mark = ledger && randomUUID();
-    const sifter = new Sifter(messages, (some) => attempt(connection, some, beat));
+    const sifter = new Sifter<Row>(messages, (some) => attempt(connection, () => writeAll(connection, some, beat)));
     await ledger?.make(connection);
     await connection.begin();
     try {

@@ -49,6 +49,11 @@ export function fitOf(kind: Kind, column: Column, dialect: DialectName): Fit {
   };
 }
 
+/** Whether a floating-point column has only 32 bits. */
+export function isSingle({ type }: Column, dialect: DialectName): boolean {
+  return dialect !== "sqlite" && (dialect === "mysql" ? /^float/i : /^(?:real|binary_float)/i).test(type);
+}
+
 type Typed = (
   column: Column,
   dialect: DialectName,
@@ -85,8 +90,7 @@ const TYPED: Record<Exclude<Kind, "any" | "text" | "json">, Typed> = {
     },
   }),
   number(column, dialect) {
-    const single =
-      dialect !== "sqlite" && (dialect === "mysql" ? /^float/i : /^(?:real|binary_float)/i).test(column.type);
+    const single = isSingle(column, dialect);
     return {
       kinds: ["text", "decimal"],
       pattern: String.raw`-?(?=[\d.]{1,${single ? 6 : 15}}[\t\n])(?:[1-9]\d*|0)${fraction(column.scale)}`,

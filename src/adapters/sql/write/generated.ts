@@ -1,8 +1,9 @@
+import type { Cell } from "../../../formats/rows/cells.ts";
 import { HubError } from "../../../message/errors.ts";
-import { engineOf, type Column, type Connection, type Result } from "../dialect.ts";
-import { insertOf } from "../dialects/inserts.ts";
+import { engineOf, type Column, type Connection } from "../dialect.ts";
+import { insertOf, notInserted } from "../dialects/inserts.ts";
 import type { FlatPlan } from "./flat.ts";
-import { blame, cellsOf, type Row } from "./rows.ts";
+import { blame, blaming, cellsOf, linesOf, type Row } from "./rows.ts";
 
 /** How an insert is made to give columns. `after` asks for the identity afterwards, where that is all that can be had. */
 function wayOf(
@@ -21,18 +22,27 @@ function wayOf(
 /** Whether `insertReturning` can tell these columns' values. */
 export function returns(connection: Connection, plan: FlatPlan, columns: Column[]): boolean {
   const way = wayOf(connection);
-  return !!way && (!way.identity || columns.every((one) => plan.placeOf(one) >= 0 || one.generated === "identity"));
+  return columns.every((one) => plan.placeOf(one) >= 0 || (way && (!way.identity || one.generated === "identity")));
 }
 
-/** Inserts one row, and gives these of its columns, of which the database may have made some. */
+/** Inserts rows of the plan's shape, and gives these columns of each, of which the database may have made some. */
 export async function insertReturning(
   connection: Connection,
   plan: FlatPlan,
-  row: Row,
+  rows: Row[],
   columns: Column[],
-): Promise<Pick<Result, "rows">> {
+): Promise<Cell[][]> {
   const { grammar } = connection;
   const { table, slots } = plan;
+  const bulk = connection.insertReturning?.(table, slots, linesOf(rows), columns);
+  const made = bulk && (await blaming(rows, bulk));
+  if (made) return made;
+  const places = columns.map((one) => plan.placeOf(one));
+  const given = (cells: Cell[], identity: Cell = null) => places.map((at) => (at < 0 ? identity : cells[at]));
+  if (!places.includes(-1)) {
+    await plan.write(connection, rows);
+    return cellsOf(rows).map((cells) => given(cells));
+  }
   const names = columns.map(({ name }) => grammar.quote(name)).join(", ");
   if (!returns(connection, plan, columns)) {
     throw new HubError("sql.no_key", `this database does not say which ${names} it gives a new row of ${table.name}`, {
@@ -40,7 +50,6 @@ export async function insertReturning(
     });
   }
   const way = wayOf(connection)!;
-  const [cells] = cellsOf([row]);
   const insert = insertOf(
     table,
     slots,
@@ -48,12 +57,17 @@ export async function insertReturning(
     1,
     engineOf(connection) === "postgres" ? "overriding system value" : "",
   );
-  try {
-    const result = await connection.run(way.sql(insert, names), cells, slots);
-    if (!way.identity) return result;
-    const [[identity]] = (way.after ? await connection.run(way.after) : result).rows;
-    return { rows: [columns.map((one) => (plan.placeOf(one) < 0 ? identity : cells[plan.placeOf(one)]))] };
-  } catch (error) {
-    throw error instanceof HubError ? blame(error, row.place) : error;
+  const all: Cell[][] = [];
+  for (const [at, cells] of cellsOf(rows).entries()) {
+    try {
+      const result = await connection.run(way.sql(insert, names), cells, slots);
+      // What is asked afterwards would be an earlier row's.
+      const [row] = way.after && result.count === 0 ? [] : (way.after ? await connection.run(way.after) : result).rows;
+      if (!row) throw notInserted();
+      all.push(way.identity ? given(cells, row[0]) : row);
+    } catch (error) {
+      throw error instanceof HubError ? blame(error, rows[at].place) : error;
+    }
   }
+  return all;
 }

@@ -60,10 +60,8 @@ export class NestedPlan implements Plan {
       await flat.write(connection, rows);
       return this.#find(connection, rows);
     }
-    const links: Links[][] = [];
-    for (const row of rows)
-      links.push(linksIn(this.#linked, await insertReturning(connection, flat, row, this.#linked)));
-    return links;
+    const made = await insertReturning(connection, flat, rows, this.#linked);
+    return made.map((cells) => linksIn(this.#linked, { rows: [cells] }));
   }
 
   /** Where among the slots each linked column is, if all are. */

@@ -1,4 +1,6 @@
 import { lineOf, rowsIn, unspell, type Cell } from "../../../formats/rows/cells.ts";
+import { RowWriter } from "../../../formats/rows/writer.ts";
+import { Sink } from "../../../formats/sink.ts";
 import { bufferOf } from "../../../message/bytes.ts";
 import { HubError } from "../../../message/errors.ts";
 import type { Outgoing } from "../../adapter.ts";
@@ -63,6 +65,33 @@ export function addRows(
   }
 }
 
+/** A row for each body, with its place. Throws the error of the first that makes none. */
+export function rowsFor(
+  bodies: { place: number; body: unknown }[],
+  readingOf: (head: string) => Reading | HubError,
+): Row[] {
+  const [lines, sink] = [new RowWriter(), new Sink()];
+  const runs: { head: string; start: number; ends: number[] }[] = [];
+  for (const { place, body } of bodies) {
+    const start = sink.length;
+    blamed(place, () => lines.write(body, sink));
+    if (runs.at(-1)?.head !== lines.head) runs.push({ head: lines.head, start, ends: [] });
+    runs[runs.length - 1].ends.push(sink.length);
+  }
+  const rows: (Row | HubError)[] = [];
+  for (const { head, start, ends } of runs)
+    addRows(
+      { data: sink.bytes, start, end: ends[ends.length - 1], ends: Int32Array.from(ends) },
+      readingOf(head),
+      rows,
+    );
+  return rows.map((row, at) => {
+    if (row instanceof HubError) throw blame(row, bodies[at].place, true);
+    row.place = bodies[at].place;
+    return row;
+  });
+}
+
 function mended(line: string, reading: Reading, place: number): Row | HubError {
   try {
     const { plan = reading.plan, cells, lists } = reading.mend(line.split("\t").map(unspell) as Cell[]);
@@ -111,7 +140,7 @@ export interface Suspect {
 const suspects = new WeakMap<object, Suspect>();
 
 /** Notes which of these rows an error of `work` is about, where the database says. `alike`: it would fare no better alone. */
-export async function blaming<T>(rows: Row[], work: Promise<T>, alike = false): Promise<T> {
+export async function blaming<T>(rows: { place: number }[], work: Promise<T>, alike = false): Promise<T> {
   try {
     return await work;
   } catch (error) {
@@ -124,6 +153,14 @@ export async function blaming<T>(rows: Row[], work: Promise<T>, alike = false): 
 export function blame(error: HubError, place: number, sure = false): HubError {
   suspects.set(error, { place, sure });
   return error;
+}
+
+export function blamed<T>(place: number, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof HubError ? blame(error, place, true) : error;
+  }
 }
 
 export function suspectOf(error: HubError): Suspect | undefined {

@@ -1,7 +1,7 @@
 import { HubError } from "../../../message/errors.ts";
 import type { Outgoing } from "../../adapter.ts";
-import { SqlError } from "../dialect.ts";
-import { suspectOf, type Row } from "./rows.ts";
+import { SqlError, type Connection } from "../dialect.ts";
+import { suspectOf } from "./rows.ts";
 
 // After a refusal, no fewer rows than this are tried together.
 const WINDOW_MIN = 32;
@@ -13,8 +13,24 @@ export function isRefusal(error: unknown): error is HubError {
     : error instanceof HubError;
 }
 
+/** A statement has ended the transaction, and the savepoint went with it. */
+export class Ended extends Error {}
+
+/** `Connection.attempt`, which throws `Ended` if `write` could not be undone alone. */
+export async function attempt(connection: Connection, write: () => Promise<void>): Promise<void> {
+  let work: Promise<void> | undefined;
+  try {
+    await connection.attempt(() => (work = write()));
+  } catch (error) {
+    const cause = await work?.catch((own: unknown) => own);
+    // Any error but the work's own is one of the savepoint.
+    if (!work || error === cause || !(error instanceof SqlError) || error.fault === "down") throw error;
+    throw new Ended(error.message, { cause });
+  }
+}
+
 /** Writes one send's rows in order, as many at a time as pass, and finds those that are refused. */
-export class Sifter {
+export class Sifter<Row extends { place: number }> {
   /** By place. */
   readonly refused = new Map<number, HubError>();
   /** The places of the refused, and of those behind them. */
@@ -33,12 +49,15 @@ export class Sifter {
 
   async sift(rows: (Row | HubError)[]): Promise<void> {
     for (let place = 0, size = Infinity; place < rows.length;) {
-      const window: Row[] = [];
+      const [window, places]: [Row[], number[]] = [[], []];
       for (; place < rows.length && window.length < size; place++) {
         const row = rows[place];
         if (this.#isHeld(place)) this.leftOut.add(place);
         else if (row instanceof HubError) this.#refuse(place, row);
-        else window.push(row);
+        else {
+          window.push(row);
+          places.push(place);
+        }
       }
       const error = window.length > 0 ? await this.#try(window) : undefined;
       if (!error) {
@@ -46,7 +65,7 @@ export class Sifter {
         continue;
       }
       const done = await this.#narrow(window, error);
-      place = window[done - 1].place + 1;
+      place = places[done - 1] + 1;
       // Bad rows seldom come alone, and all that is sent after one is sent in vain.
       size = Math.max(WINDOW_MIN, 2 ** Math.ceil(Math.log2(done)));
     }

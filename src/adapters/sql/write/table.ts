@@ -1,9 +1,11 @@
 import type { Expectation } from "../../../formats/format.ts";
 import { parseExact } from "../../../formats/json/exact.ts";
+import { exactText } from "../../../formats/json/write.ts";
 import type { Cell, Field, Head } from "../../../formats/rows/cells.ts";
 import { declaredFor } from "../../../formats/rows/names.ts";
+import { cellOf } from "../../../formats/rows/writer.ts";
 import { HubError } from "../../../message/errors.ts";
-import { list } from "../../../message/message.ts";
+import { isFields, list } from "../../../message/message.ts";
 import { Breach } from "../../../objects/breach.ts";
 import type { FieldType } from "../../../objects/object.ts";
 import type { Children } from "../children.ts";
@@ -13,6 +15,7 @@ import { describeTable, namedColumn, noColumn } from "./columns.ts";
 import { fitOf, type Fit } from "./fit.ts";
 import { FlatPlan, mannerOf, type Action, type Manner, type Slots } from "./flat.ts";
 import { NestedPlan, type Branch } from "./nested.ts";
+import { roundingFitOf } from "./rounding.ts";
 import type { Plan, Reading } from "./rows.ts";
 
 const KNOWN_MAX = 512;
@@ -21,6 +24,12 @@ export interface TableChoice {
   table: string;
   key?: string | string[];
   children?: Children;
+}
+
+/** For a sync: values are rounded to fit, and a new row takes the default of a column that cannot be null. */
+interface Lenient {
+  /** Fields that are left out if they have no column. */
+  optional: string[];
 }
 
 /** A field that is written: its place in the line, and its way into a column. */
@@ -45,6 +54,8 @@ export class TableWriter {
   readonly #dialect: DialectName;
   readonly #readings = new Map<string, Reading | HubError>();
   readonly #manner: Manner;
+  readonly #lenient: Lenient | undefined;
+  readonly #given = new Map<string, Given | undefined>();
   readonly #plans = new Map<string, Plan>();
 
   static async describe(
@@ -74,7 +85,7 @@ export class TableWriter {
     connection: Connection,
     table: Table,
     expectation: Expectation,
-    { key = [] as Column[], branches = [] as Branch[], name = table.name },
+    { key = [] as Column[], branches = [] as Branch[], name = table.name, lenient = undefined as Lenient | undefined },
   ) {
     const declared = declaredFor(
       table.columns.map((column) => column.name),
@@ -82,6 +93,7 @@ export class TableWriter {
     );
     this.#declared = new Map(declared.flatMap((field, at) => (field ? [[field.name, table.columns[at]]] : [])));
     this.#name = name;
+    this.#lenient = lenient;
     this.table = table;
     this.key = key;
     this.branches = branches;
@@ -105,6 +117,31 @@ export class TableWriter {
     return reading;
   }
 
+  columnOf(field: string): Column | undefined {
+    return this.#declared.get(field) ?? columnFor(field, this.table.columns);
+  }
+
+  /** What an update sets for a field, unless that is not written. Throws a `HubError`. */
+  assignment(name: string, value: unknown): { slot: Slots[number]; cell: Cell } | undefined {
+    const [cell, kind] = isFields(value) || Array.isArray(value) ? [exactText(value), "any" as const] : cellOf(value);
+    const id = `${kind} ${name}`;
+    if (!this.#given.has(id)) this.#given.set(id, this.#match([[name, kind]], [], false)[0]);
+    const given = this.#given.get(id);
+    return given && { slot: given.slot, cell: mend(given, cell) };
+  }
+
+  /** The same, to be compared: a value that does not fit stays as it is, since a row of SQLite may hold it. */
+  comparable(name: string, value: unknown): { column: Column; cell: Cell } | undefined {
+    const column = this.columnOf(name);
+    try {
+      const set = value === undefined ? undefined : this.assignment(name, value);
+      return set && { column: column!, cell: set.cell };
+    } catch (error) {
+      if (!column || !(error instanceof HubError)) throw error;
+      return { column, cell: cellOf(value)[0] };
+    }
+  }
+
   #read({ fields, verb }: Head): Reading {
     const { key } = this;
     if (verb === "retrieve") {
@@ -119,7 +156,10 @@ export class TableWriter {
       verb === "delete" ? [] : this.branches.filter(({ field }) => fields.some(([name]) => name === field));
     const lists = branches.map(({ field }) => fields.findIndex(([name]) => name === field));
     const given = this.#match(fields, lists, verb === "delete");
-    const counted = ({ slot: { column } }: Given) => column.generated === "identity" || key.includes(column);
+    const counted = ({ slot: { column } }: Given) =>
+      column.generated === "identity" ||
+      key.includes(column) ||
+      (!!this.#lenient && column.defaulted && !column.nullable);
     const planOf = (some: Given[]) => this.#plan(verb, some, branches);
     const plan = planOf(given);
     const cells = given.map((one) => `${counted(one) ? String.raw`(?!\\N[\t\n])` : ""}(?:${one.fit.pattern})`);
@@ -145,8 +185,9 @@ export class TableWriter {
     const given: Given[] = [];
     for (const [at, [name, kind]] of fields.entries()) {
       if (lists.includes(at)) continue;
-      const column = this.#declared.get(name) ?? columnFor(name, table.columns);
+      const column = this.columnOf(name);
       if (keyOnly && !key.includes(column!)) continue;
+      if (!column && this.#lenient?.optional.includes(name)) continue;
       if (!column) throw noColumn({ ...table, name: this.#name }, name);
       const other = given.find(({ slot }) => slot.column === column);
       if (other) {
@@ -155,7 +196,7 @@ export class TableWriter {
       }
       if (!keyOnly && column.generated === "computed") continue;
       const slot = { column, kind: column.kind !== "any" ? column.kind : kind === "any" ? "json" : kind };
-      given.push({ at, name, slot, fit: fitOf(kind, column, this.#dialect) });
+      given.push({ at, name, slot, fit: (this.#lenient ? roundingFitOf : fitOf)(kind, column, this.#dialect) });
     }
     return given;
   }

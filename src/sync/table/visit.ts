@@ -1,0 +1,155 @@
+import { randomUUID } from "node:crypto";
+import { SqlError, type Connection } from "../../adapters/sql/dialect.ts";
+import { checkingDeferred } from "../../adapters/sql/records/deferred.ts";
+import { beginEditing } from "../../adapters/sql/records/locks.ts";
+import { keyText } from "../../adapters/sql/records/lookup.ts";
+import { refusal } from "../../adapters/sql/write/failures.ts";
+import type { Ledger } from "../../adapters/sql/write/ledger.ts";
+import { attempt, Ended, isRefusal, Sifter } from "../../adapters/sql/write/sifter.ts";
+import type { Lease } from "../../adapters/sql/write/watch.ts";
+import type { HubError } from "../../message/errors.ts";
+import type { Fields } from "../../message/message.ts";
+import type { Found, Id, Visit, Write, Written } from "../link.ts";
+import { foundOf, type Member, type Task } from "./member.ts";
+
+/** What earlier visits have learned. */
+export interface Doubts {
+  /** A commit was refused, so constraints that wait for it are checked with each write. */
+  deferred: boolean;
+  /** How many visits in a row have lost a deadlock. */
+  busy?: number;
+}
+
+const BUSY_TRIES = 4;
+/** How often the refused are tried again, after others have passed that may have been in their way. */
+const ROUNDS = 8;
+
+const isBusy = (error: unknown) => error instanceof SqlError && error.fault === "busy";
+
+/** One transaction. */
+export class TableVisit implements Visit {
+  readonly #lease: Lease;
+  readonly #member: Member;
+  readonly #ledger: Ledger;
+  readonly #doubts: Doubts;
+  /** What it has locked, by id. */
+  readonly #held = new Map<string, Fields>();
+  #begun = false;
+  /** It has given an answer that would not hold if the transaction began again. */
+  #wrote = false;
+
+  constructor(lease: Lease, member: Member, ledger: Ledger, doubts: Doubts) {
+    this.#lease = lease;
+    this.#member = member;
+    this.#ledger = ledger;
+    this.#doubts = doubts;
+  }
+
+  read(ids: Id[]): Promise<Found[]> {
+    const fresh = !this.#begun;
+    return this.#within(async (connection) => {
+      for (let tries = 1; ; tries++) {
+        try {
+          const found = await this.#member.ids.find(connection, ids, true);
+          found.forEach((records, at) => void (records?.length === 1 && this.#held.set(keyText(ids[at]), records[0])));
+          return found.map((records) => foundOf(records, this.#member));
+        } catch (error) {
+          if (!fresh || !isBusy(error) || tries === BUSY_TRIES) throw error;
+          await beginEditing(connection);
+        }
+      }
+    });
+  }
+
+  write(writes: Write[]): Promise<Written[]> {
+    return this.#within(async (connection, beat) => {
+      const tasks: Task[] = [];
+      for (const [place, write] of writes.entries()) {
+        const held = write.verb === "create" ? undefined : this.#held.get(keyText(write.id));
+        if (held || write.verb === "create") tasks.push({ ...write, place, held });
+      }
+      const records = new Map<number, Fields | undefined>();
+      const apply = (some: Task[]) => {
+        beat();
+        const work = () => this.#member.apply(connection, some, records);
+        return checkingDeferred(connection, work, this.#doubts.deferred);
+      };
+      let refused = new Map<number, HubError>();
+      let lost = false;
+      try {
+        refused = await sift(tasks, (some) => attempt(connection, () => apply(some)));
+        this.#doubts.busy = 0;
+      } catch (error) {
+        if (this.#wrote) throw error;
+        if (error instanceof Ended && isRefusal(error.cause)) refused = await rehearse(connection, tasks, apply);
+        else if (!isBusy(error) || (this.#doubts.busy = (this.#doubts.busy ?? 0) + 1) >= BUSY_TRIES) throw error;
+        // The locks went with the transaction, so the others must be read again.
+        lost = true;
+        this.#held.clear();
+        this.#begun = false;
+      }
+      this.#wrote = !lost;
+      return writes.map((_, place): Written => {
+        const error = refused.get(place);
+        if (error) return { failure: refusal(error, this.#member.title) };
+        return lost ? { stale: true } : { record: records.get(place) };
+      });
+    });
+  }
+
+  mark(): Promise<string> {
+    const mark = randomUUID();
+    return this.#within((connection) => this.#ledger.write(connection, mark).then(() => mark));
+  }
+
+  async commit(): Promise<void> {
+    if (!this.#begun) return;
+    await this.#lease
+      .use((connection) => connection.commit())
+      .catch((error: unknown) => {
+        this.#doubts.deferred ||= error instanceof SqlError && isRefusal(error);
+        throw error;
+      });
+    this.#begun = false;
+  }
+
+  leave(): Promise<void> {
+    return this.#lease.end();
+  }
+
+  #within<T>(work: (connection: Connection, beat: () => void) => Promise<T>): Promise<T> {
+    return this.#lease.use(async (connection, beat) => {
+      if (!this.#begun) await beginEditing(connection);
+      this.#begun = true;
+      return work(connection, beat);
+    });
+  }
+}
+
+/** Writes all that pass, and gives the others' errors by their place. If `write` throws, it has changed nothing. */
+async function sift(tasks: Task[], write: (tasks: Task[]) => Promise<void>): Promise<Map<number, HubError>> {
+  for (let round = 1; ; round++) {
+    const sifter = new Sifter<Task>([], write);
+    await sifter.sift(tasks);
+    const left = tasks.filter(({ place }) => sifter.refused.has(place));
+    if (left.length === 0 || left.length === tasks.length || round === ROUNDS) return sifter.refused;
+    tasks = left;
+  }
+}
+
+/** Finds the refused where a refusal costs the whole transaction: each try has one of its own, which is rolled back. */
+function rehearse(connection: Connection, tasks: Task[], apply: (tasks: Task[]) => Promise<void>) {
+  const passed: Task[] = [];
+  return sift(tasks, async (some) => {
+    await connection.rollback();
+    await beginEditing(connection);
+    try {
+      // One may be refused only after another.
+      if (passed.length > 0) await apply(passed);
+      await apply(some);
+      passed.push(...some);
+    } finally {
+      await connection.rollback();
+    }
+  });
+}
