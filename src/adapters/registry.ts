@@ -1,7 +1,7 @@
 import type { Adapter } from "./adapter.ts";
 import { file } from "./file/declaration.ts";
 import { http } from "./http/declaration.ts";
-import { alerts, flow, onComplete, process, topic, trigger } from "./inner/declaration.ts";
+import { alerts, flow, onComplete, process, sync, topic, trigger } from "./inner/declaration.ts";
 import { schedule } from "./schedule/declaration.ts";
 import { soap } from "./soap/declaration.ts";
 import { query, table } from "./sql/declaration.ts";
@@ -21,6 +21,7 @@ export const adapters: Record<string, AnyAdapter> = {
   trigger,
   onComplete,
   alerts,
+  sync,
 };
 
 /** The kinds of endpoint that a project can name on one side. */

@@ -9,8 +9,13 @@ export interface SyncPlan {
   conflicts: "hold" | "latest" | { prefer: string };
   /** Deletes wait for confirmation once they are more than both of these. `share` is of a member's records, 0 to 1. */
   massDelete: { count: number; share: number };
-  /** Each `ref` field, by its path in the canonical object, and the sync whose hub keys it holds. */
-  refs: { path: string[]; sync: string }[];
+  /** Each `ref` field, by its path in the canonical object, and the sync whose hub keys it holds. A path goes through lists. */
+  refs: {
+    path: string[];
+    sync: string;
+    /** For each member that has the field, the member of that sync whose ids it holds. */
+    members: Record<string, string>;
+  }[];
   members: MemberPlan[];
 }
 
@@ -23,7 +28,11 @@ export interface MemberPlan {
   /** The canonical fields that it tells, and those that it is given. */
   reads: string[];
   writes: string[];
+  /** Those of them that the project has not named. Where `in` leaves one undefined, the member does not have it. */
+  assumed: string[];
   owns: string[];
+  /** The names of all its flows. */
+  flows: string[];
   link: TableLinkPlan | HttpLinkPlan;
 }
 
@@ -32,6 +41,8 @@ export interface TableLinkPlan {
   /** Its options are those of a `table` destination. */
   endpoint: EndpointPlan;
   timeoutMs: number;
+  /** The paths of the fields that are left out of a write if there is no column for them. */
+  optional: string[][];
 }
 
 export interface HttpLinkPlan {
@@ -44,14 +55,16 @@ export interface HttpLinkPlan {
 export interface MemberOptions {
   sync: string;
   member: string;
+  /** Each run of the flow's source tells of all the member's records. */
+  whole?: boolean;
 }
 
 /** A member's part of a release's code. Each function throws a `HubError` that says where in the project it failed. */
 export interface MemberProgram {
   /** Its record as the canonical object, typed and checked. `ref` fields still hold the member's ids. */
   in(record: Fields): Fields;
-  /** The reverse. */
-  out(body: Fields): Fields;
+  /** The reverse. A map may make the member's id of the hub key. */
+  out(body: Fields, key?: string | number): Fields;
   /** On the canonical object. */
   where?(body: Fields): boolean;
   /** When the member's record was last changed, for `conflicts: latest`. */

@@ -41,6 +41,13 @@ export interface Field {
   check?: string;
   /** Its value is masked for operators, and no error quotes it. */
   sensitive?: boolean;
+  /** Its text is the id of a record of this object, which a sync translates. */
+  ref?: string;
+}
+
+/** The object that a type is, or is a list of. */
+export function objectIn(type: FieldType): string | undefined {
+  return "list" in type ? objectIn(type.list) : "object" in type ? type.object : undefined;
 }
 
 /** A business object, as plain data. */

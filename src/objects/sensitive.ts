@@ -1,4 +1,4 @@
-import type { Field, FieldType, Objects } from "./object.ts";
+import { objectIn, type Field, type Objects } from "./object.ts";
 
 /** What is to be masked in one flow's messages. The names are as `plainName` gives them. */
 export interface Sensitivity {
@@ -18,14 +18,12 @@ export function plainName(name: string): string {
 
 /** The fields of these objects, and of the objects in them. */
 export function fieldsIn(objects: Objects, names: (string | undefined)[]): Field[] {
-  const objectOf = (type: FieldType): string | undefined =>
-    "list" in type ? objectOf(type.list) : "object" in type ? type.object : undefined;
   const reached = new Set(names);
   const fields: Field[] = [];
   for (const name of reached) {
     for (const field of name === undefined ? [] : (objects[name]?.fields ?? [])) {
       fields.push(field);
-      reached.add(objectOf(field.type));
+      reached.add(objectIn(field.type));
     }
   }
   return fields;

@@ -22,6 +22,8 @@ import {
   sourceOptions,
 } from "./schemas.ts";
 import { keysBeside } from "./steps.ts";
+import { KINDS } from "./syncs/members.ts";
+import { memberOptions, syncOptions } from "./syncs/options.ts";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -129,6 +131,14 @@ export function projectSchema(): z.ZodType {
       format,
       to: oneOrMany(kit, destination),
     }),
+    syncs: syncOptions(
+      kit,
+      z.union(
+        KINDS.map((kind) =>
+          z.strictObject({ ...memberOptions(kit).shape, ...shapeOf(kind, kit) }).meta(about(kind.over, kind)),
+        ),
+      ),
+    ),
     processes: z.union([z.string().describe("Its TypeScript file."), processOptions(kit)]),
     alert: alertOptions(kit, oneOrMany(kit, destination)),
     limits: limitsOptions(kit),

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import { processFlow } from "../engine/process-plan.ts";
 import type { Release } from "../engine/release.ts";
+import { flowsNamed } from "../engine/sync-flows.ts";
 import { defaultLimits, type Limits } from "../message/limits.ts";
 import { Redactor } from "../message/redactor.ts";
 import { literal } from "../steps/compiler/code.ts";
@@ -92,19 +93,28 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
     shared,
   );
   flows.push(...inboxes);
-  const watched = [...names, ...[...definitions.processes.keys()].map(processFlow)];
+  const syncs =
+    definitions.syncs.size > 0 ? (await import("./syncs/syncs.ts")).compileSyncs(definitions, shared) : undefined;
+  flows.push(...(syncs?.flows ?? []));
+  const entries = new Map([...definitions.flows, ...(syncs?.entries ?? [])]);
+  const watched = [
+    ...entries.keys(),
+    ...definitions.syncs.keys(),
+    ...[...definitions.processes.keys()].map(processFlow),
+  ];
   const { rules: alerts, flows: alerting } = compileAlerts(definitions.alerts, watched, shared);
   flows.push(...alerting);
   const plans = flows.map(({ plan }) => plan);
+  for (const rule of alerts) rule.flows &&= rule.flows.flatMap((name) => flowsNamed({ flows: plans }, name));
   linkFlows(plans, names, [...definitions.processes.keys()], shared.links);
-  markSensitive(plans, objects, definitions, shared.links);
+  markSensitive(plans, objects, { ...definitions, flows: entries }, shared.links);
   for (const verify of options.verify ? context.verifications : []) await verify(limits);
   // A caller may name any map, for a body of which nothing is known.
   const callable = [...definitions.maps].map(([name, entry]): [string, string] => [
     name,
     `($m) => ${applyMap(compiler, name, entry.label, "the caller", UNKNOWN).run}($m.body, $m)`,
   ]);
-  const { code, projectCode } = await writeModule(context, compiler, rules, callable, flows);
+  const { code, projectCode } = await writeModule(context, compiler, rules, callable, flows, syncs?.program);
 
   const secrets = context.secrets.list();
   const fingerprint = createHash("sha256")
@@ -119,7 +129,7 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
       lookups,
       maps,
       flows: plans,
-      syncs: [],
+      syncs: syncs?.plans ?? [],
       processes,
       alerts,
       limits,
@@ -132,7 +142,7 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
     compiler,
     systems: shared.systems,
     snapshot: context.files.taken,
-    flowPlaces: new Map([...definitions.flows].map(([name, { label }]) => [name, label.position])),
+    flowPlaces: new Map([...entries].map(([name, { label }]) => [name, label.position])),
   };
 }
 
@@ -148,7 +158,7 @@ function readLimits(entries: Map<string, Entry>): Limits {
 }
 
 /** What the maps and flows say about bodies, and nothing of where they come from or go. */
-function bodyMakers({ maps, flows, processes, alerts }: Definitions, redactor: Redactor): unknown {
+function bodyMakers({ maps, flows, syncs, processes, alerts }: Definitions, redactor: Redactor): unknown {
   const pick = (entry: Entry | undefined, keys: string[]) => keys.map((key) => literal(entry?.get(key)?.exact));
   return [
     [...maps].map(([name, map]) => [name, pick(map, ["from", "to", "fields", "code"])]),
@@ -160,6 +170,17 @@ function bodyMakers({ maps, flows, processes, alerts }: Definitions, redactor: R
       [...flow.at("to").items(), ...(flow.get("onComplete")?.items() ?? [])].map((to) =>
         pick(to, ["where", "otherwise", "map", "object", "unmatched", ...(to.get("params") ? ["params"] : [])]),
       ),
+    ]),
+    ...[...syncs].map(([name, sync]) => [
+      name,
+      pick(sync, ["object", "match", "conflicts"]),
+      sync
+        .at("members")
+        .members()
+        .map((member) => [
+          member.name,
+          pick(member, ["id", "fields", "in", "out", "owns", "where", "direction", "modified"]),
+        ]),
     ]),
     ...[...processes].map(([name, process]) => [name, pick(process, ["object", "key"])]),
     ...alerts.flatMap((rule) =>

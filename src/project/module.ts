@@ -44,6 +44,7 @@ export async function writeModule(
   rules: [rule: string, run: string][],
   maps: [name: string, run: string][],
   flows: CompiledFlow[],
+  syncs = "{}",
 ): Promise<ReleaseCode> {
   const texts = new Set(compiler.expressions.map(({ text }) => text));
   const doubtful = new Set([...texts].filter((text) => !isJavaScript(text)));
@@ -63,7 +64,7 @@ export async function writeModule(
     if (!context.files.has(file)) place.fault("project.missing_file", `there is no file ${file}`);
   }
 
-  const build = writeBuild(compiler, rules, maps, flows);
+  const build = writeBuild(compiler, rules, maps, flows, syncs);
   const hasFunctions = context.files.has(FUNCTIONS_FILE);
   const hasFiles = hasFunctions || compiler.modules.size > 0;
   if (hasFiles) takeCode(context.files, [FUNCTIONS_FILE, ...compiler.modules.keys()]);
@@ -93,6 +94,7 @@ function writeBuild(
   rules: [string, string][],
   maps: [string, string][],
   flows: CompiledFlow[],
+  syncs: string,
 ): string {
   const checkers = Object.keys(compiler.objects).map(
     (name) => `const ${compiler.checkerOf(name)} = $checkers[${JSON.stringify(name)}];\n`,
@@ -104,7 +106,7 @@ function writeBuild(
 const $checkers = $compile({ ${rules.map(([rule, run]) => `${JSON.stringify(rule)}: ${run}`).join(", ")} });
 ${checkers.join("")}${render(compiler.functions, { withTypes: false, expression: ({ text }) => text }).text}
 ${Array.from(compiler.constants, ([name, code]) => `const ${name} = ${code};\n`).join("")}
-return { checkers: $checkers, maps: ${fields(maps)}, syncs: {}, flows: ${fields(flows.flatMap(({ programs }) => programs))} };
+return { checkers: $checkers, maps: ${fields(maps)}, syncs: ${syncs}, flows: ${fields(flows.flatMap(({ programs }) => programs))} };
 }`;
 }
 

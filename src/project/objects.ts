@@ -28,6 +28,8 @@ const TYPE_NAMES: Record<string, Scalar> = {
   money: "decimal",
 };
 
+const REF = /^ref(?=$|[\s?[])/;
+
 /** An object with faults is still there by name, so that its users have none because of it. */
 export function readObjects(entries: Map<string, Entry>): Objects {
   const names = [...entries.keys()];
@@ -59,8 +61,19 @@ function readField(entry: Entry, objects: string[]): Field | undefined {
   const rules: Partial<ReturnType<ReturnType<typeof fieldRules>["parse"]>> | undefined =
     short ?? entry.parse(fieldRules);
   if (!rules) return undefined;
-  const { type: spelled = "", optional, description: _, equals, in: allowed, default: fallback, ...rest } = rules;
-  const type = readType(spelled.replace(/\s*\?$/, ""), entry.at("type"), objects);
+  const {
+    type: spelled = "",
+    optional,
+    description: _,
+    equals,
+    in: allowed,
+    default: fallback,
+    to,
+    sync: _sync,
+    ...rest
+  } = rules;
+  const refers = REF.test(spelled);
+  const type = readType(spelled.replace(REF, "string").replace(/\s*\?$/, ""), entry.at("type"), objects);
   if (!type) return undefined;
 
   const field = {
@@ -68,7 +81,7 @@ function readField(entry: Entry, objects: string[]): Field | undefined {
     type,
     optional: optional === true || spelled.endsWith("?"),
     ...rest,
-
+    ref: readRef(entry, refers, to, objects),
     equals: literalOf(equals),
     in: allowed?.map((value) => literalOf(value) ?? null),
     default: literalOf(fallback),
@@ -80,6 +93,14 @@ function readField(entry: Entry, objects: string[]): Field | undefined {
   if (!fault) return given;
   // A fault starts with the name of its rule, where it is about one.
   return entry.at(fault.split(/\W/)[0]).fault("project.invalid", `${entry.name}: ${fault}`);
+}
+
+function readRef(entry: Entry, refers: boolean, to: string | undefined, objects: string[]): string | undefined {
+  if (!refers)
+    return (entry.get("to") ?? entry.get("sync"))?.label.fault("project.invalid", "this is for the type ref");
+  if (to !== undefined) return objects.includes(to) ? to : entry.at("to").unknown("object", to, objects);
+  const remedy = "Write it as { type: ref, to: Customer }.";
+  return entry.label.fault("project.missing_key", `${entry.name} needs "to": the object that it refers to`, remedy);
 }
 
 function isScalar(name: string): name is Scalar {
@@ -96,7 +117,7 @@ function readType(spelled: string, place: Entry, objects: string[]): FieldType |
   if (objects.includes(spelled)) return { object: spelled };
   if (Object.hasOwn(TYPE_NAMES, spelled)) {
     place.fault("project.unknown_type", `unknown type "${spelled}"; did you mean "${TYPE_NAMES[spelled]}"?`);
-  } else place.unknown("type", spelled, [...SCALARS, ...objects]);
+  } else place.unknown("type", spelled, [...SCALARS, "ref", ...objects]);
   return undefined;
 }
 

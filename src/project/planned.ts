@@ -1,9 +1,8 @@
 /** Keys and names that a later version will take, so that they are not called misspellings. */
 const PLANNED = {
-  key: `syncs partners store queue socket mail partner
+  key: `partners store queue socket mail partner
     xref xslt xsd layouts group copybook guide sensitive`,
   format: "fixed x12 edifact hl7",
-  type: "ref",
 };
 
 export function isPlanned(thing: string, name: string): boolean {

@@ -20,6 +20,8 @@ import {
   projectOptions,
   sourceOptions,
 } from "./schemas.ts";
+import { KINDS } from "./syncs/members.ts";
+import { memberOptions, syncOptions } from "./syncs/options.ts";
 
 type Options = Declaration<unknown>["options"];
 
@@ -50,7 +52,7 @@ function describeKind(schema: JsonSchema): string[] {
 function rowsOf(schema: JsonSchema, defaults: Record<string, string>, path = ""): string[][] {
   return choicesOf(schema).flatMap(({ properties = {}, required = [] }) =>
     (Object.entries(properties) as [string, JsonSchema][]).flatMap(([name, option]) => {
-      const nested = name === "map" || name === "onError" ? [] : rowsOf(option, {}, `${path}${name}.`);
+      const nested = ["map", "onError", "in", "out"].includes(name) ? [] : rowsOf(option, {}, `${path}${name}.`);
       const given = defaults[name] ?? (nested.length > 0 ? undefined : option.default);
       const fallback = given === undefined ? (required.includes(name) ? "required" : "") : code(given);
       const kinds = [...new Set(describeKind(option))].join(", ");
@@ -120,7 +122,7 @@ is a whole number of at least 1. A secret is text that is hidden in logs, errors
     "## Objects",
     table(objectOptions),
     "### Fields",
-    `A type is one of ${codes(SCALARS)}, or an object's name. \`T[]\` is a list, and \`T?\` may be absent or null.`,
+    `A type is one of ${codes(SCALARS)}, \`ref\`, or an object's name. \`T[]\` is a list, and \`T?\` may be absent or null.`,
     table(fieldRules),
     "## Lookups",
     "A lookup is a mapping of codes to values, the name of a CSV file, or these options.",
@@ -146,6 +148,12 @@ is a whole number of at least 1. A secret is text that is hidden in logs, errors
     ...Object.values(steps).flatMap((step) =>
       section(code(step.name), step, "- ", ["aggregate", "dedupe"].includes(step.name) ? undefined : ""),
     ),
+    "## Syncs",
+    table(syncOptions),
+    "### Members",
+    "Every member takes these options, and those of its kind.",
+    table(memberOptions),
+    ...KINDS.flatMap((kind) => section(`${code(kind.over)} as a member`, kind, "member: ")),
     "## Processes",
     "A process is the name of its TypeScript file, or these options.",
     table(processOptions),

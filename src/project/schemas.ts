@@ -28,7 +28,7 @@ export function limitsOptions({ z, size, count }: Kit) {
   });
 }
 
-export const SECTIONS = ["systems", "objects", "lookups", "maps", "flows", "processes"] as const;
+export const SECTIONS = ["systems", "objects", "lookups", "maps", "flows", "syncs", "processes"] as const;
 export type Section = (typeof SECTIONS)[number];
 
 export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits" | "alert", z.ZodType>> = {}) {
@@ -46,6 +46,7 @@ export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits
     lookups: section("lookups", "Tables of codes for `lookup(table, code)`, by name."),
     maps: section("maps", "Translations of one body into another, by name."),
     flows: section("flows", "Each takes messages from a source, through steps, to destinations."),
+    syncs: section("syncs", "Each keeps the records of several systems alike, in both directions."),
     processes: section("processes", "Long-running processes, by name. Each is a TypeScript function."),
     alerts: z
       .array(parts.alert ?? z.unknown())
@@ -217,6 +218,8 @@ export function fieldRules({ z, text, flag, count }: Kit) {
   return z.strictObject({
     type: text().describe("A type, with `[]` for a list and `?` if it may be absent or null."),
     optional: flag().optional().describe("The same as `?` after the type."),
+    to: text().optional().describe("For the type `ref`: the object that it refers to."),
+    sync: text().optional().describe("For the type `ref`: the sync of that object, if there are several."),
     column: text().optional().describe("The field's name in a CSV header."),
     equals: z.unknown().optional().describe("The one value allowed."),
     in: z.array(z.unknown()).optional().describe("The values allowed."),

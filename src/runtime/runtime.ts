@@ -9,6 +9,7 @@ import { createAdmit, needsOnlyKey, verbOf } from "./admit.ts";
 import { knownBody, refuseDelete } from "./deletes.ts";
 import { chain, createWants, identityOf, itemsOf, leg, noBranch, sizeOf, withField } from "./legs.ts";
 import { createLookup, type Lookups } from "./lookups.ts";
+import { memberRuntime } from "./members.ts";
 import { parser, renderer, type Recode } from "./recode.ts";
 import { schemaCheck } from "./schema.ts";
 import { placeError, type Site } from "./sites.ts";
@@ -24,7 +25,9 @@ export type Runtime = ReturnType<typeof createRuntime>;
 export function createRuntime(release: { objects: Objects; lookups: Lookups; limits: Limits }, sites: Site[]) {
   const { objects, limits } = release;
   const $fail = (error: unknown, site: number) => placeError(error, sites[site]);
+  let rules: Record<string, Check> = {};
   return {
+    ...memberRuntime(objects, () => rules, $fail),
     dec,
     list,
     lookup: createLookup(release.lookups),
@@ -59,7 +62,7 @@ export function createRuntime(release: { objects: Objects; lookups: Lookups; lim
       callCode(code, body, message, sites[site]),
     $then: (value: unknown, next: (value: unknown) => unknown) =>
       value instanceof Promise ? value.then(next) : next(value),
-    $compile: (checks: Record<string, Check>) => compileCheckers(objects, checks),
+    $compile: (checks: Record<string, Check>) => compileCheckers(objects, (rules = checks)),
     /** Types and checks in place. */
     $conform(body: unknown, check: Checker, message: Draft, site: number): unknown {
       try {

@@ -76,12 +76,11 @@ test.each([
 });
 
 test.each([
-  "syncs: {}",
+  "partners: {}",
   "systems: { erp: 'amqp://broker/erp' }",
   flow("{ socket: 7001 }"),
   flow("{ file: a.csv, format: x12 }"),
   to("{ queue: orders }"),
-  step("xref: { sync: customers }"),
   step("validate: { xsd: a.xsd }"),
   step("map: { xslt: a.xsl }"),
 ])("says what a later version will take: %j", async (yaml) => {

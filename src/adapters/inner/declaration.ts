@@ -115,3 +115,6 @@ export const onComplete: Adapter<object> = { kind: "onComplete", inner: true, so
 
 /** The source of the flow that is made of the project's `alerts`. */
 export const alerts: Adapter<object> = { ...onComplete, kind: "alerts" };
+
+/** The source of the flow by which a sync's member is given what it is owed. */
+export const sync: Adapter<object> = { ...onComplete, kind: "sync" };

@@ -17,6 +17,8 @@ export interface FieldsContext {
   code: string;
   /** The fields that these are nested in, as `address.`. */
   path: string;
+  /** Of the outermost object, fields that it requires may be left out. */
+  partial?: boolean;
   apply(map: string, place: Place, item: Shape): { run: string };
 }
 
@@ -117,7 +119,7 @@ export function objectAt(compiler: Compiler, shape: Shape, expression: string): 
   return itemObject(compiler.objects[shape.object].fields.find(({ name }) => expression === `body.${name}`)?.type);
 }
 
-function doubtNames({ compiler, what, path }: FieldsContext, given: string[], place: Place, to: string): void {
+function doubtNames({ compiler, what, path, partial }: FieldsContext, given: string[], place: Place, to: string): void {
   const { fields } = compiler.objects[to];
   const names = fields.map(({ name }) => name);
   const unmapped = names.filter((name) => !given.includes(name));
@@ -129,7 +131,7 @@ function doubtNames({ compiler, what, path }: FieldsContext, given: string[], pl
       remedy: `Correct the name, or declare the field in ${to}.`,
     });
   }
-  for (const field of fields) {
+  for (const field of partial && path === "" ? [] : fields) {
     if (field.optional || field.default !== undefined || given.includes(field.name)) continue;
     compiler.doubts.push({
       place: place.label,

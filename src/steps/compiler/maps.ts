@@ -57,6 +57,18 @@ export function applyMap(
   return { run: compiler.define(input, () => js`${run}(${checked}, $m${item})`), shape };
 }
 
+/** A map whose fields are some of those of the object `to`. The type check proves them, and its user checks the result. */
+export function applyPart(compiler: Compiler, options: MapOptions, place: Place, what: string, to: string): string {
+  const from = compiler.object(options.from, place.at("from"));
+  const context = { ...fieldsContext(compiler, what, "map.failed"), partial: true };
+  const run = compiler.define(withBody(UNKNOWN, compiler.typeOf(from), from), (frame) =>
+    writeFields(context, frame, options.fields!, place.at("fields"), to),
+  );
+  if (from === undefined) return run;
+  const site = { code: "map.failed", what: `${what}, input`, place };
+  return compiler.define(UNKNOWN, () => js`${run}(${conform(compiler, "$copy(body)", from, site)}, $m)`);
+}
+
 /** Code that types and checks `value` in place. The type check proves that it `takes` that type. */
 export function conform(compiler: Compiler, value: Code, object: string, site: SiteDraft, takes = "any"): Code {
   const typed = types`<${takes}, ${compiler.typeOf(object)}>`;

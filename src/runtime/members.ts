@@ -1,0 +1,178 @@
+import { HubError } from "../message/errors.ts";
+import { copyBody, isFields, setField, type Draft, type Fields } from "../message/message.ts";
+import { compileCheckers, type Check, type Checker } from "../objects/checker.ts";
+import { objectIn, type BusinessObject, type Field, type Objects } from "../objects/object.ts";
+import { describe, fieldValue } from "./values.ts";
+
+/** What a member calls a canonical field. */
+export interface Naming {
+  field: string;
+  own: string;
+  /** The project has not named it, so the member may lack it. */
+  assumed: boolean;
+  within?: Naming[];
+}
+
+type Run = (body: unknown, message: Draft) => unknown;
+type Convert = (value: Fields) => Fields;
+
+// No object of a project has a space in its name.
+const PART = "a part";
+
+const messageWith = (key?: string | number) => ({ headers: {}, key: key?.toString() }) as Draft;
+const NO_MESSAGE = messageWith();
+
+/** What the functions of a `MemberProgram` are made of. */
+export function memberRuntime(
+  objects: Objects,
+  rules: () => Record<string, Check>,
+  fail: (error: unknown, site: number) => Error,
+) {
+  let lenient: Record<string, Checker> | undefined;
+
+  /** Checks those of an object's fields that a member has. `columns`: also those that are required may be absent. */
+  function partChecker(name: string, carried: string[], assumed: string[], columns: boolean): Checker {
+    const { fields } = objects[name];
+    const loose = fields.filter((field) => assumed.includes(field.name) && (columns || field.optional));
+    const checkers = new Map<string, Checker>();
+    return (body) => {
+      let absent = "";
+      for (const { name } of loose) if (valueAt(body as Fields, name) === undefined) absent += `${name}\n`;
+      if (!checkers.has(absent)) {
+        const kept = fields.filter(({ name }) => carried.includes(name) && !absent.split("\n").includes(name));
+        const checks = kept.map((field) => [`${PART}.${field.name}`, rules()[`${name}.${field.name}`]]);
+        const part = { ...objects[name], name: PART, fields: kept };
+        checkers.set(
+          absent,
+          compileCheckers({ ...objects, [PART]: part }, { ...rules(), ...Object.fromEntries(checks) })[PART],
+        );
+      }
+      checkers.get(absent)!(body);
+    };
+  }
+
+  /** A copy of what the ledger holds, with its types. No rule applies: it has passed them, or no member has the field. */
+  function typed(name: string, body: Fields): Fields {
+    lenient ??= compileCheckers(Object.fromEntries(Object.values(objects).map((one) => [one.name, relaxed(one)])), {});
+    const copy = copyBody(body) as Fields;
+    lenient[name](copy);
+    return copy;
+  }
+
+  /** A copy with nothing that the objects do not declare, such as the ids of a member's child rows. */
+  function declared(fields: Field[], body: Fields): Fields {
+    const copy = {};
+    for (const { name, type } of fields) {
+      const [value, inner] = [valueAt(body, name), objectIn(type)];
+      if (value === undefined) continue;
+      setField(
+        copy,
+        name,
+        inner === undefined ? value : eachOf(value, (item) => declared(objects[inner].fields, item)),
+      );
+    }
+    return copy;
+  }
+
+  const placing =
+    <A extends unknown[], R>(site: number, run: (...args: A) => R) =>
+    (...args: A): R => {
+      try {
+        return run(...args);
+      } catch (error) {
+        throw fail(error, site);
+      }
+    };
+
+  return {
+    $renameIn(name: string, naming: Naming[], columns: boolean, site: number): Convert {
+      const names = (some: Naming[]) => some.map(({ field }) => field);
+      const check = partChecker(name, names(naming), names(naming.filter(({ assumed }) => assumed)), columns);
+      const rename = renamerIn(naming);
+      return placing(site, (record) => {
+        const body = rename(record);
+        check(body);
+        return body;
+      });
+    },
+    $renameOut: (name: string, naming: Naming[]) => (body: Fields) => renameOut(naming, typed(name, body)),
+    /** `any`: the map is code, which may leave out any field. */
+    $mapIn(name: string, reads: string[], run: Run, any: boolean, site: number): Convert {
+      const check = partChecker(name, reads, any ? reads : [], true);
+      const fields = objects[name].fields.filter((field) => reads.includes(field.name));
+      return placing(site, (record) => {
+        const body = declared(fields, recordOf(run(record, NO_MESSAGE)));
+        check(body);
+        return body;
+      });
+    },
+    $mapOut: (name: string, run: Run, site: number) =>
+      placing(site, (body: Fields, key?: string | number) => recordOf(run(typed(name, body), messageWith(key)))),
+    $ofCanonical: (name: string, run: Run) => (body: Fields) => run(typed(name, body), NO_MESSAGE),
+    $ofRecord: (run: Run) => (record: Fields) => run(record, NO_MESSAGE),
+  };
+}
+
+function relaxed(object: BusinessObject): BusinessObject {
+  const fields = object.fields.map(({ name, type, sensitive, default: given }) => ({
+    name,
+    type,
+    sensitive,
+    default: given,
+    optional: true,
+  }));
+  return { ...object, fields };
+}
+
+function recordOf(result: unknown): Fields {
+  if (isFields(fieldValue(result))) return result as Fields;
+  throw new HubError("map.failed", `the result is ${describe(result)}, and must be a set of fields`);
+}
+
+function valueAt(fields: Fields, name: string): unknown {
+  return Object.hasOwn(fields, name) ? fields[name] : undefined;
+}
+
+/** Converts a nested value, or each item of a list. The checker judges whatever else it is. */
+function eachOf(value: unknown, convert: Convert): unknown {
+  if (Array.isArray(value)) return value.map((item) => eachOf(item, convert));
+  return isFields(value) ? convert(value) : value;
+}
+
+/** Like a table's writer, it takes a name in any letter case. */
+function renamerIn(naming: Naming[]): Convert {
+  const parts = naming.map(({ field, own, within }) => ({
+    field,
+    own,
+    lower: own.toLowerCase(),
+    inner: within && renamerIn(within),
+  }));
+  return (record) => {
+    const body = {};
+    for (const part of parts) {
+      let value = valueAt(record, part.own);
+      if (value === undefined) {
+        const found = Object.keys(record).find(
+          (name) => name.length === part.own.length && name.toLowerCase() === part.lower,
+        );
+        if (found === undefined) continue;
+        value = record[(part.own = found)];
+      }
+      setField(
+        body,
+        part.field,
+        part.inner ? eachOf(value, part.inner) : typeof value === "object" ? copyBody(value) : value,
+      );
+    }
+    return body;
+  };
+}
+
+function renameOut(naming: Naming[], body: Fields): Fields {
+  const record = {};
+  for (const { field, own, within } of naming) {
+    const value = valueAt(body, field);
+    if (value !== undefined) setField(record, own, within ? eachOf(value, (item) => renameOut(within, item)) : value);
+  }
+  return record;
+}
