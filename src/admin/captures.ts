@@ -147,9 +147,10 @@ export class Captures {
       throw new HubError("capture.nothing_to_confirm", `flow ${name} is not stopped at a truncate`, {
         remedy: "See crossdock capture list.",
       });
-    const copies = keep ? { emptied: [], kept: [] } : await this.#empty(flow, dryRun, truncate.partial);
-    // Nobody can tell which rows were the partition's, so the others are sent again.
-    const snapshot = truncate.partial && copies.emptied.length > 0;
+    const synced = optionsOf(flow).whole !== undefined;
+    const copies = keep || synced ? { emptied: [], kept: [] } : await this.#empty(flow, dryRun, truncate.partial);
+    // Nobody can tell which rows were the partition's, so the others are sent again. A sync finds what a snapshot lacks.
+    const snapshot = synced ? !keep : truncate.partial && copies.emptied.length > 0;
     if (!dryRun) await this.#state(name).set([snapshot ? ["restart", randomUUID()] : ["confirmed", truncate.at]]);
     return { confirmed: "truncate", snapshot, ...copies };
   }

@@ -27,6 +27,7 @@ export class Batch {
   readonly #keyAt: number[];
   #gaps: Gap[] = [];
   #gapBytes = 0;
+  #last?: Image;
 
   constructor(fields: Field[], key: string[]) {
     this.fields = fields;
@@ -53,6 +54,7 @@ export class Batch {
   }
 
   add(verb: Verb, cells: Image): void {
+    this.#last = cells;
     const line = `${verb}\t${lineOf(cells)}`;
     if (verb === "delete" || !cells.includes(undefined)) return this.sink.text(line);
     this.#gaps.push({ offset: this.sink.length, verb, cells });
@@ -64,6 +66,11 @@ export class Batch {
     if (!before || this.keyOf(before) === this.keyOf(after)) return this.add("update", after);
     this.add("delete", before);
     this.add("create", after);
+  }
+
+  /** Looks up the row of the last change that was added, with a `lock` that waits for its transaction. */
+  async awaitLast(recorder: Recorder<unknown>, table: Table, lock: string): Promise<void> {
+    if (this.#last && !this.empty) await this.#lookUp(recorder, table, [{ cells: this.#last }], lock);
   }
 
   /** Commits its changes with the position, and is empty again. `lock` ends the statement that looks values up. */
@@ -100,7 +107,7 @@ export class Batch {
     yield lines.subarray(written);
   }
 
-  async #lookUp({ connection }: Recorder<unknown>, table: Table, gaps: Gap[], lock: string) {
+  async #lookUp({ connection }: Recorder<unknown>, table: Table, gaps: Pick<Gap, "cells">[], lock: string) {
     const { grammar } = connection;
     const columnOf = (name: string) => table.columns.find((column) => column.name === name);
     const wanted = this.fields

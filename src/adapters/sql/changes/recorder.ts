@@ -21,9 +21,10 @@ export interface Way {
 export class Truncated extends HubError {
   readonly truncate: Truncate;
 
-  constructor(table: string, flow: string, truncate: Truncate) {
+  constructor(table: string, flow: string, truncate: Truncate, synced: boolean) {
+    const deed = synced ? "have the other members lose what it has lost" : "empty its copies too";
     super("capture.truncated", `table ${table}${truncate.partial ? ", or a part of it," : ""} was truncated`, {
-      remedy: `The flow waits. To empty its copies too and go on: crossdock capture confirm ${flow} (--keep leaves them as they are).`,
+      remedy: `The flow waits. To ${deed} and go on: crossdock capture confirm ${flow} (--keep leaves them as they are).`,
     });
     this.truncate = truncate;
   }
@@ -59,6 +60,11 @@ export class Recorder<Position> {
   /** The one that is stored. */
   get position(): Position {
     return this.mark.position!;
+  }
+
+  /** Whether a change is only a hint, after which its row is read. It must then not be told before others can see it. */
+  get hints(): boolean {
+    return this.#wholes !== undefined;
   }
 
   /** The table as it is now. */
@@ -121,7 +127,7 @@ export class Recorder<Position> {
   /** Stops the flow at this place in the changes, unless it was confirmed. All before it must be stored. */
   truncated(place: string, partial: boolean): void {
     const at = `${this.mark.restart ?? ""} ${place}`;
-    if (at !== this.confirmed) throw new Truncated(this.#table, this.context.flow, { at, partial });
+    if (at !== this.confirmed) throw new Truncated(this.#table, this.context.flow, { at, partial }, this.hints);
   }
 
   /** The error that stops the flow for good. */

@@ -71,7 +71,10 @@ class Sqlite extends Session implements Connection {
   }
 
   protected command(sql: string): Promise<unknown> {
-    return this.#ask({ sql, values: [], times: 1 });
+    return this.#ask({ sql, values: [], times: 1 }).catch((error: Error) => {
+      // A trigger may have rolled back already.
+      if (sql !== "rollback" || !error.message.includes("no transaction is active")) throw error;
+    });
   }
 
   /** A writer takes its lock at once, because one that has read first is refused it without a wait. */

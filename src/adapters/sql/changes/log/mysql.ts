@@ -120,7 +120,9 @@ export class MysqlLog extends LogStream<Position> implements Way {
     return took;
   }
 
-  protected store(): Promise<void> {
+  protected async store(): Promise<void> {
+    // Commits become visible in the binlog's order.
+    if (this.recorder.hints) await this.batch.awaitLast(this.recorder, this.#table, LOCK);
     return this.batch.store(this.recorder, { ...this.#at }, LOCK);
   }
 

@@ -49,7 +49,7 @@ export class PostgresLog extends LogStream<Position> implements Way {
   #lsn = 0n;
   /** The transaction that is being sent: where it commits, how many of its changes have come, and how many were stored before. */
   #open?: { commit: bigint; xid: number; count: number; skip: number };
-  /** The transactions of the batch that lack values. */
+  /** The transactions of the batch whose rows will be looked up. */
   readonly #lacking = new Set<number>();
 
   async start(): Promise<void> {
@@ -212,6 +212,7 @@ export class PostgresLog extends LogStream<Position> implements Way {
   #change({ fields, identifies, items, plain }: Shape, letter: number, frame: Buffer): void {
     const { batch } = this;
     const form = frame[BODY + 4];
+    if (this.recorder.hints) this.#lacking.add(this.#open!.xid);
     const verb = letter === INSERT ? "create" : "update";
     if (form === NEW && plain && writeTuple(batch.sink, verb, frame, BODY + 5)) return;
     const imageOf = (tuple: Image) =>
