@@ -1,6 +1,6 @@
-import { isOwnFlow } from "../admin/control.ts";
 import { adapters } from "../adapters/registry.ts";
 import type { TableSourceOptions } from "../adapters/sql/read/declaration.ts";
+import { processFlow } from "../engine/process-plan.ts";
 import { isPolled } from "../engine/runs/triggers.ts";
 import type { FlowPlan, Release, SourcePlan } from "../engine/release.ts";
 import { ROWS } from "../formats/rows/cells.ts";
@@ -8,9 +8,12 @@ import type { Entry } from "../project/entry.ts";
 import { readYamlFile } from "../project/yaml-file.ts";
 import { castOf, type Cast, type Role } from "./cast.ts";
 import { testFile, type Written } from "./schema.ts";
+import { publisherFor } from "./signals.ts";
 
 export interface Case extends Omit<Written, "flow"> {
   flow: FlowPlan;
+  /** The flow that each of `given` is for. */
+  inputs: FlowPlan[];
   cast: Cast;
   /** Where its parts stand in its file. */
   entry: Entry;
@@ -30,6 +33,7 @@ const INPUT_KEYS: Record<string, string[] | undefined> = {
   query: ["body", "bodies", "params"],
   topic: ["body", "bodies", "headers", "key", "verb"],
   flow: ["body", "bodies", "headers", "key", "verb"],
+  process: ["body", "bodies", "key"],
 };
 
 export function kindOf(source: SourcePlan): string {
@@ -43,7 +47,14 @@ export function readCases(release: Release, file: string): Case[] {
   const cases = value.tests.flatMap((test, index) => {
     const place = entry.at("tests").at(index);
     const flow = flowOf(release, test, place);
-    return flow ? { ...test, flow, cast: castOf(release, flow), entry: place } : [];
+    if (!flow) return [];
+    const inputs = inputsOf(release, flow, place);
+    if (inputs.length < test.given.length) return [];
+    const { calls, destinations } = castOf(release, flow, inputs);
+    const endpoints = [...calls, ...destinations].map(({ name }) => name);
+    const stubbed = Object.keys(test.answers ?? {}).filter((name) => !endpoints.includes(name));
+    const cast = castOf(release, flow, inputs, stubbed);
+    return { ...test, flow, inputs, cast, entry: place };
   });
   // A key that a flow has no use for would otherwise be passed over in silence.
   for (const test of cases) for (const check of [checkInputs, checkAnswers, checkExpectations]) check(test);
@@ -51,13 +62,62 @@ export function readCases(release: Release, file: string): Case[] {
   return cases;
 }
 
-function flowOf(release: Release, test: Written, entry: Entry): FlowPlan | undefined {
-  const flows = release.flows.filter(isOwnFlow);
-  const names = flows.map(({ name }) => name);
-  if (test.flow !== undefined)
-    return flows[names.indexOf(test.flow)] ?? entry.at("flow").unknown("flow", test.flow, names);
+/** Those that the hub has generated take no input of a test: a sync's would reach its members. */
+function writtenFlows({ flows }: Release): FlowPlan[] {
+  return flows.filter(({ outline }) => outline);
+}
+
+function flowNamed(release: Release, place: Entry): FlowPlan | undefined {
+  const name = String(place.value);
+  if (release.syncs.some((sync) => `${name}/`.startsWith(`${sync.name}/`)))
+    return place.fault(
+      "test.unsupported",
+      "a test cannot run a sync",
+      "crossdock reconcile shows what it would change.",
+    );
+  if (release.processes.some((process) => process.name === name) && !release.flows.some((flow) => flow.name === name))
+    return place.fault("project.invalid", `${name} is a process`, `Begin the test with process: ${name}.`);
+  const flows = writtenFlows(release);
+  const names = flows.map((flow) => flow.name);
+  return flows[names.indexOf(name)] ?? place.unknown("flow", name, names);
+}
+
+function flowOf(release: Release, { flow, process }: Written, entry: Entry): FlowPlan | undefined {
+  if (flow !== undefined) misfit(entry.get("process"), "the test begins at a flow");
+  if (flow !== undefined) return flowNamed(release, entry.at("flow"));
+  const processes = release.processes.map(({ name }) => name);
+  if (process !== undefined)
+    return (
+      release.flows.find(({ name }) => name === processFlow(process)) ??
+      entry.at("process").unknown("process", process, processes)
+    );
+  const flows = writtenFlows(release);
   if (flows.length === 1) return flows[0];
-  return entry.fault("project.missing_key", 'this test needs "flow"', `The flows are: ${names.join(", ") || "none"}.`);
+  const keys = processes.length > 0 ? '"flow" or "process"' : '"flow"';
+  const names = flows.map(({ name }) => name).join(", ");
+  return entry.fault("project.missing_key", `this test needs ${keys}`, `The flows are: ${names || "none"}.`);
+}
+
+/** An input is for the test's own flow, unless it names another or a topic. Those with faults are left out. */
+function inputsOf(release: Release, own: FlowPlan, test: Entry): FlowPlan[] {
+  const topics = [
+    ...release.flows.flatMap(({ source }) =>
+      source.kind === "topic" ? (source.options as { topic: string }).topic : [],
+    ),
+    ...release.processes.flatMap(({ uses }) => uses.waitFor),
+  ];
+  const publishers = new Map(topics.map((topic) => [topic, publisherFor(release, topic)]));
+  return test
+    .at("given")
+    .items()
+    .flatMap((input) => {
+      const [flow, topic] = [input.get("flow"), input.get("topic")];
+      if (flow) misfit(topic, "the input is for a flow");
+      if (flow || !topic) return (flow ? flowNamed(release, flow) : own) ?? [];
+      return (
+        publishers.get(String(topic.value)) ?? topic.unknown("topic", String(topic.value), [...publishers.keys()]) ?? []
+      );
+    });
 }
 
 function misfit(entry: Entry | undefined, why: string): void {
@@ -73,13 +133,18 @@ function named(holder: Entry | undefined, thing: string, roles: Role<{ kind: str
   });
 }
 
-function checkInputs({ flow, entry }: Case): void {
-  const kind = kindOf(flow.source);
-  const keys = INPUT_KEYS[kind];
-  if (!keys) return entry.fault("test.unsupported", `a test cannot stand in for a ${kind} source`);
-  for (const input of entry.at("given").items()) {
+function flowRoles(names: string[]): Role<{ kind: string }>[] {
+  return names.map((name) => ({ name, plan: { kind: "flow" } }));
+}
+
+function checkInputs({ inputs, entry }: Case): void {
+  for (const [at, input] of entry.at("given").items().entries()) {
+    const flow = inputs[at];
+    const kind = kindOf(flow.source);
+    const keys = INPUT_KEYS[kind];
+    if (!keys) return entry.fault("test.unsupported", `a test cannot stand in for a ${kind} source`);
     if (input.get("wait")) continue;
-    const others = input.members().filter(({ name }) => !keys.includes(name));
+    const others = input.members().filter(({ name }) => ![...keys, "flow", "topic"].includes(name));
     for (const other of others) misfit(other, `an input of the flow ${flow.name} takes ${keys.join(", ")}`);
     // A request may say all that it has to say in its URL.
     if (kind === "http" || input.members().some(({ name }) => CONTENT.includes(name))) continue;
@@ -89,11 +154,14 @@ function checkInputs({ flow, entry }: Case): void {
 }
 
 function checkAnswers({ cast, entry: test }: Case): void {
-  const thing = cast.calls.length > 0 ? "endpoint" : "destination";
-  for (const { entry, kind } of named(test.get("answers"), thing, [...cast.calls, ...cast.destinations])) {
+  const thing = cast.calls.length + cast.called.length > 0 ? "endpoint" : "destination";
+  const roles = [...flowRoles(cast.called), ...cast.calls, ...cast.destinations];
+  for (const { entry, kind } of named(test.get("answers"), thing, roles)) {
     if (kind === "file") misfit(entry, "this is no http endpoint");
     for (const answer of entry.items()) {
-      if (adapters[kind].format === ROWS) checkDatabaseAnswer(answer);
+      if (kind !== "flow") misfit(answer.get("takes"), "this is no flow");
+      if (kind === "flow") for (const key of ["url", "headers", "file"]) misfit(answer.get(key), "this is a flow");
+      else if (adapters[kind].format === ROWS) checkDatabaseAnswer(answer);
       else if (kind !== "soap") misfit(answer.get("fault"), "this is no soap endpoint");
     }
   }
@@ -109,7 +177,7 @@ function checkDatabaseAnswer(answer: Entry): void {
   if (code && !codes.includes(String(code.value))) code.unknown("fault", String(code.value), codes);
 }
 
-function checkExpectations({ flow, cast, entry: test }: Case): void {
+function checkExpectations({ flow, inputs, cast, entry: test }: Case): void {
   const expect = test.at("expect");
   for (const { entry, kind } of named(expect.get("delivered"), "destination", cast.destinations)) {
     const rows = adapters[kind].format === ROWS;
@@ -117,9 +185,12 @@ function checkExpectations({ flow, cast, entry: test }: Case): void {
     if (kind !== "file") misfit(entry.get("files"), "this is no file endpoint");
     else for (const key of ["urls", "attempts"]) misfit(entry.get(key), "this is no http endpoint");
   }
-  named(expect.get("called"), "call", cast.calls);
+  named(expect.get("called"), "call", [...cast.calls, ...flowRoles(cast.stubs.map(({ name }) => name))]);
+  if (!cast.flows.some(({ source }) => source.kind === "process"))
+    misfit(expect.get("instances"), `the flow ${flow.name} leads to no process`);
   for (const { name, label } of expect.get("published")?.members() ?? []) {
     if (!cast.topics.includes(name)) label.unknown("topic", name, cast.topics);
   }
-  if (!flow.reply) misfit(expect.get("reply"), `the flow ${flow.name} does not reply`);
+  if (![flow, ...inputs].some(({ reply }) => reply))
+    misfit(expect.get("reply"), `the flow ${flow.name} does not reply`);
 }

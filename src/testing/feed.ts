@@ -30,20 +30,21 @@ import type { Time } from "./time.ts";
 /** Hands a test's inputs to its flow as its source would. */
 export class Feeder {
   readonly refused: Problem[] = [];
-  readonly replies: Replied[] = [];
+  readonly replies: Replied[];
   readonly #hub: HubContext;
   readonly #test: Case;
   readonly #time: Time;
   readonly #owed?: () => void;
   #runs = 0;
 
-  constructor({ context, flows }: Hub, test: Case, time: Time) {
+  constructor({ context, flows }: Hub, test: Case, time: Time, replies: Replied[]) {
     const { name } = test.flow;
     this.#hub = context;
     // A flow's last stage is then the one that reports.
     if (flows.has(completionOf(name))) this.#owed = () => flows.get(name)!.stages.at(-1)!.notice(true);
     this.#test = test;
     this.#time = time;
+    this.replies = replies;
   }
 
   async feed(given: Given): Promise<void> {
@@ -63,7 +64,7 @@ export class Feeder {
     }
     for (const one of bodies) {
       await this.#refusing(() => {
-        if (kind === "topic" || kind === "flow") return this.#inner(given, one);
+        if (/^(topic|flow|process)$/.test(kind)) return this.#inner(given, one);
         return kind === "schedule"
           ? this.#run(reading(), one, given.params)
           : this.#request(intake, given, content, one);
@@ -156,7 +157,7 @@ export class Feeder {
     const hub = this.#hub;
     const { flow, expect } = this.#test;
     const stored = partOfEnvelope({ key, verb, headers, body });
-    if (expect.reply) {
+    if (expect.reply && flow.reply && flow === this.#test.cast.flows[0]) {
       const render = await renderFor(flow.reply?.format, undefined, expectationOf(hub.release, flow.source));
       const request = { body: copyBody(body), headers, key, verb, stored };
       return void this.replies.push(await this.#time.during(hub.responder(flow.name).answer(request, { render })));

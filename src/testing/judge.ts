@@ -3,6 +3,7 @@ import type { Entry } from "../project/entry.ts";
 import type { Case } from "./cases.ts";
 import { inOrderOf, show } from "./compare.ts";
 import { compare, type Finding } from "./findings.ts";
+import { judgeInstances, withIds } from "./instances.ts";
 import type { Outcome, Stopped } from "./play.ts";
 import { judgeReplies } from "./replies.ts";
 import type { Expected } from "./schema.ts";
@@ -14,7 +15,7 @@ type Calls = NonNullable<Expected["called"]>[string];
 
 /** A delivery, or an ending, that a test does not mention must not have happened. */
 export async function judge(release: Release, test: Case, outcome: Outcome): Promise<Finding[]> {
-  const { expect } = test;
+  const expect = withIds(test.expect, outcome.instances);
   const { surroundings } = outcome;
   // All else would only follow from these.
   if (surroundings.gaps.length > 0) return surroundings.gaps;
@@ -24,7 +25,8 @@ export async function judge(release: Release, test: Case, outcome: Outcome): Pro
     ...(["refused", "suspended", "waiting"] as const).flatMap((state) =>
       judgeStopped(state, expect[state] ?? 0, outcome[state], test.flow.name, place.at(state)),
     ),
-    ...(await judgeReplies(release, test, outcome.replies)),
+    ...judgeInstances(expect.instances, outcome.instances, place.at("instances")),
+    ...(await judgeReplies(release, { ...test, expect }, outcome.replies)),
     ...compare("filtered", expect.filtered ?? 0, outcome.filtered, place.at("filtered")),
     ...Object.entries(expect.called ?? {}).flatMap(([name, calls]) =>
       judgeCalls(name, calls, surroundings.script(name).requests, place.at("called").at(name)),

@@ -4,7 +4,7 @@ import type { LogEntry, World } from "../engine/context.ts";
 import { ALERTS_FLOW } from "../engine/alerts/names.ts";
 import { Hub } from "../engine/hub.ts";
 import { keyIn } from "../engine/keys.ts";
-import type { Release } from "../engine/release.ts";
+import type { FlowPlan, Release } from "../engine/release.ts";
 import { HubError, type Problem } from "../message/errors.ts";
 import { residences } from "../residences.ts";
 import { flowOf, topicLog } from "../store/names.ts";
@@ -13,8 +13,11 @@ import { dataFolderOf, openDatabase } from "../store/sqlite/open.ts";
 import type { Case } from "./cases.ts";
 import { nameIn } from "./cast.ts";
 import { Feeder } from "./feed.ts";
+import { instancesIn, playedIn, withIds, type Played } from "./instances.ts";
 import { MemoryDisk } from "./memory-disk.ts";
 import type { Replied } from "./replies.ts";
+import type { Given } from "./schema.ts";
+import { withPublishers } from "./signals.ts";
 import { Surroundings } from "./surroundings.ts";
 import { Time } from "./time.ts";
 import { finishRetries, wait } from "./waiting.ts";
@@ -31,6 +34,7 @@ export interface Outcome {
   replies: Replied[];
   /** The bodies, by topic. */
   published: Map<string, unknown[]>;
+  instances: Played[];
   filtered: number;
   suspended: Stopped[];
   waiting: Stopped[];
@@ -55,7 +59,10 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
   const run = async () => {
     // A test raises no alerts, and has no stand-ins for their destinations.
     const quiet = { ...release, alerts: [], flows: release.flows.filter(({ name }) => name !== ALERTS_FLOW) };
-    const hub = await Hub.start(quiet, world, { flows: test.cast.flows.map(({ name }) => name) });
+    const hub = await Hub.start(withPublishers(quiet, test.inputs), world, {
+      flows: test.cast.flows.map(({ name }) => name),
+    });
+    surroundings.stubFlows(hub.context);
     time.holdFor(hub.context.processor.program);
     try {
       const outcome = await act(hub, test, time);
@@ -71,13 +78,13 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
 
 async function act(hub: Hub, test: Case, time: Time): Promise<Omit<Outcome, "surroundings">> {
   const { store, processor } = hub.context;
-  const feeder = new Feeder(hub, test, time);
-  for (const step of test.given) {
-    if (step.wait === undefined) await feeder.feed(step);
+  const replies: Replied[] = [];
+  const feeders = new Map(test.inputs.map((flow) => [flow, new Feeder(hub, { ...test, flow }, time, replies)]));
+  for (const [at, step] of test.given.entries()) {
+    if (step.wait === undefined) await feeders.get(test.inputs[at])!.feed(await addressed(step, test.inputs[at], hub));
     await wait(step.wait ?? 0, hub, test, time);
   }
   await finishRetries(hub, test, time);
-  const { replies, refused } = feeder;
   const inspector = new Inspector(store, async () => processor);
   const published = new Map<string, unknown[]>();
   for (const topic of Object.keys(test.expect.published ?? {})) published.set(topic, await bodiesIn(inspector, topic));
@@ -86,10 +93,20 @@ async function act(hub: Hub, test: Case, time: Time): Promise<Omit<Outcome, "sur
     ...(await unfinished(inspector, test)),
     replies,
     published,
+    instances: await playedIn(store),
     // Those are expected as replies.
     filtered: filtered - replies.filter(({ outcome }) => outcome === "filtered").length,
-    refused: refused.map((problem) => ({ ...problem, flow: test.flow.name })),
+    refused: [...feeders].flatMap(([{ name }, { refused }]) => refused.map((problem) => ({ ...problem, flow: name }))),
   };
+}
+
+/** The input, with the ids of instances put in. A signal has the key of its object, or else of the first instance. */
+async function addressed(step: Given, { source }: FlowPlan, { context: { store, release } }: Hub): Promise<Given> {
+  const instances = await instancesIn(store);
+  const given = withIds(step, instances);
+  if (given.topic === undefined || given.key !== undefined) return given;
+  const fields = source.object === undefined ? [] : release.objects[source.object].key;
+  return fields.length > 0 ? given : { ...given, key: instances[0]?.key };
 }
 
 async function bodiesIn(inspector: Inspector, topic: string): Promise<unknown[]> {

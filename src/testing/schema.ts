@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { STATUSES } from "../adapters/http/replier.ts";
 import type { Kit } from "../message/declaration.ts";
 import { VERBS } from "../message/message.ts";
+import { INSTANCE_STATES } from "../store/instances.ts";
 
 const INSTANT = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d:\d\d)$/;
 
@@ -33,6 +34,8 @@ function step(kit: Kit) {
   return z
     .strictObject({
       wait: duration().optional(),
+      flow: text().optional(),
+      topic: text().optional(),
       file: text().optional(),
       text: text().optional(),
       body: data,
@@ -55,7 +58,7 @@ function step(kit: Kit) {
 }
 
 function answer(kit: Kit) {
-  const { z, text } = kit;
+  const { z, text, duration } = kit;
   const { texts, data, status: number } = parts(kit);
   const status = z.union([number, z.enum(["down", "timeout"])]);
   const whole = z
@@ -63,6 +66,7 @@ function answer(kit: Kit) {
       url: text().optional(),
       request: data,
       status: status.optional(),
+      takes: duration().optional(),
       headers: texts.optional(),
       body: data,
       file: text().optional(),
@@ -72,6 +76,25 @@ function answer(kit: Kit) {
       error: "may have only one of body, file and fault",
     });
   return z.union([status.transform((status): z.output<typeof whole> => ({ status })), whole]);
+}
+
+function instance(kit: Kit) {
+  const { z, text } = kit;
+  const { many, data } = parts(kit);
+  const step = z.strictObject({ flow: text(), body: data, includes: data });
+  const steps = many(z.union([text().transform((flow): z.output<typeof step> => ({ flow })), step])).optional();
+  return z.strictObject({
+    process: text().optional(),
+    key: text().optional(),
+    state: z.enum(INSTANCE_STATES).optional(),
+    result: data,
+    code: text().optional(),
+    error: text().optional(),
+    calls: steps,
+    undos: steps,
+    starts: steps,
+    waitsFor: many(text()).optional(),
+  });
 }
 
 function expectations(kit: Kit) {
@@ -100,6 +123,7 @@ function expectations(kit: Kit) {
       .record(z.string(), z.union([count.transform((count): z.output<typeof calls> => ({ count })), calls]))
       .optional(),
     reply: many(z.union([status.transform((status): z.output<typeof reply> => ({ status })), reply])).optional(),
+    instances: many(instance(kit)).optional(),
     filtered: count.optional(),
     suspended: messages,
     waiting: messages,
@@ -113,6 +137,7 @@ export function testFile(kit: Kit) {
   const test = z.strictObject({
     name: text(),
     flow: text().optional(),
+    process: text().optional(),
     now: text()
       .refine(isInstant, { error: "must be a time with its zone, as 2026-03-02T09:30:00Z or 2026-03-02T09:30+01:00" })
       .transform(Date.parse)

@@ -1,12 +1,14 @@
 import { adapters } from "../adapters/registry.ts";
-import type { World } from "../engine/context.ts";
+import type { HubContext, World } from "../engine/context.ts";
 import type { CallPlan, DestinationPlan, Release } from "../engine/release.ts";
+import type { Responder } from "../engine/responder.ts";
 import { ROWS } from "../formats/rows/cells.ts";
 import { HubError, problemOf } from "../message/errors.ts";
 import type { Case } from "./cases.ts";
 import type { Role } from "./cast.ts";
 import { containFile, containHttp, writePlainly, type Contained } from "./contained.ts";
 import type { Finding } from "./findings.ts";
+import { stubFlow } from "./flow-stub.ts";
 import { containDatabase } from "./rows.ts";
 import type { Answer } from "./schema.ts";
 import { Script } from "./script.ts";
@@ -45,6 +47,19 @@ export class Surroundings {
       standIn: (_, plan, context) => time.hold(this.destinations.find((one) => one.plan === plan)!.open(context, time)),
       standInCallee: (_, plan, context) => time.hold(standInCallee(this.#callees.get(plan)!, context)),
     };
+  }
+
+  /** Puts the test's answers in place of the flows that it has them for. */
+  stubFlows(hub: HubContext): void {
+    const stubs = new Map(
+      this.#test.cast.stubs.map((flow) => {
+        const entry = this.#test.entry.at("answers").at(flow.name);
+        const fail = (reason: string) => void this.#unusable.push({ entry, message: `${flow.name}: ${reason}` });
+        return [flow.name, stubFlow(hub, flow, this.script(flow.name), fail) as Responder];
+      }),
+    );
+    const real = hub.responder.bind(hub);
+    hub.responder = (flow) => stubs.get(flow) ?? real(flow);
   }
 
   script(name: string): Script {

@@ -8,6 +8,9 @@ import type { Case } from "./cases.ts";
 import { lowerCased } from "./schema.ts";
 import type { Time } from "./time.ts";
 
+const CALL_ATTEMPTS = 10;
+const CALL_MS = 60_000;
+
 /** One `wait`. A schedule comes round by itself, unless the test gives its runs. */
 export async function wait(ms: number, hub: Hub, { flow, given }: Case, time: Time): Promise<void> {
   const { clock } = time;
@@ -51,5 +54,7 @@ function patience({ cast, answers = {} }: Case): number {
     ({ plan: { retry, timeoutMs } }) =>
       (retry.attempts + stubbed.length) * (Math.max(retry.delayMs, retry.maxDelayMs, ...askedMs) + timeoutMs),
   );
-  return Math.max(0, ...waits);
+  // A process tries a call again by rules of its own.
+  const calling = cast.stubs.length > 0 ? (CALL_ATTEMPTS + stubbed.length) * CALL_MS : 0;
+  return Math.max(calling, ...waits);
 }
