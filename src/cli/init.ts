@@ -12,6 +12,8 @@ import {
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { HubError, messageOf, quote } from "../message/errors.ts";
+import { writeEditorTypes } from "../project/editor-types.ts";
+import { loadProject } from "../project/load.ts";
 import { projectPath } from "../project/snapshot.ts";
 import { jsonSchema } from "../project/json-schema.ts";
 import { print, table, type Common } from "./output.ts";
@@ -27,13 +29,15 @@ interface Template {
   next: [command: string, what: string][];
 }
 
+const SERVE: [string, string] = [
+  "crossdock serve",
+  "runs until you stop it; go on in another terminal, in the same folder",
+];
+
 function served(path: string, answer: string): Template {
   return {
     secrets: [],
-    next: [
-      ["crossdock serve", "runs until you stop it; go on in another terminal, in the same folder"],
-      [`curl http://127.0.0.1:8080${path}`, `gets ${answer}`],
-    ],
+    next: [SERVE, [`curl http://127.0.0.1:8080${path}`, `gets ${answer}`]],
   };
 }
 
@@ -55,6 +59,17 @@ const templates: Record<string, Template> = {
   },
   "table-feed": served("/depots.atom", "a demo feed joined with a table of demo.db"),
   replica: served("/customers/1", "a row from a copy that follows a table of demo.db"),
+  callback: {
+    secrets: [],
+    next: [
+      SERVE,
+      [
+        'curl -H "Content-Type: text/xml" -d @samples/request.xml http://127.0.0.1:8080/reports',
+        "starts a process, which writes out/R-1001.json",
+      ],
+      ["crossdock processes list", "shows its instances"],
+    ],
+  },
   nightly: {
     secrets: [],
     next: [["crossdock run", "loads export/*.csv into demo.db, from the server that you set as FTP_URL in .env"]],
@@ -78,7 +93,9 @@ export async function init(folder: string | undefined, options: Common & { templ
     if (error instanceof HubError) throw error;
     throw new HubError("init.failed", `cannot write a project in ${root}: ${messageOf(error)}`);
   }
-  const names = [...files.keys(), ".gitignore"].sort();
+  const typed = [...files.keys()].some((name) => name.endsWith(".ts"));
+  if (typed) await writeEditorTypes(await loadProject(root, { standIns: true }));
+  const names = [...files.keys(), ".gitignore", ...(typed ? ["tsconfig.json"] : [])].sort();
   if (options.json) return print(JSON.stringify({ ok: true, project: root, template, files: names }));
   const path = relative(".", root).startsWith("..") ? root : relative(".", root);
   const next = [
