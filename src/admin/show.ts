@@ -54,7 +54,7 @@ export async function show(
     parent: story.parent ?? null,
     members: story.members,
     children: (await find(inspector, children)).map((child) => sight.row(rowOf(child))),
-    sight: sight.unsure ? "unsure" : !sight.bodies ? "none" : sight.masks(flow) ? "masked" : "all",
+    sight: sight.extent(sight.masks(flow)),
     changed: differs(story),
     repairable: sight.bodies && hasBody(story),
     headers: lens.value(headers) as Headers | null,

@@ -1,11 +1,7 @@
 import type { Group } from "../admin/list.ts";
 import type { Delivery, Journey, Shown, Stage } from "../admin/shapes/journey.ts";
 import { stringifyJson } from "../formats/json/write.ts";
-import { number, plural, table } from "./output.ts";
-
-function indent(text: string): string {
-  return text.trimEnd().replace(/^/gm, "  ");
-}
+import { indent, number, plural, table } from "./output.ts";
 
 function abridged(lines: string[]): string[] {
   return lines.length > 25 ? [...lines.slice(0, 20), "… (--json has more)"] : lines;

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { inspect } from "node:util";
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, problemOf } from "../message/errors.ts";
-import { STATES, type State } from "../admin/states.ts";
+import { STATES } from "../admin/states.ts";
 import { containOutput, withoutSecrets } from "../runtime/contain.ts";
 import { errorOutput, inWords, print, printError } from "./output.ts";
 import { addAccess, withLoginOptions } from "./syntax/access.ts";
@@ -15,6 +15,7 @@ import { addReleases } from "./syntax/releases.ts";
 import { addReports, moment } from "./syntax/reports.ts";
 import { addRunning, logLevelOption } from "./syntax/running.ts";
 import { addUpkeep } from "./syntax/upkeep.ts";
+import { statesAmong, whole } from "./syntax/values.ts";
 
 const program = new Command("crossdock")
   .description("An integration hub: it stores what systems send, checks and maps it, and delivers it.")
@@ -32,24 +33,11 @@ const program = new Command("crossdock")
   })
   .showHelpAfterError("Add --help to see what the command takes.");
 
-function whole(min: number, max: number) {
-  return (text: string) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${min}${max === Infinity ? "" : ` to ${max}`}.`);
-  };
-}
-
-function states(text: string, before: State[] = []): State[] {
-  const given = text.toLowerCase().split(",") as State[];
-  if (given.every((state) => STATES.includes(state))) return [...before, ...given];
-  throw new InvalidArgumentError(`The states are ${STATES.join(", ")}.`);
-}
-
 const REVEAL = "show and search the fields that are marked as sensitive";
 
 function withFilters(command: Command): Command {
   return command
-    .option("--state <state>", `${STATES.join(", ")}; several with commas`, states)
+    .option("--state <state>", `${STATES.join(", ")}; several with commas`, statesAmong(STATES))
     .option("--flow <name>", "in this flow")
     .option("--key <key>", "with this key")
     .option("--code <code>", "with this error code")

@@ -1,13 +1,14 @@
 import type { Inspector } from "../admin/inspector.ts";
 import { list, summary, type Row } from "../admin/list.ts";
-import { Sight } from "../admin/masking/sight.ts";
+import type { Sight } from "../admin/masking/sight.ts";
 import type { Action } from "../admin/operate.ts";
 import type { Filter } from "../admin/select.ts";
 import type { RepairAction } from "../admin/shapes/journey.ts";
 import type { State } from "../admin/states.ts";
 import { HubError, messageOf } from "../message/errors.ts";
-import { withOffice, type LocalOffice } from "./office.ts";
-import { number, plural, print, printError, table, write, type Common } from "./output.ts";
+import type { LocalOffice } from "./office.ts";
+import { examples, number, plural, print, table, write, writeList, type Common } from "./output.ts";
+import { withSight } from "./with-sight.ts";
 
 type Options = Common & { flow?: string; reveal?: boolean };
 export type FilterOptions = Options & Omit<Filter, "states" | "ids"> & { state?: State[] };
@@ -15,9 +16,6 @@ export type FilterOptions = Options & Omit<Filter, "states" | "ids"> & { state?:
 // What a person can take in. Programs, with --json, get all.
 const ROWS_SHOWN = 100;
 const EXAMPLES_READ = 20;
-
-const UNSURE =
-  "The project does not load, so keys and content are masked: any field may be sensitive. --reveal shows them.";
 
 function seeingOf({ reveal = false }: Options) {
   return { bodies: true, sensitive: reveal };
@@ -27,11 +25,9 @@ function inspect(
   options: Options,
   work: (inspector: Inspector, sight: Sight, office: LocalOffice) => Promise<void>,
 ): Promise<void> {
-  return withOffice(options, async (office) => {
+  return withSight(options, async (office, sight) => {
     const inspector = office.inspector();
     if (options.flow !== undefined) await inspector.needFlow(options.flow);
-    const sight = new Sight(await office.release().catch(() => undefined), seeingOf(options));
-    if (sight.unsure) printError(UNSURE);
     await work(inspector, sight, office);
   });
 }
@@ -44,14 +40,7 @@ function filterOf(options: FilterOptions, ids: string[] = []): Filter {
 
 export function listMessages(options: FilterOptions & { limit?: number }): Promise<void> {
   return inspect(options, async (inspector, sight) => {
-    if (options.json) {
-      let separator = "[\n";
-      for await (const rows of list(inspector, filterOf(options), options.limit)) {
-        await write(separator + rows.map((row) => JSON.stringify(sight.row(row))).join(",\n"));
-        separator = ",\n";
-      }
-      return write(separator === "[\n" ? "[]\n" : "\n]\n");
-    }
+    if (options.json) return writeList(list(inspector, filterOf(options), options.limit), (row) => sight.row(row));
     const limit = options.limit ?? ROWS_SHOWN;
     const rows: Row[] = [];
     for await (const more of list(inspector, filterOf(options), limit + 1)) rows.push(...more);
@@ -131,13 +120,8 @@ export function changeMessages(
       );
     }
     if (options.json) return print(JSON.stringify({ action, dryRun, ...outcome }));
-    const examples =
-      outcome.ids
-        .slice(0, 10)
-        .map((id) => `\n  ${id}`)
-        .join("") + (count > 10 ? "\n  …" : "");
     print(
-      `${plural(count, "message")} ${dryRun ? "would be " : ""}${DONE[action]}${action === "resubmit" && !dryRun ? ", as" : ""}${examples}`,
+      `${plural(count, "message")} ${dryRun ? "would be " : ""}${DONE[action]}${action === "resubmit" && !dryRun ? ", as" : ""}${examples(outcome)}`,
     );
     if (skipped > 0 && ids.length > 0) print(`${plural(skipped, "message")} left alone: ${NOT_APPLICABLE[action]}.`);
     if (office.stopped && count > 0 && action !== "terminate") print("No hub is running. To go on: crossdock run");

@@ -48,6 +48,25 @@ export async function write(text: string): Promise<void> {
   if (!process.stdout.write(text)) await once(process.stdout, "drain");
 }
 
+/** A JSON array of any length, with a line for each item. */
+export async function writeList<T>(pages: AsyncIterable<T[]>, show = (item: T) => item): Promise<void> {
+  let separator = "[\n";
+  for await (const items of pages) {
+    await write(separator + items.map((item) => JSON.stringify(show(item))).join(",\n"));
+    separator = ",\n";
+  }
+  await write(separator === "[\n" ? "[]\n" : "\n]\n");
+}
+
+export function indent(text: string): string {
+  return text.trimEnd().replace(/^/gm, "  ");
+}
+
+/** The first of those that an order took, each on a line of its own. */
+export function examples({ count, ids }: { count: number; ids: string[] }): string {
+  return [...ids.slice(0, 10), ...(count > 10 ? ["…"] : [])].map((id) => `\n  ${id}`).join("");
+}
+
 export function number(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

@@ -9,6 +9,8 @@ const COLORS: Record<string, string> = {
   paused: "yellow",
   delivered: "teal",
   complete: "teal",
+  completed: "teal",
+  undone: "orange",
   active: "teal",
   up: "teal",
   running: "blue",

@@ -102,7 +102,7 @@ async function previewOf(action: BulkAction, given: BulkFilter, signal: AbortSig
 }
 
 /** By the hub's clock, since the browser's may be wrong. */
-async function notAfterNow(until: string | undefined, signal: AbortSignal): Promise<string> {
+export async function notAfterNow(until: string | undefined, signal: AbortSignal): Promise<string> {
   const { at } = await ask<Overview>("GET", "/overview", undefined, signal);
   return until === undefined || Date.parse(until) > Date.parse(at) ? at : until;
 }

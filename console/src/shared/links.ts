@@ -5,3 +5,5 @@ export const messageHref = (id: string) => `/messages/${encodeURIComponent(id)}`
 /** Of the screen, and under /api too. */
 export const flowHref = (flow: string) => `/flows/${encodeURIComponent(flow)}`;
 export const placeHref = (file: string, line?: number) => withQuery("/project", { file, line });
+export const instancesHref = (filter: Query) => withQuery("/processes", filter);
+export const instanceHref = (id: string) => `/processes/${encodeURIComponent(id)}`;

@@ -44,8 +44,18 @@ export class Sight {
     return !this.#reveals && this.#others !== undefined;
   }
 
+  /** For `mask`: content that may have come from any flow, or from none. */
+  get everywhere(): string[] {
+    return [...this.#flows.keys(), ""];
+  }
+
   get hidesAnyKey(): boolean {
     return this.unsure || [...this.#flows.keys()].some((flow) => this.hidesKey(flow));
+  }
+
+  /** How much of some content it sees. */
+  extent(masked: boolean): "all" | "masked" | "none" | "unsure" {
+    return this.unsure ? "unsure" : !this.bodies ? "none" : masked ? "masked" : "all";
   }
 
   masks(flow: string): boolean {

@@ -1,7 +1,8 @@
-import { Button, Group, NativeSelect, Pill, TextInput } from "@mantine/core";
+import { Button, Group, NativeSelect, TextInput } from "@mantine/core";
 import { Search } from "lucide-react";
-import { useState } from "react";
 import { STATES } from "../../../../src/admin/states.ts";
+import { useDraft } from "../../shared/draft.ts";
+import { FilterPill } from "../../shared/filter-pill.tsx";
 import { exact } from "../../shared/format.ts";
 import { usePulse } from "../../shared/pulse.ts";
 import classes from "./messages.module.css";
@@ -105,18 +106,12 @@ export function Filters({ asked, onChange }: Props) {
       {pills.length > 0 && (
         <Group gap="xs">
           {pills.map((name) => (
-            <Pill
+            <FilterPill
               key={name}
-              withRemoveButton
+              name={PILLS[name]}
+              value={/since|until/.test(name) ? moment(asked[name]!) : asked[name]!}
               onRemove={() => onChange({ [name]: "" })}
-              removeButtonProps={{
-                "aria-label": `Remove the filter ${PILLS[name]}`,
-                "aria-hidden": false,
-                tabIndex: 0,
-              }}
-            >
-              {PILLS[name]}: {/since|until/.test(name) ? moment(asked[name]!) : asked[name]}
-            </Pill>
+            />
           ))}
         </Group>
       )}
@@ -127,11 +122,4 @@ export function Filters({ asked, onChange }: Props) {
 /** A time, or else an age such as 2h. */
 function moment(text: string): string {
   return /^\d{4}-/.test(text) && !Number.isNaN(Date.parse(text)) ? exact(text) : `${text} ago`;
-}
-
-/** What is being typed, until the address says something else. */
-function useDraft(given = "") {
-  const [draft, setDraft] = useState({ given, text: given });
-  if (draft.given !== given) setDraft({ given, text: given });
-  return [draft.text, (text: string) => setDraft({ given, text })] as const;
 }
