@@ -115,10 +115,12 @@ export interface Request {
   body: unknown;
   verb?: Verb;
   trace?: Trace;
+  /** Beside the endpoint's own. With these, even if there are none, the answer has its `headers` too. */
+  headers?: Record<string, string>;
 }
 
 /** An answer that cannot be read, or is larger than `limits.record`, is a failure. */
-export type Answer = { body: unknown; failure?: undefined } | { failure: Failure };
+export type Answer = { body: unknown; headers?: Record<string, unknown>; failure?: undefined } | { failure: Failure };
 
 /** Something that is called and answers. Calls overlap. A failure's code ends in `timeout` if it is one. */
 export interface Callee {

@@ -1,5 +1,7 @@
-import type { Fields } from "../message/message.ts";
-import type { CallPlan, EndpointPlan } from "./release.ts";
+import type { ReadOptions } from "../adapters/http/read-declaration.ts";
+import type { FormatChoice } from "../formats/format.ts";
+import type { Fields, Headers } from "../message/message.ts";
+import type { EndpointPlan, Rate } from "./release.ts";
 
 export interface SyncPlan {
   name: string;
@@ -47,8 +49,34 @@ export interface TableLinkPlan {
 
 export interface HttpLinkPlan {
   kind: "http";
-  calls: Partial<Record<"get" | "create" | "update" | "delete" | "search", CallPlan>>;
-  list?: EndpointPlan;
+  calls: Partial<Record<ApiCall | "list" | "search", ApiCallPlan>>;
+  /** The field that holds the record in requests and answers. */
+  wrap?: string;
+  rate?: Rate;
+  concurrency: number;
+  /** How long a new record may take to show in the list. */
+  lagMs: number;
+  /** For a list with `since`. */
+  wholeEveryMs: number;
+  /** Whether the list's records lack fields, if the project says. */
+  brief?: boolean;
+}
+
+/** The endpoints that are about one record. */
+export type ApiCall = "get" | "create" | "update" | "delete";
+
+export interface ApiCallPlan extends EndpointPlan {
+  options: ReadOptions;
+  format?: FormatChoice;
+  timeoutMs: number;
+  /** Each `{{ }}` that is a part of the record's id, and which. */
+  ids: [expression: string, part: number][];
+  /** The other `{{ }}`. */
+  expressions: string[];
+  /** It is sent the whole record, and not only what has changed. */
+  whole: boolean;
+  /** Fields that it is always sent. */
+  constants?: Fields;
 }
 
 /** The `options` of the junction that ends each of a member's flows. */
@@ -57,6 +85,8 @@ export interface MemberOptions {
   member: string;
   /** Each run of the flow's source tells of all the member's records. */
   whole?: boolean;
+  /** Its messages only name a record, by its id fields. */
+  hints?: boolean;
 }
 
 /** A member's part of a release's code. Each function throws a `HubError` that says where in the project it failed. */
@@ -69,8 +99,15 @@ export interface MemberProgram {
   where?(body: Fields): boolean;
   /** When the member's record was last changed, for `conflicts: latest`. */
   modified?(record: Fields): unknown;
-  /** For each of an API's calls, the value of each of its `expressions`. */
-  values?: Record<string, (scope: { id?: unknown; body?: Fields }) => string[]>;
+  api?: ApiProgram;
+}
+
+export interface ApiProgram {
+  /** By endpoint: the value of each of its `expressions`. */
+  values: Record<string, ((body: Fields, key: string) => string[]) | undefined>;
+  /** By endpoint: its `page.next`. */
+  next: Record<string, ((body: unknown, headers: Headers) => unknown) | undefined>;
+  deleted?(record: Fields): unknown;
 }
 
 /** The generated flows of a member: what it tells by its changes or its list, by its webhook, and what it is owed. */

@@ -145,6 +145,12 @@ function readRate(text: string): Rate | undefined {
   return Number(count) > 0 && perMs ? { count: Number(count), perMs } : undefined;
 }
 
+export function rateOption({ text }: Kit) {
+  return text()
+    .refine(readRate, "must be a count for a time, as 10/s, 100/m or 5/10s")
+    .transform((rate) => readRate(rate)!);
+}
+
 type Parts = Partial<Record<"format" | "backup", z.ZodType>>;
 
 export function backupOptions({ z, text, duration }: Kit, { format = z.unknown() }: Parts = {}) {
@@ -175,9 +181,7 @@ function sendingOptions(kit: Kit, parts: Parts) {
       .describe("How a send that failed is tried again."),
     concurrency: count().prefault(16).describe("The most sends at once."),
     once: flag().prefault(false).describe("Suspend a send whose outcome is unknown, rather than repeat it."),
-    rate: text()
-      .refine(readRate, "must be a count for a time, as 10/s, 100/m or 5/10s")
-      .transform((rate) => readRate(rate)!)
+    rate: rateOption(kit)
       .optional()
       .describe("The most messages for a time, as `10/s`, `100/m` or `5/10s`. They are spread evenly."),
     window: oneOrMany(kit, text())

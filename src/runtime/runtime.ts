@@ -14,6 +14,7 @@ import { parser, renderer, type Recode } from "./recode.ts";
 import { schemaCheck } from "./schema.ts";
 import { placeError, type Site } from "./sites.ts";
 import { fieldsOf, fieldValue, keyOf, textOf, truth } from "./values.ts";
+import { namedIn } from "./webhooks.ts";
 
 const CODE_MS = 30_000;
 
@@ -42,6 +43,7 @@ export function createRuntime(release: { objects: Objects; lookups: Lookups; lim
     $fields: fieldsOf,
     $copy: copyBody,
     $admit: createAdmit,
+    $namedIn: namedIn,
     $chain: chain,
     $leg: leg,
     $noBranch: noBranch,

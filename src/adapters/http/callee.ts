@@ -27,7 +27,8 @@ export async function openCallee(options: HttpDestinationOptions, context: Calle
   return new HttpCallee(options, context, new WholeWriter(await loadCodec(format.type), format, context.expectation));
 }
 
-class HttpCallee implements Callee {
+/** Without a `writer`, it sends no body. */
+export class HttpCallee implements Callee {
   readonly #options: HttpDestinationOptions;
   readonly #context: CalleeContext;
   readonly #writer?: WholeWriter;
@@ -44,7 +45,7 @@ class HttpCallee implements Callee {
     this.#expectation = { ...context.expectation, object: undefined };
   }
 
-  async call({ id, values, body, trace }: Request): Promise<Answer> {
+  async call({ id, values, body, trace, headers: own }: Request): Promise<Answer> {
     const { limits, clock } = this.#context;
     let content: Buffer | undefined;
     try {
@@ -52,7 +53,14 @@ class HttpCallee implements Callee {
     } catch (error) {
       return { failure: { outcome: "refused", ...problemOf(error, "format.unwritable") } };
     }
-    const response = await this.#client.exchange({ id, trace, values, body: content, maxBytes: limits.record });
+    const response = await this.#client.exchange({
+      id,
+      trace,
+      values,
+      headers: own,
+      body: content,
+      maxBytes: limits.record,
+    });
     if (!("status" in response)) return { failure: response };
     const failure = judge(response, this.#options.responses, clock.now());
     if (failure) return { failure };
@@ -61,12 +69,12 @@ class HttpCallee implements Callee {
     if (typeof incomplete === "object") return { failure: incomplete };
     try {
       if (incomplete) throw limitError("record", limits);
-      if (response.body.length === 0) return { body: null };
+      if (response.body.length === 0) return { body: null, headers: own && headers };
       const contentType = headers["content-type"]?.toString();
       refuseHtml(response.body, contentType, this.#context.format);
       const last = this.#last;
       const { codec, format } = last && last.contentType === contentType ? last : await this.#reading(contentType);
-      return { body: await readWhole(codec, format, this.#expectation, response.body) };
+      return { body: await readWhole(codec, format, this.#expectation, response.body), headers: own && headers };
     } catch (error) {
       // An error that `responses` lets pass need not be in any format.
       return status >= 300 && !incomplete ? { body: null } : { failure: unreadable(response, error) };

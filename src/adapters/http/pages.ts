@@ -5,7 +5,7 @@ import { HubError } from "../../message/errors.ts";
 import { describeSize, limitError } from "../../message/limits.ts";
 import { setField, type Headers } from "../../message/message.ts";
 import { Bell } from "../../world/clock.ts";
-import type { Failure, Input, SourceContext } from "../adapter.ts";
+import type { EndpointContext, Failure, Input, SourceContext } from "../adapter.ts";
 import { accepting, charsetOf, formatNamed, refuseHtml } from "./answer-format.ts";
 import { ANSWER_BYTES, Client, judge, type Response } from "./client.ts";
 import { follow, parseLinks } from "./links.ts";
@@ -42,14 +42,18 @@ export interface Page {
   drop: () => void;
 }
 
+/** What reading pages needs of a source's context. */
+export type PageContext = EndpointContext &
+  Pick<SourceContext, "format" | "expectation" | "signal" | "warn" | "evaluate">;
+
 /** Fetches the pages of one source. */
 export class Pages {
   readonly client: Client;
-  readonly #context: SourceContext;
+  readonly #context: PageContext;
   readonly #keepsBody: boolean;
   readonly #bell: Bell;
 
-  constructor(options: ReadOptions, context: SourceContext) {
+  constructor(options: ReadOptions, context: PageContext) {
     const { url } = splitTarget(options.http);
     const defaults = { accept: accepting(context.format), "accept-encoding": "gzip" };
     const timeoutMs = options.timeout ?? 30_000;

@@ -2,10 +2,9 @@ import { Decimal } from "../../message/decimal.ts";
 import { HubError } from "../../message/errors.ts";
 import { shortHash } from "../../message/hash.ts";
 import { describeValue } from "../../objects/breach.ts";
-import type { SourceContext } from "../adapter.ts";
 import type { Client } from "./client.ts";
 import { follow, PathStore, withParameter } from "./links.ts";
-import type { Page } from "./pages.ts";
+import type { Page, PageContext } from "./pages.ts";
 import type { ReadOptions } from "./read-declaration.ts";
 
 /** Some services give a few empty pages on the way to more. */
@@ -40,13 +39,13 @@ function loop(message: string): HubError {
 /** Finds the way from each page to the next. */
 export class Paging {
   readonly #options: ReadOptions["page"];
-  readonly #context: SourceContext;
+  readonly #context: PageContext;
   readonly #origin: string;
   readonly #paths: PathStore;
   readonly #of: Position["of"];
   readonly #visited = new Set<string>();
 
-  constructor(options: ReadOptions["page"], { target, auth }: Client, context: SourceContext) {
+  constructor(options: ReadOptions["page"], { target, auth }: Client, context: PageContext) {
     const { path, headers } = target.place({});
     this.#options = options;
     this.#context = context;

@@ -8,12 +8,13 @@ import type { CompiledFlow } from "../flows.ts";
 import { innerPlan } from "../legs.ts";
 import { NO_SOURCE, type CompiledSource } from "../sources.ts";
 import { standInSystem } from "../systems.ts";
+import { httpMember } from "./http-member.ts";
 import type { MemberKind } from "./member-kind.ts";
 import { memberOptions, type CommonOptions } from "./options.ts";
 import { tableMember } from "./table-member.ts";
 import { compileTranslation, type SyncContext } from "./translation.ts";
 
-export const KINDS: MemberKind<unknown>[] = [tableMember];
+export const KINDS: MemberKind<unknown>[] = [tableMember, httpMember];
 
 export interface CompiledMember {
   entry: Entry;
