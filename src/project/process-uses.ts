@@ -1,6 +1,7 @@
 import { parse, type AnyNode, type CallExpression } from "acorn";
 import { full } from "acorn-walk";
 import type { ProcessPlan } from "../engine/process-plan.ts";
+import { isFields, mapLeaves } from "../message/message.ts";
 import type { Position } from "../steps/compiler/place.ts";
 import { REFUSED_GLOBALS, type ProcessCode } from "./process-code.ts";
 
@@ -61,14 +62,34 @@ function partsOf(node: AnyNode): (string | undefined)[] {
   return node.quasis.flatMap(({ value, tail }) => (tail ? [value.cooked!] : [value.cooked!, undefined]));
 }
 
+/** Notes which parts of the settings a parameter's names stand for. */
+function bind(pattern: AnyNode | undefined, value: unknown, constants: Map<string, unknown>): void {
+  if (pattern?.type === "Identifier") constants.set(pattern.name, value);
+  for (const part of pattern?.type === "ObjectPattern" ? pattern.properties : [])
+    if (part.type === "Property" && !part.computed) bind(part.value, fieldOf(value, nameOf(part.key)), constants);
+}
+
+function fieldOf(value: unknown, name = ""): unknown {
+  return isFields(value) && Object.hasOwn(value, name) ? value[name] : undefined;
+}
+
+/** The value of an expression such as `settings.flows.ship`. */
+function settingAt(node: AnyNode, constants: Map<string, unknown>): { known: boolean; value?: unknown } {
+  if (node.type === "Identifier") return { known: constants.has(node.name), value: constants.get(node.name) };
+  if (node.type !== "MemberExpression" || node.computed) return { known: false };
+  const { known, value } = settingAt(node.object, constants);
+  return { known, value: fieldOf(value, nameOf(node)) };
+}
+
 /**
- * What a process's own files name. Where a step is given a name in a variable, any text in them that no step is given
+ * What a process's own files name. Where a step is given a name in a variable, any text in them or in the settings that no step is given
  * directly may be that name.
  */
-export function findUses({ code, originOf }: ProcessCode): Findings {
+export function findUses({ code, originOf }: ProcessCode, settings: unknown): Findings {
   const found: Findings = { uses: [], patterns: [], durations: [], globals: [], dropped: [] };
   const placeOf = ({ loc }: AnyNode) => originOf(loc!.start.line, loc!.start.column);
   const hubs = new Set(["hub"]);
+  const constants = new Map([["settings", settings]]);
   const calls: CallExpression[] = [];
   const loose = new Map<AnyNode, Mention>();
   const statements = new Set<AnyNode>();
@@ -84,7 +105,9 @@ export function findUses({ code, originOf }: ProcessCode): Findings {
     calls.push(node);
     const { callee, arguments: given } = node;
     const defines = nameOf(callee.type === "SequenceExpression" ? callee.expressions[1] : callee) === "defineProcess";
-    if (defines && given[0] && "params" in given[0]) hubs.add(nameOf(given[0].params[1]) ?? "hub");
+    if (!defines || !given[0] || !("params" in given[0])) return;
+    hubs.add(nameOf(given[0].params[1]) ?? "hub");
+    bind(given[0].params[2], settings, constants);
   });
 
   const open = new Set<Method>();
@@ -92,7 +115,9 @@ export function findUses({ code, originOf }: ProcessCode): Findings {
     for (const node of choicesOf(given)) {
       const [mention, parts, at] = [loose.get(node), partsOf(node), placeOf(node)];
       loose.delete(node);
+      const { known, value } = settingAt(node, constants);
       if (mention) found.uses.push({ ...mention, ...use });
+      else if (known && at) found.uses.push(...(typeof value === "string" ? [{ text: value, at, ...use }] : []));
       else if (!parts.some(Boolean) || !at) open.add(use.method);
       else {
         const source = parts.map((part) => part?.replace(/[^\w]/g, "\\$&") ?? ".*").join("");
@@ -119,6 +144,9 @@ export function findUses({ code, originOf }: ProcessCode): Findings {
       for (const undo of choicesOf(optionOf(options, "undo"))) take(optionOf(undo, "flow") ?? undo, use);
     }
   }
-  for (const method of open) for (const mention of loose.values()) found.uses.push({ ...mention, method, sure: false });
+  const [first] = calls.flatMap((call) => placeOf(call) ?? []);
+  const texts = [...loose.values()];
+  mapLeaves(settings, (text) => (typeof text === "string" && texts.push({ text, at: first }), text));
+  for (const method of open) for (const mention of texts) found.uses.push({ ...mention, method, sure: false });
   return found;
 }

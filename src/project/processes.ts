@@ -122,7 +122,7 @@ async function readProcess(
     entry,
     plan: { name, file, object, code: bundle.code, sourceMap: bundle.sourceMap, uses },
     flow: { plan, programs: [[flow.name, program]] },
-    findings: findUses(bundle),
+    findings: findUses(bundle, entry.get("settings")?.exact),
   };
 }
 

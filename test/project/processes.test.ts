@@ -53,6 +53,16 @@ export default defineProcess(async (order, h) => {
   });
 });
 
+test("a name in the settings is known exactly, so other text is not taken for one", async () => {
+  const code = `export default defineProcess(async (order, hub, { flows, topic }) => {
+  await hub.call(flows.first, "unused", { undo: flows.absent });
+  await hub.waitFor(topic);
+});`;
+  const settings = "{ flows: { first: reserve, other: release }, topic: payments }";
+  const { release } = await load(project(code, `{ code: fulfil.ts, settings: ${settings} }`));
+  expect(release.processes[0].uses).toMatchObject({ call: ["reserve"], waitFor: ["payments"] });
+});
+
 test("bundles its packages and settings, and compiles again from the snapshot alone", async () => {
   const { release, snapshot } = await load(
     project(
