@@ -103,7 +103,7 @@ class ApiLink implements Link {
       const listed = page.filter((record) => this.#api.records.living(record));
       if (listed.length === 0) continue;
       this.#brief ??= await this.#isBrief(listed);
-      yield this.#brief ? (await this.#whole(listed)).flatMap((record) => record ?? []) : listed;
+      yield this.#brief ? (await this.#whole(listed)).filter((record) => record !== undefined) : listed;
     }
   }
 

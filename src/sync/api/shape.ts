@@ -83,7 +83,7 @@ export class Shape {
     // A record that lacks its id must not be taken for a wrapper of its owner or its address.
     const values = Object.values(answer);
     if (depth === 0 || values.filter((value) => typeof value !== "object").length > 4) return undefined;
-    const found = values.flatMap((value) => this.recordIn(value, depth - 1) ?? []);
+    const found = values.flatMap<Fields>((value) => this.recordIn(value, depth - 1) ?? []);
     return found.length === 1 ? found[0] : undefined;
   }
 
