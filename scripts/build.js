@@ -45,7 +45,8 @@ const { metafile } = await build({
   banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
 });
 chmodSync(join(outdir, "cli.cjs"), 0o755);
-cpSync(join(root, "templates"), join(outdir, "templates"), { recursive: true });
+for (const folder of ["templates", "collaborations"])
+  cpSync(join(root, folder), join(outdir, folder), { recursive: true });
 const inputs = [...Object.keys(metafile.inputs), ...(await buildConsole(join(outdir, "console")))];
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(inputs));
 

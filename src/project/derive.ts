@@ -8,7 +8,8 @@ import { Entry } from "./entry.ts";
 export function derive(at: Entry, value: unknown, name = at.name): Entry {
   if (value instanceof Entry)
     return value.name === name ? value : Object.assign(new Entry(value.file, value.offset), value, { name });
-  const entry = Object.assign(new Entry(at.file, at.label.offset, value), { name });
+  const { file, offset } = at.label;
+  const entry = Object.assign(new Entry(file, offset, value), { name });
   if (!isFields(value) && !Array.isArray(value)) return Object.assign(entry, { typed: String(value) });
   const parts = Object.entries(value).filter(([, part]) => part !== undefined);
   entry.children = new Map(parts.map(([key, part]) => [key, derive(at, part, key)]));

@@ -27,6 +27,8 @@ export class Entry implements Place {
   name = "";
   /** Where that key is. */
   labelOffset?: number;
+  /** Where that key was chosen, if that is elsewhere: a project names what a collaboration defines. */
+  namedAt?: Entry;
   /** Of a mapping or a list. */
   children?: Map<string, Entry>;
   /** Of a scalar: its text as typed, before `${VAR}` is replaced. */
@@ -57,10 +59,12 @@ export class Entry implements Place {
 
   /** As `crossdock.yaml:12`. */
   get where(): string {
-    return `${this.file.name}:${this.label.position.line}`;
+    const { file, line } = this.label.position;
+    return `${file}:${line}`;
   }
 
   get label(): Entry {
+    if (this.namedAt) return new Entry(this.namedAt.file, this.namedAt.offset, this.name);
     if (this.labelOffset === undefined) return this;
     return Object.assign(new Entry(this.file, this.labelOffset, this.name), { spoiled: this.spoiled });
   }

@@ -1,4 +1,7 @@
+import { posix } from "node:path";
 import { isFields } from "../message/message.ts";
+import { literal } from "../steps/compiler/code.ts";
+import type { Use } from "./collaborations/use.ts";
 import type { Context } from "./context.ts";
 import type { Entry } from "./entry.ts";
 import { projectOptions, SECTIONS, type Section } from "./schemas.ts";
@@ -7,6 +10,8 @@ import { readEntry } from "./yaml-file.ts";
 
 /** What all of a project's YAML files define, by section and name. */
 export type Definitions = Record<Section | "limits", Map<string, Entry>> & { alerts: Entry[]; retentionMs: number };
+
+type Gathered = Definitions & { settings: Map<string, Entry> };
 
 function findMainFile(context: Context): string {
   const found = ["crossdock.yaml", "crossdock.yml"].filter((name) => context.files.has(name));
@@ -25,15 +30,27 @@ function findMainFile(context: Context): string {
 /** Reads the project's file and all that it includes. Throws if one is not YAML, as all else would be guesswork. */
 export async function readDefinitions(context: Context): Promise<Definitions> {
   const sections = [...SECTIONS, "limits", "settings"].map((section) => [section, new Map<string, Entry>()]);
-  const definitions = { ...Object.fromEntries(sections), alerts: [], retentionMs: 0 } as Definitions & {
-    settings: Map<string, Entry>;
-  };
-  const files = new Set([findMainFile(context)]);
+  const definitions = { ...Object.fromEntries(sections), alerts: [], retentionMs: 0 } as Gathered;
+  let whole = await readFiles(context, findMainFile(context), definitions);
+  for (const entry of definitions.collaborations.values()) {
+    const faults = context.faults.length;
+    const use = (await import("./collaborations/use.ts")).readUse(entry);
+    if (use) await readFiles(context, use.file, definitions, use);
+    whole &&= context.faults.length === faults;
+  }
+  if (!whole) context.settle();
+  return definitions;
+}
+
+/** Adds what a file and its includes define. False if one is not YAML. */
+async function readFiles(context: Context, first: string, definitions: Gathered, use?: Use): Promise<boolean> {
+  const files = new Set([first]);
   let whole = true;
   for (const file of files) {
-    const top = readEntry(context, file);
-    whole &&= top !== undefined;
-    if (!top) continue;
+    const read = readEntry(context, file);
+    whole &&= read !== undefined;
+    if (!read) continue;
+    const top = use ? use.fill(read) : read;
     // A key that starts with x- is the user's own, as a place for anchors.
     const data = isFields(top.value)
       ? Object.fromEntries(Object.entries(top.value).filter(([key]) => !key.startsWith("x-")))
@@ -41,30 +58,38 @@ export async function readDefinitions(context: Context): Promise<Definitions> {
     top.name = "the file";
     const options = top.parse(projectOptions, data);
     for (const section of [...SECTIONS, "limits"] as const) {
-      for (const entry of top.get(section)?.members() ?? []) define(definitions[section], entry);
+      for (const entry of top.get(section)?.members() ?? []) define(definitions[section], entry, use !== undefined);
     }
     if (Array.isArray(top.get("alerts")?.value)) definitions.alerts.push(...top.at("alerts").items());
     const retention = top.get("retention");
     if (retention) define(definitions.settings, retention);
     if (options && (retention || definitions.settings.size === 0)) definitions.retentionMs = options.retention;
     for (const pattern of top.get("include")?.items() ?? []) {
-      for (const included of await findIncluded(context.files, pattern)) files.add(included);
+      for (const included of await findIncluded(context.files, pattern, use?.folder)) files.add(included);
     }
   }
-  if (!whole) context.settle();
-  return definitions;
+  return whole;
 }
 
-function define(section: Map<string, Entry>, entry: Entry): void {
+/** `brought`: by a collaboration. Several may bring the same definition, and a clash is the project's to mend. */
+function define(section: Map<string, Entry>, entry: Entry, brought = false): void {
   const first = section.get(entry.name);
   if (!first) return void section.set(entry.name, entry);
-  entry.label.fault("project.duplicate", `"${entry.name}" is defined twice: at ${first.where} and at ${entry.where}`);
+  const message = `"${entry.name}" is defined twice: at ${first.where} and at ${entry.where}`;
+  if (!brought) entry.label.fault("project.duplicate", message);
+  else if (literal(first.exact) !== literal(entry.exact))
+    first.label.fault(
+      "project.duplicate",
+      message,
+      "A collaboration brings the second. Rename the first, or take it out.",
+    );
 }
 
-async function findIncluded(files: ProjectFiles, pattern: Entry): Promise<string[]> {
+async function findIncluded(files: ProjectFiles, pattern: Entry, folder?: string): Promise<string[]> {
   pattern.requireVariables();
   if (typeof pattern.value !== "string" || pattern.spoiled || pattern.standIn) return [];
-  const path = pattern.value.replaceAll("\\", "/");
+  const typed = pattern.value.replaceAll("\\", "/");
+  const path = folder === undefined ? typed : posix.join(folder, typed);
   if (files.has(path)) return [projectPath(files.root, path)];
   const { isDynamicPattern } = await import("tinyglobby");
   if (!isDynamicPattern(path)) {

@@ -5,6 +5,7 @@ import type { Declaration, Kit } from "../message/declaration.ts";
 import { SCALARS } from "../objects/object.ts";
 import { mapOptions } from "../message/map-options.ts";
 import { steps } from "../steps/registry.ts";
+import { useOptions } from "./collaborations/options.ts";
 import { createKit, scalars } from "./kit.ts";
 import {
   alertOptions,
@@ -116,6 +117,13 @@ export function projectSchema(): z.ZodType {
   const destination = endpointSchema(kit, "destination", destinationOptions(kit, { format, backup })).meta({
     id: "destination",
   });
+  const member = z
+    .union(
+      KINDS.map((kind) =>
+        z.strictObject({ ...memberOptions(kit).shape, ...shapeOf(kind, kit) }).meta(about(kind.over, kind)),
+      ),
+    )
+    .meta({ id: "member" });
   return projectOptions(kit, {
     systems: z.union([z.string().describe("Its URL."), ...systems]),
     objects: objectOptions(kit, z.union([type, fieldRules(kit)])),
@@ -131,15 +139,13 @@ export function projectSchema(): z.ZodType {
       format,
       to: oneOrMany(kit, destination),
     }),
-    syncs: syncOptions(
-      kit,
-      z.union(
-        KINDS.map((kind) =>
-          z.strictObject({ ...memberOptions(kit).shape, ...shapeOf(kind, kit) }).meta(about(kind.over, kind)),
-        ),
-      ),
-    ),
+    syncs: syncOptions(kit, member),
     processes: z.union([z.string().describe("Its TypeScript file."), processOptions(kit)]),
+    collaborations: useOptions(kit)
+      .extend({
+        members: z.record(z.string(), member).optional().describe("For a collaboration that is a sync: its members."),
+      })
+      .loose(),
     alert: alertOptions(kit, oneOrMany(kit, destination)),
     limits: limitsOptions(kit),
   });

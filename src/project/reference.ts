@@ -5,6 +5,7 @@ import { defaultLimits, describeSize } from "../message/limits.ts";
 import { SCALARS } from "../objects/object.ts";
 import { mapOptions } from "../message/map-options.ts";
 import { steps } from "../steps/registry.ts";
+import { manifestOptions, useOptions } from "./collaborations/options.ts";
 import { describeInput, type JsonSchema } from "./json-schema.ts";
 import { createKit } from "./kit.ts";
 import {
@@ -157,6 +158,12 @@ is a whole number of at least 1. A secret is text that is hidden in logs, errors
     "## Processes",
     "A process is the name of its TypeScript file, or these options.",
     table(processOptions),
+    "## Collaborations",
+    "Each takes these options, and the roles and options that [it declares](collaborations.md).",
+    table(useOptions),
+    "### `collaboration.yaml`",
+    "It is a project's file with these further keys.",
+    table(manifestOptions),
     "## Alerts",
     "Each rule of `alerts` takes these options.",
     table(alertOptions),

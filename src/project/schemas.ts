@@ -28,7 +28,16 @@ export function limitsOptions({ z, size, count }: Kit) {
   });
 }
 
-export const SECTIONS = ["systems", "objects", "lookups", "maps", "flows", "syncs", "processes"] as const;
+export const SECTIONS = [
+  "systems",
+  "objects",
+  "lookups",
+  "maps",
+  "flows",
+  "syncs",
+  "processes",
+  "collaborations",
+] as const;
 export type Section = (typeof SECTIONS)[number];
 
 export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits" | "alert", z.ZodType>> = {}) {
@@ -48,6 +57,7 @@ export function projectOptions(kit: Kit, parts: Partial<Record<Section | "limits
     flows: section("flows", "Each takes messages from a source, through steps, to destinations."),
     syncs: section("syncs", "Each keeps the records of several systems alike, in both directions."),
     processes: section("processes", "Long-running processes, by name. Each is a TypeScript function."),
+    collaborations: section("collaborations", "Ready-made pieces, by name. Each is given its systems and options."),
     alerts: z
       .array(parts.alert ?? z.unknown())
       .nullish()

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
+import { locate } from "./collaborations/shelf.ts";
 
 /**
  * A project's files, by `projectPath`: its YAML, its TypeScript and what that imports, lookups, JSON Schemas and WSDLs.
@@ -61,15 +62,20 @@ export class ProjectFiles {
     if (basename(path) === ".env" || path.startsWith(".crossdock/")) return false;
     this.asked.add(path);
     if (this.#given.has(path)) return this.#given.get(path) !== null;
-    return this.taken.has(path) || (this.#useFolder && isFile(resolve(this.root, path)));
+    return this.taken.has(path) || (this.#useFolder && isFile(this.onDisk(path)));
   }
 
   read(file: string): Buffer {
     const path = projectPath(this.root, file);
     if (!this.has(path)) throw Object.assign(new Error(`there is no file ${path}`), { code: "ENOENT" });
-    const content = this.taken.get(path) ?? this.#given.get(path) ?? readFileSync(resolve(this.root, path));
+    const content = this.taken.get(path) ?? this.#given.get(path) ?? readFileSync(this.onDisk(path));
     this.taken.set(path, content);
     return content;
+  }
+
+  onDisk(path: string): string {
+    const found = locate(this.root, path);
+    return found ? resolve(found.folder, found.rest) : resolve(this.root, path);
   }
 
   /** The files that an `include` means, in order. */
@@ -78,8 +84,9 @@ export class ProjectFiles {
     this.patterns.add(pattern);
     if (this.#useFolder) {
       const { glob } = await import("tinyglobby");
-      for (const file of await glob(pattern, { cwd: this.root, ignore: NOT_INCLUDED, expandDirectories: false }))
-        found.add(projectPath(this.root, file));
+      const { folder: cwd = this.root, shelved = ".", rest = pattern } = locate(this.root, pattern) ?? {};
+      for (const file of await glob(rest, { cwd, ignore: NOT_INCLUDED, expandDirectories: false }))
+        found.add(projectPath(this.root, resolve(this.root, shelved, file)));
     }
     if (this.#given.size > 0) {
       const { default: picomatch } = await import("picomatch");

@@ -1,17 +1,17 @@
 import { statSync } from "node:fs";
-import { resolve } from "node:path";
 import { surveyFolder } from "../../project/load.ts";
 import { mask } from "../../project/snapshot-mask.ts";
 import { digestOf, ProjectFiles } from "../../project/snapshot.ts";
 import { hashesOf, type Hashes } from "./records.ts";
 
 /** Changes when a file does that the loader has asked for, even in vain. So what the hub writes goes unnoticed. */
-export async function stampOf({ root, asked, patterns }: ProjectFiles): Promise<string> {
+export async function stampOf(files: ProjectFiles): Promise<string> {
+  const { root, asked, patterns } = files;
   const matching = await Promise.all([...patterns].map((pattern) => new ProjectFiles(root).glob(pattern)));
   return [...new Set([".env", ...asked, ...matching.flat()])]
     .map((path) => {
       try {
-        const stat = statSync(resolve(root, path));
+        const stat = statSync(files.onDisk(path));
         return stat.isFile() ? `${path} ${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
       } catch {
         return "";
