@@ -3,18 +3,14 @@ import { PageError } from "../../adapters/http/pages.ts";
 import { fill } from "../../adapters/template.ts";
 import type { HubContext } from "../../engine/context.ts";
 import type { MemberPlan, SyncPlan } from "../../engine/sync-plan.ts";
-import { HubError } from "../../message/errors.ts";
 import type { Fields } from "../../message/message.ts";
 import type { Found, Id, Link, Visit } from "../link.ts";
 import { Caller, valuesOf } from "./caller.ts";
 import { Line } from "./line.ts";
 import { Lister } from "./lister.ts";
-import { Records } from "./records.ts";
+import { Records, SAMPLE } from "./records.ts";
 import { same } from "./shape.ts";
 import { ApiVisit, type Api } from "./visit.ts";
-
-// How many of the list's records are compared with what `get` gives.
-const SAMPLE = 3;
 
 export function openApiLink(hub: HubContext, sync: SyncPlan, member: MemberPlan): Link {
   return new ApiLink(new Line(hub, sync.name, member));
@@ -103,7 +99,7 @@ class ApiLink implements Link {
       const listed = page.filter((record) => this.#api.records.living(record));
       if (listed.length === 0) continue;
       this.#brief ??= await this.#isBrief(listed);
-      yield this.#brief ? (await this.#whole(listed)).filter((record) => record !== undefined) : listed;
+      yield this.#brief !== false ? (await this.#whole(listed)).filter((record) => record !== undefined) : listed;
     }
   }
 
@@ -114,16 +110,11 @@ class ApiLink implements Link {
     });
   }
 
-  /** It also proves `get`, whose 404 will be taken for a delete. */
-  async #isBrief(listed: Fields[]): Promise<boolean> {
+  async #isBrief(listed: Fields[]): Promise<boolean | undefined> {
     const { hub, sync, member } = this.#api.line;
     const sample = listed.slice(0, SAMPLE);
     const whole = await this.#whole(sample);
-    if (!whole.some(Boolean)) {
-      throw new HubError("sync.not_found", `get does not find the records that the list of ${member.name} gives`, {
-        remedy: "Check the path of get, and that the member's id is the field that it asks by.",
-      });
-    }
+    if (!whole.some(Boolean)) return undefined;
     const canonical = (record: Fields) => {
       try {
         return hub.processor.program.syncs[sync][member.name].in(record);

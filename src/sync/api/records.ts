@@ -10,6 +10,9 @@ import type { Lister } from "./lister.ts";
 /** A record as `get` gave it, and when. */
 export type Got = { record: Fields | undefined; etag?: string; at: number; failure?: undefined } | { failure: Failure };
 
+/** How many of the list's records are fetched, to learn about `get`. */
+export const SAMPLE = 3;
+
 export const keyOf = (id: Id) => JSON.stringify(id);
 
 export function isMissing({ code }: Failure): boolean {
@@ -33,6 +36,8 @@ export class Records {
   readonly #line: Line;
   readonly #caller: Caller;
   readonly #list: Lister;
+  /** Whether `get` has ever found a record. */
+  #proven = false;
   #probing?: Promise<Failure | undefined>;
 
   constructor(line: Line, caller: Caller, list: Lister) {
@@ -76,6 +81,7 @@ export class Records {
       if (body === null || (Array.isArray(body) && body.length === 0)) return { record: undefined, at };
       const found = shape.recordIn(body) ?? (body as Fields);
       if (keyOf(shape.idOf(found)).toLowerCase() !== keyOf(id).toLowerCase()) return { failure: ANOTHER };
+      this.#proven = true;
       return { record: this.living(found), etag: headers?.etag as string | undefined, at };
     } catch (error) {
       return { failure: { outcome: "failed", ...problemOf(error, "http.bad_answer") } };
@@ -84,11 +90,24 @@ export class Records {
 
   async #probe(): Promise<Failure | undefined> {
     try {
-      return void (await this.#list.probe());
+      return this.#proven ? void (await this.#list.probe()) : await this.#prove();
     } catch (error) {
       const retryAfterMs = error instanceof PageError ? error.retryAfterMs : undefined;
       return { outcome: "down", ...problemOf(error, "source.failed"), retryAfterMs };
     }
+  }
+
+  /** A `get` with a mistake in its path would make every record look deleted. */
+  async #prove(): Promise<Failure | undefined> {
+    for await (const listed of this.#list.all()) {
+      if (listed.length === 0) continue;
+      for (const record of listed.slice(0, SAMPLE)) {
+        const { failure } = await this.#ask(this.#line.shape.idOf(record));
+        if (failure || this.#proven) return failure;
+      }
+      return NEVER_FOUND;
+    }
+    return undefined;
   }
 
   /** Pages may shift over a record, so one that is missing is looked for twice. */
@@ -110,6 +129,13 @@ export class Records {
 }
 
 const isNone = (got: Got) => !got.failure && got.record === undefined;
+
+const NEVER_FOUND: Failure = {
+  outcome: "down",
+  code: "sync.not_found",
+  error: "get does not find the records that list gives",
+  remedy: "Check the path of get, and that the member's id is the field that it asks by.",
+};
 
 const ANOTHER: Failure = {
   outcome: "refused",
