@@ -13,6 +13,11 @@ export const FAMILIES = {
   destination_up: ["gauge", "0 while a destination is down."],
   source_up: ["gauge", "0 while a source that the hub reads fails."],
   flow_paused: ["gauge", "1 while a flow is paused."],
+  process_instances: [
+    "gauge",
+    "The instances of a process in each state. Finished ones count until retention removes them.",
+  ],
+  process_call_up: ["gauge", "0 while a flow that a process has calls for is down."],
   last_run_timestamp_seconds: ["gauge", "When a flow's last run began."],
   next_run_timestamp_seconds: ["gauge", "When a flow's schedule is next due."],
   problems: ["gauge", "The causes for alerts that a flow has now, whether a rule tells of them or not."],

@@ -10,10 +10,12 @@ import { recordsOf, type RunRecord } from "../engine/runs/records.ts";
 import { spaceOf } from "../engine/space.ts";
 import { Timetable } from "../engine/timetable.ts";
 import { groupBy } from "../message/group.ts";
+import { outagesOf } from "../process/read.ts";
 import { FLOW_STAGE } from "../store/store.ts";
 import { Exposition } from "./exposition.ts";
 import type { Host } from "./host.ts";
 import { FAMILIES, type Family } from "./metric-families.ts";
+import { liveProcesses } from "./processes/live.ts";
 import { currentRelease } from "./releases/records.ts";
 
 // The data folder has a file for each large input.
@@ -40,6 +42,7 @@ export async function metricsOf(host: Host): Promise<{ contentType: string; metr
     const shown = [...flows.values()].filter(({ plan }) => plan.name !== ALERTS_FLOW);
     for (const flow of shown) addFlow(page, context, flow, byFlow.get(flow.plan.name) ?? []);
     await Promise.all(shown.filter(({ inlet }) => inlet.poller).map((flow) => addRuns(page, context, flow)));
+    await addProcesses(page, context);
     addAlerts(page, host, shown, [...new Map(incidents).values()]);
     page.set("alerts_undelivered", {}, totalOf(byFlow.get(ALERTS_FLOW) ?? []));
 
@@ -94,6 +97,14 @@ async function addRuns(page: Page, { store, clock }: HubContext, { plan: { name:
   ]);
   if (last) page.set("last_run_timestamp_seconds", { flow }, (JSON.parse(last) as RunRecord).started / 1000);
   if (next) page.set("next_run_timestamp_seconds", { flow }, next / 1000);
+}
+
+async function addProcesses(page: Page, { store, release }: HubContext): Promise<void> {
+  for (const { name: process, counts, uses } of await liveProcesses(store, release)) {
+    const down = counts.running > 0 ? (await outagesOf(store, process)).map(({ flow }) => flow) : [];
+    for (const [state, count] of Object.entries(counts)) page.set("process_instances", { process, state }, count);
+    for (const flow of uses.call) page.set("process_call_up", { process, flow }, !down.includes(flow));
+  }
 }
 
 function addAlerts(page: Page, { watch }: Host, flows: RunningFlow[], incidents: Incident[]): void {

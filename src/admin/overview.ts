@@ -22,6 +22,7 @@ import type { Host } from "./host.ts";
 import { isoTime } from "./list.ts";
 import type { Sight } from "./masking/sight.ts";
 import { ratesOf, WHOLE_HUB } from "./overview-rates.ts";
+import { addProcesses } from "./processes/live.ts";
 import { currentRelease } from "./releases/records.ts";
 import type { End, FlowDetail, LiveFlow, Overview, Stop, Trouble } from "./shapes/overview.ts";
 
@@ -53,6 +54,7 @@ export async function overviewOf(host: Host, sight: Sight): Promise<Overview> {
       ...liveFlow(context, flow, flows.get(completionOf(flow.plan.name)), stored),
       rates: rates.get(flow.plan.name)!,
     }));
+  await addProcesses(store, context.release, live);
   for (const place of live.flatMap((flow) => [flow, ...flow.stops])) {
     const { flow, trouble } = place;
     if (trouble) trouble.error = sight.row({ flow, ...trouble }).error;

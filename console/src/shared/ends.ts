@@ -1,4 +1,4 @@
-import { Clock, Database, Folder, Globe, Plug, Radio, Workflow, type LucideIcon } from "lucide-react";
+import { Clock, Database, Folder, Globe, Plug, Radio, Route, Workflow, type LucideIcon } from "lucide-react";
 import type { End } from "../../../src/admin/shapes/overview.ts";
 
 const ICONS: Record<string, LucideIcon> = {
@@ -11,6 +11,7 @@ const ICONS: Record<string, LucideIcon> = {
   topic: Radio,
   flow: Workflow,
   trigger: Workflow,
+  process: Route,
 };
 
 export function iconOf({ kind }: Pick<End, "kind">): LucideIcon {

@@ -37,15 +37,21 @@ export function isDown({ trouble, stops }: LiveFlow): boolean {
   return trouble !== null || stops.some((stop) => stop.trouble);
 }
 
+export function suspendedInstances(flows: LiveFlow[]): number {
+  return flows.reduce((sum, { process }) => sum + (process?.counts.suspended ?? 0), 0);
+}
+
 export function needsAttention(flow: LiveFlow): boolean {
-  return isDown(flow) || flow.suspended > 0 || flow.state === "paused";
+  return isDown(flow) || flow.suspended > 0 || suspendedInstances([flow]) > 0 || flow.state === "paused";
 }
 
 export function isDiskFull({ disk }: Overview): boolean {
   return disk.free < disk.reserve;
 }
 
-/** Suspended messages, and things that are down. */
+/** Suspended messages and instances, and things that are down. */
 export function problemCount(overview: Overview): number {
-  return overview.suspended + outagesOf(overview).length + Number(isDiskFull(overview));
+  return (
+    overview.suspended + suspendedInstances(overview.flows) + outagesOf(overview).length + Number(isDiskFull(overview))
+  );
 }

@@ -16,7 +16,9 @@ export function Navigation({ opened }: { opened: boolean }) {
   const { data } = usePulse();
   const problems = useOverdue().length + (data ? problemCount(data) : 0);
   const { may } = useLogin();
-  const links = screens.flatMap(({ link, needs }) => (link && may(needs) ? link : []));
+  const links = screens
+    .flatMap(({ link, needs }) => (link && may(needs) ? link : []))
+    .filter(({ when }) => !when || (data && when(data)));
   return (
     <Stack gap={2} inert={!wide && !opened}>
       {links.map(({ label, icon: Icon, to }) => {

@@ -4,6 +4,7 @@ import {
   History,
   LayoutDashboard,
   Mails,
+  Route,
   ShieldCheck,
   TriangleAlert,
   Workflow,
@@ -11,14 +12,15 @@ import {
 } from "lucide-react";
 import { lazy, type ComponentType } from "react";
 import type { Right } from "../../../src/admin/access/rights.ts";
+import type { Overview } from "../../../src/admin/shapes/overview.ts";
 
 export interface Screen {
   /** As the router spells it. */
   path: string;
   component: ComponentType;
   needs: Right;
-  /** Present if it is in the navigation. */
-  link?: { label: string; icon: LucideIcon; to: string };
+  /** Present if it is in the navigation. With `when`, only for a project that has use for it. */
+  link?: { label: string; icon: LucideIcon; to: string; when?: (overview: Overview) => boolean };
 }
 
 export const screens: Screen[] = [
@@ -48,6 +50,18 @@ export const screens: Screen[] = [
     link: { label: "Flows", icon: Workflow, to: "/flows" },
   },
   { path: "/flows/:flow", component: lazy(() => import("../screens/flows/flow.tsx")), needs: "view" },
+  {
+    path: "/processes",
+    component: lazy(() => import("../screens/processes/processes.tsx")),
+    needs: "view",
+    link: {
+      label: "Processes",
+      icon: Route,
+      to: "/processes",
+      when: ({ flows }) => flows.some(({ process }) => process),
+    },
+  },
+  { path: "/processes/:id", component: lazy(() => import("../screens/processes/instance.tsx")), needs: "view" },
   {
     path: "/reports",
     component: lazy(() => import("../screens/reports/reports.tsx")),

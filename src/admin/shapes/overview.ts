@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { problem, time } from "./common.ts";
+import { liveProcess } from "./processes.ts";
 
 const end = z.object({
   kind: z.string(),
@@ -42,6 +43,9 @@ const liveFlow = backlog.extend({
   rates,
   inSteps: backlog.describe("What stands before or in the steps that only compute."),
   stops: z.array(stop).describe("The steps at which messages can wait, and its destinations."),
+  process: liveProcess
+    .optional()
+    .describe("The process whose inbox it is. The flows that it calls are among the stops."),
 });
 export type LiveFlow = z.infer<typeof liveFlow>;
 

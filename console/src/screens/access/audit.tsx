@@ -12,6 +12,7 @@ const ACTIONS = [
   { value: "", label: "All actions" },
   { value: "messages", label: "Messages" },
   { value: "flows", label: "Flows" },
+  { value: "processes", label: "Processes" },
   { value: "releases", label: "Releases" },
   { value: "project", label: "Edits" },
   { value: "users", label: "Users" },

@@ -7,7 +7,7 @@ import { useApi, withQuery } from "../../shared/api.ts";
 import { sentence } from "../../shared/explain.ts";
 import { exact } from "../../shared/format.ts";
 import { hubNow } from "../../shared/hub-time.ts";
-import { messagesHref } from "../../shared/links.ts";
+import { instancesHref, messagesHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
 import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
@@ -31,7 +31,7 @@ export default function FlowScreen() {
       title={name}
       back={{ label: "Flows", href: "/flows" }}
       badge={live && <FlowState flow={live} />}
-      about={live && <Links flow={name} />}
+      about={live && <Links live={live} />}
       actions={live && <Controls key={name} flow={live} />}
     >
       <Loaded query={pulse}>
@@ -49,11 +49,12 @@ export default function FlowScreen() {
   );
 }
 
-function Links({ flow }: { flow: string }) {
+function Links({ live: { flow, process } }: { live: LiveFlow }) {
   const links = {
+    ...(process && { Instances: instancesHref({ process: process.name }) }),
     Messages: messagesHref({ flow }),
     Report: withQuery("/reports", { flow }),
-    ...(useLogin().may("deploy") && { Edit: `/project/flows/${encodeURIComponent(flow)}` }),
+    ...(useLogin().may("deploy") && !process && { Edit: `/project/flows/${encodeURIComponent(flow)}` }),
   };
   return (
     <Group gap="md">

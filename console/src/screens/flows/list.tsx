@@ -18,6 +18,7 @@ import { Empty, Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
 import { Controls } from "./controls.tsx";
 import { scheduleWords } from "./schedule-words.ts";
+import { Instances } from "./instances.tsx";
 import { FlowState } from "./state.tsx";
 
 const PAGE = 50;
@@ -80,7 +81,7 @@ function FlowTable({ flows }: { flows: LiveFlow[] }) {
 }
 
 function Row({ live, row }: { live: LiveFlow; row?: FlowRow }) {
-  const { flow, source, rates, waiting, suspended, state } = live;
+  const { flow, source, rates, waiting, suspended, state, process } = live;
   const { lastRun, nextRun, schedule, pending } = row ?? {};
   return (
     <Table.Tr>
@@ -89,7 +90,7 @@ function Row({ live, row }: { live: LiveFlow; row?: FlowRow }) {
           {flow}
         </Anchor>
         <Text size="xs" c="dimmed" truncate>
-          {sourceWords(source)}
+          {process ? <Instances process={process} /> : sourceWords(source)}
         </Text>
       </Table.Td>
       <Table.Td>

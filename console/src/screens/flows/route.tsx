@@ -7,10 +7,11 @@ import { StateBadge } from "../../shared/badge.tsx";
 import { Count } from "../../shared/count.tsx";
 import { iconOf, sourceWords } from "../../shared/ends.ts";
 import { sentence } from "../../shared/explain.ts";
-import { flowHref, messagesHref } from "../../shared/links.ts";
+import { flowHref, instancesHref, messagesHref } from "../../shared/links.ts";
 import { NextTry } from "../../shared/next-try.tsx";
 import { Section } from "../../shared/page.tsx";
 import { Time } from "../../shared/time.tsx";
+import { Instances } from "./instances.tsx";
 
 const ROLES = { step: "At step", destination: "To", onComplete: "On complete" };
 
@@ -21,7 +22,7 @@ function isTelling({ role, ends, waiting, suspended }: Stop): boolean {
 
 /** A flow from its source to its destinations, with what stands at each. */
 export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["steps"] }) {
-  const { flow, source, trouble, stops, state, inSteps } = live;
+  const { flow, source, trouble, stops, state, inSteps, process } = live;
   const paused = state === "paused";
   return (
     <Section title="Route" flush>
@@ -46,7 +47,7 @@ export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["step
             paused={paused}
             watched={live.runs}
           >
-            {sourceWords(source)}
+            {process ? <Instances process={process} /> : sourceWords(source)}
           </Stage>
           <Stage role="Steps" icon={CornerDownRight} backlog={{ flow, ...inSteps }}>
             {steps.length === 0 && "None"}
@@ -79,9 +80,9 @@ function StopName({ stop: { to, role, ends } }: { stop: Stop }) {
   const [{ kind, name } = { kind: "", name: "" }, backup] = ends;
   if (role === "step") return to;
   if (kind === "topic") return `topic ${name}`;
-  if (kind !== "flow" && kind !== "trigger") return backup ? `${to}, or else ${backup.name}` : to;
+  if (kind !== "flow" && kind !== "trigger" && kind !== "process") return backup ? `${to}, or else ${backup.name}` : to;
   return (
-    <Anchor component={Link} href={flowHref(name)}>
+    <Anchor component={Link} href={kind === "process" ? instancesHref({ process: name }) : flowHref(name)}>
       {kind} {name}
     </Anchor>
   );

@@ -1,4 +1,5 @@
 import type { End, LiveFlow, Stop } from "../../../../src/admin/shapes/overview.ts";
+import { processFlow } from "../../../../src/engine/process-plan.ts";
 
 /** A flow, a topic, or something outside the hub. */
 export interface Node {
@@ -43,6 +44,7 @@ export function graphOf(flows: LiveFlow[]): Graph {
   };
   const endNode = (end: End, side: string) => {
     if (end.kind === "flow" || end.kind === "trigger") return nodeOf("flow", "flow", end.name);
+    if (end.kind === "process") return nodeOf("flow", "flow", processFlow(end.name));
     return nodeOf(end.kind === "topic" ? "topic" : side, end.kind, titleOf(end), end.system ?? undefined);
   };
   const link = (from: Node, to: Node, call: boolean, state: Edge["state"]) => {
@@ -57,6 +59,15 @@ export function graphOf(flows: LiveFlow[]): Graph {
       const source = endNode(flow.source, "in");
       source.readers.push(flow);
       link(source, own, false, stateOf(flow.trouble, flow.rates.received));
+    }
+    if (flow.process) {
+      const { waitFor, publish, start, child } = flow.process.uses;
+      const state = stateOf(null, flow.rates.received);
+      const nodes = (kind: string, names: string[]) =>
+        names.map((name) => endNode({ kind, system: null, name }, "out"));
+      for (const topic of nodes("topic", waitFor)) link(topic, own, false, state);
+      for (const target of [...nodes("topic", publish), ...nodes("trigger", start)]) link(own, target, false, state);
+      for (const target of nodes("process", child)) link(own, target, true, state);
     }
     for (const stop of flow.stops) {
       const { culprit } = stop;

@@ -2,9 +2,10 @@ import { Anchor } from "@mantine/core";
 import { Pause, Unplug } from "lucide-react";
 import { Link } from "wouter";
 import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
+import type { LiveProcess } from "../../../../src/admin/shapes/processes.ts";
 import { iconOf } from "../../shared/ends.ts";
 import { brief, rate } from "../../shared/format.ts";
-import { flowHref, messagesHref } from "../../shared/links.ts";
+import { flowHref, instancesHref, messagesHref } from "../../shared/links.ts";
 import type { Node } from "./graph.ts";
 import type { Box } from "./layout.ts";
 import classes from "./map.module.css";
@@ -31,21 +32,27 @@ export function MapNode({ node, box: { x, y, width, height }, onPoint }: Props) 
   const { id, kind, flow, readers, stops } = node;
   const down = kind !== "flow" && [...stops, ...readers].some(({ trouble }) => trouble);
   const paused = flow?.state === "paused";
-  const Icon = down ? Unplug : paused ? Pause : iconOf(node);
+  const Icon = down ? Unplug : paused ? Pause : iconOf(flow?.process ? { kind: "process" } : node);
   const events = { onMouseEnter: () => onPoint(id), onFocus: () => onPoint(id) };
   return (
     <li
       className={classes.node}
       style={{ left: x - width / 2, top: y - height / 2, width, height }}
       data-kind={kind}
-      data-tone={down || flow?.suspended ? "red" : paused ? "yellow" : undefined}
+      data-tone={down || flow?.suspended || flow?.process?.counts.suspended ? "red" : paused ? "yellow" : undefined}
       {...events}
       onMouseLeave={() => onPoint()}
       onBlur={() => onPoint()}
     >
       <Icon size={16} />
       <div className={classes.words}>
-        {kind === "flow" ? <FlowWords node={node} /> : <EndWords node={node} down={down} />}
+        {flow?.process ? (
+          <ProcessWords flow={flow} process={flow.process} />
+        ) : kind === "flow" ? (
+          <FlowWords node={node} />
+        ) : (
+          <EndWords node={node} down={down} />
+        )}
       </div>
     </li>
   );
@@ -85,6 +92,37 @@ function FlowNote({ flow: { flow, state, suspended, waiting, rates } }: { flow: 
       )}
       {paused ? "paused" : suspended === 0 && !behind && calm}
     </div>
+  );
+}
+
+function ProcessWords({ flow, process: { name, counts } }: { flow: LiveFlow; process: LiveProcess }) {
+  const unfinished = counts.running + counts.waiting;
+  const inboxTells = flow.suspended > 0 || flow.state === "paused" || unfinished === 0;
+  return (
+    <>
+      <div className={classes.line}>
+        <Link
+          href={instancesHref({ process: name })}
+          className={classes.title}
+          title={name}
+          aria-label={`Process ${name}`}
+        >
+          {name}
+        </Link>
+        <span className={classes.note}>process</span>
+      </div>
+      {counts.suspended > 0 ? (
+        <div className={classes.note}>
+          <Anchor component={Link} href={instancesHref({ process: name, state: "suspended" })} c="red" fw={600}>
+            {brief(counts.suspended)} suspended
+          </Anchor>
+        </div>
+      ) : inboxTells ? (
+        <FlowNote flow={flow} />
+      ) : (
+        <div className={classes.note}>{brief(unfinished)} under way</div>
+      )}
+    </>
   );
 }
 

@@ -1,7 +1,7 @@
 import type { OpenAlert } from "../../../../src/admin/shapes/alerts.ts";
 import type { Overview } from "../../../../src/admin/shapes/overview.ts";
 import { list, plural } from "../../shared/format.ts";
-import { isDiskFull, outagesOf } from "../../shared/trouble.ts";
+import { isDiskFull, outagesOf, suspendedInstances } from "../../shared/trouble.ts";
 
 export interface Verdict {
   color: "teal" | "yellow" | "red";
@@ -18,10 +18,12 @@ function clause(all: string[], many: string, state: string): string[] {
 /** Whether all is well, in one sentence. */
 export function verdictOf(overview: Overview, overdue: OpenAlert[]): Verdict {
   const { suspended, flows } = overview;
+  const instances = suspendedInstances(flows);
   const flowsThatAre = (state: string) => overdue.flatMap(({ cause, flows }) => (cause === state ? flows : []));
   const wrong = [
     ...(isDiskFull(overview) ? ["Intake has stopped for want of disk space"] : []),
     ...(suspended > 0 ? [`${plural(suspended, "message is", "messages are")} suspended`] : []),
+    ...(instances > 0 ? [`${plural(instances, "instance is", "instances are")} suspended`] : []),
     ...clause(
       outagesOf(overview).map(({ name }) => name),
       "endpoints",

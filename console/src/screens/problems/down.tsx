@@ -2,13 +2,23 @@ import { Code, Group } from "@mantine/core";
 import { Unplug } from "lucide-react";
 import type { Group as MessageGroup } from "../../../../src/admin/shapes/messages.ts";
 import { plural } from "../../shared/format.ts";
-import { flowHref, messagesHref } from "../../shared/links.ts";
+import { flowHref, instancesHref, messagesHref } from "../../shared/links.ts";
 import { NextTry } from "../../shared/next-try.tsx";
 import { Time } from "../../shared/time.tsx";
 import type { Outage } from "../../shared/trouble.ts";
 import { Cause, To } from "./cause.tsx";
 
 const PLACES_MAX = 8;
+
+function linkOf({ flow: { flow, process }, stop }: Outage["places"][number]): [href: string, words: string] {
+  if (stop?.waiting) {
+    const href = messagesHref({ state: "waiting", flow: stop.flow, to: stop.to });
+    return [href, `${plural(stop.waiting, "message")} waiting in ${flow}`];
+  }
+  if (!process) return [flowHref(flow), `See the flow ${flow}`];
+  const href = instancesHref({ process: process.name, state: "running" });
+  return [href, `${plural(process.counts.running, "instance")} of ${process.name} running`];
+}
 
 export function Down({ outage: { name, trouble, places }, groups }: { outage: Outage; groups: MessageGroup[] }) {
   const trying = places.filter(({ flow }) => flow.state !== "paused");
@@ -17,6 +27,7 @@ export function Down({ outage: { name, trouble, places }, groups }: { outage: Ou
   const waits = groups.find(
     ({ flow, to, code }) => code === trouble.code && places.some(({ stop }) => stop?.flow === flow && stop.to === to),
   );
+  const links = new Map(places.map(linkOf));
   const calm = sends && trouble.nextTry ? "Its messages wait, and go on by themselves once it is back." : "";
   return (
     <Cause
@@ -36,15 +47,12 @@ export function Down({ outage: { name, trouble, places }, groups }: { outage: Ou
       remedy={trouble.remedy ?? calm}
     >
       <Group gap="lg" style={{ rowGap: 4 }}>
-        {places.slice(0, PLACES_MAX).map(({ flow: { flow }, stop }) => (
-          <To
-            key={`${flow}\n${stop?.to}`}
-            href={stop?.waiting ? messagesHref({ state: "waiting", flow: stop.flow, to: stop.to }) : flowHref(flow)}
-          >
-            {stop?.waiting ? `${plural(stop.waiting, "message")} waiting in ${flow}` : `See the flow ${flow}`}
+        {[...links].slice(0, PLACES_MAX).map(([href, words]) => (
+          <To key={href} href={href}>
+            {words}
           </To>
         ))}
-        {places.length > PLACES_MAX && <To href="/flows">and {places.length - PLACES_MAX} more</To>}
+        {links.size > PLACES_MAX && <To href="/flows">and {links.size - PLACES_MAX} more</To>}
       </Group>
     </Cause>
   );

@@ -13,9 +13,10 @@ import { Page } from "../../shared/page.tsx";
 import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
 import { Empty, Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
-import { isDiskFull, outagesOf, ownerOf } from "../../shared/trouble.ts";
+import { isDiskFull, outagesOf, ownerOf, suspendedInstances } from "../../shared/trouble.ts";
 import { Cause, To } from "./cause.tsx";
 import { Down } from "./down.tsx";
+import { SuspendedInstances } from "./instances.tsx";
 import { filterOf, Suspended, type Give } from "./suspended.tsx";
 import { Waiting } from "./waiting.tsx";
 
@@ -57,9 +58,10 @@ function Causes({ overview, groups, give }: { overview: Overview; groups: Messag
   const outages = outagesOf(overview);
   const suspended = groups.filter(({ state }) => state === "suspended");
   const full = isDiskFull(overview);
+  const instances = suspendedInstances(overview.flows);
   return (
     <>
-      {!full && outages.length + overdue.length + suspended.length === 0 && (
+      {!full && outages.length + overdue.length + suspended.length + instances === 0 && (
         <Paper withBorder>
           <Empty icon={Check} color="teal" title="Nothing needs attention">
             No message is suspended, and nothing is down or late.
@@ -98,6 +100,7 @@ function Causes({ overview, groups, give }: { overview: Overview; groups: Messag
           </Group>
         </Cause>
       ))}
+      {instances > 0 && <SuspendedInstances />}
       {suspended.slice(0, shown).map((group) => (
         <Suspended
           key={JSON.stringify(filterOf(group))}
