@@ -7,11 +7,11 @@ import { blame } from "../../adapters/sql/write/rows.ts";
 import type { Expectation } from "../../formats/format.ts";
 import { HubError, problemOf } from "../../message/errors.ts";
 import type { Fields } from "../../message/message.ts";
-import type { Found, Write } from "../link.ts";
+import type { Found } from "../link.ts";
 import type { TableLinkOptions } from "./link.ts";
 
 /** A write, with the record that it is about unless it creates one. */
-export type Task = Write & Partial<Removed> & { place: number };
+export type Task = ({ verb: "create" } & Added) | ({ verb: "update" } & Changed) | ({ verb: "delete" } & Removed);
 
 /** A member's tables, as they were described. */
 export class Member {
@@ -39,7 +39,7 @@ export class Member {
   }
 
   /** Gives each record as it is read back, by its place. If it throws, the caller undoes what it did. */
-  async apply(connection: Connection, tasks: Task[], records: Map<number, Fields | undefined>): Promise<void> {
+  async apply(connection: Connection, tasks: Task[], records: (Fields | undefined)[]): Promise<void> {
     const { ids } = this;
     const editor = this.#editor;
     const by = editor.primary ?? ids;
@@ -52,7 +52,7 @@ export class Member {
         if (found[at]!.length > 1) throw blame(this.ambiguous(), place);
         if (ids.names.some((name) => (record[name] ?? null) === null))
           throw blame(this.#fault("sync.no_id", `gives the row no ${ids.names.join(" and ")}`), place);
-        records.set(place, record);
+        records[place] = record;
       });
 
     // In this order, a unique value is free before another record takes it.
@@ -61,7 +61,7 @@ export class Member {
       connection,
       removed.map(({ held }) => by.keyOf(held)),
     );
-    removed.forEach(({ place }, at) => records.set(place, left[at]?.[0]));
+    removed.forEach(({ place }, at) => (records[place] = left[at]?.[0]));
     await editor.change(connection, changes, by);
     keep(
       changes,

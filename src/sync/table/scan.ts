@@ -1,14 +1,12 @@
 import type { Connection } from "../../adapters/sql/dialect.ts";
+import { pagesOf } from "../../adapters/sql/read/bodies.ts";
 import { readFamily } from "../../adapters/sql/read/pages.ts";
-import { allOf } from "../../adapters/sql/read/tables.ts";
+import { allOf, orderOf } from "../../adapters/sql/read/tables.ts";
 import type { Watch } from "../../adapters/sql/write/watch.ts";
-import type { Chunk } from "../../formats/format.ts";
-import { RowReader } from "../../formats/rows/reader.ts";
-import { RowScanner } from "../../formats/rows/scanner.ts";
 import type { Fields } from "../../message/message.ts";
 import type { Member } from "./member.ts";
 
-/** Pages by the primary key hold no lock and no snapshot while the reader works, however long that takes. */
+/** Pages by the primary key keep no writer waiting while the reader works. Nor does PostgreSQL's stream, which is quicker. */
 export async function* scanOf(
   watch: Watch,
   describe: (connection: Connection) => Promise<Member>,
@@ -19,19 +17,12 @@ export async function* scanOf(
     const { table, lists, expectation } = family;
     const key = table.key.length > 0 ? table.key : columns.map(({ name }) => name);
     const { fields, content } = await lease.use((connection) =>
-      table.key.length + lists.length > 0
+      lists.length > 0 || (table.key.length > 0 && connection.dialect !== "postgres")
         ? readFamily(connection, { ...family, table: { ...table, key } })
-        : connection.read(`select ${allOf(connection, table)} from ${table.sql} t`),
+        : connection.read(`select ${allOf(connection, table)} from ${table.sql} t${orderOf(connection, table)}`),
     );
-    const scanner = new RowScanner({ fields }, expectation);
-    const recordsOf = (chunk: Chunk) => {
-      const reader = new RowReader(chunk, expectation);
-      return Array.from({ length: chunk.count }, () => reader.next());
-    };
-    const pieces = content[Symbol.asyncIterator]();
-    for (let piece; !(piece = await lease.use(() => pieces.next())).done;)
-      for (const chunk of scanner.push(piece.value)) yield recordsOf(chunk);
-    for (const chunk of scanner.end()) yield recordsOf(chunk);
+    const pages = pagesOf(fields, content, expectation);
+    for (let page; !(page = await lease.use(() => pages.next())).done;) yield page.value;
   } finally {
     await lease.end();
   }

@@ -64,11 +64,12 @@ export class TableVisit implements Visit {
   write(writes: Write[]): Promise<Written[]> {
     return this.#within(async (connection, beat) => {
       const tasks: Task[] = [];
-      for (const [place, write] of writes.entries()) {
-        const held = write.verb === "create" ? undefined : this.#held.get(keyText(write.id));
-        if (held || write.verb === "create") tasks.push({ ...write, place, held });
-      }
-      const records = new Map<number, Fields | undefined>();
+      writes.forEach((write, place) => {
+        if (write.verb === "create") return void tasks.push({ verb: "create", place, body: write.body });
+        const held = this.#held.get(keyText(write.id));
+        if (held) tasks.push({ ...write, place, held });
+      });
+      const records = writes.map((): Fields | undefined => undefined);
       const apply = (some: Task[]) => {
         beat();
         const work = () => this.#member.apply(connection, some, records);
@@ -78,6 +79,7 @@ export class TableVisit implements Visit {
       let lost = false;
       try {
         refused = await sift(tasks, (some) => attempt(connection, () => apply(some)));
+        if (refused.size > 0) await proveOpen(connection);
         this.#doubts.busy = 0;
       } catch (error) {
         if (this.#wrote) throw error;
@@ -92,7 +94,7 @@ export class TableVisit implements Visit {
       return writes.map((_, place): Written => {
         const error = refused.get(place);
         if (error) return { failure: refusal(error, this.#member.title) };
-        return lost ? { stale: true } : { record: records.get(place) };
+        return lost ? { stale: true } : { record: records[place] };
       });
     });
   }
@@ -135,6 +137,15 @@ async function sift(tasks: Task[], write: (tasks: Task[]) => Promise<void>): Pro
     if (left.length === 0 || left.length === tasks.length || round === ROUNDS) return sifter.refused;
     tasks = left;
   }
+}
+
+/** Once a refusal has cost SQL Server the transaction, all that follows fails with that same error. */
+async function proveOpen(connection: Connection): Promise<void> {
+  await connection
+    .attempt(async () => {})
+    .catch((cause: Error) => {
+      throw isRefusal(cause) ? new Ended(cause.message, { cause }) : cause;
+    });
 }
 
 /** Finds the refused where a refusal costs the whole transaction: each try has one of its own, which is rolled back. */

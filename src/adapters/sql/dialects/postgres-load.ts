@@ -1,5 +1,6 @@
 import type pg from "pg";
-import { lineOf, rowsIn, type Cell } from "../../../formats/rows/cells.ts";
+import { lineOf, rowsIn, spell, type Cell } from "../../../formats/rows/cells.ts";
+import { Sink } from "../../../formats/sink.ts";
 import type { Column, Connection, Slot, Table } from "../dialect.ts";
 import { columnList, insertOf, notInserted, onConflict } from "./inserts.ts";
 import { defaultsOf, type PostgresTable } from "./postgres-catalog.ts";
@@ -17,10 +18,24 @@ const BULK = 16 * 1024;
 
 const sizeOf = (lines: Buffer[]) => lines.reduce((sum, { length }) => sum + length, 0);
 
-/** Lines that were read as Latin-1 and have lost their ends, each with more cells. */
-function withCells(texts: string[], cells: Cell[][]): Buffer {
-  const more = Buffer.from(cells.map(lineOf).join("")).toString("latin1").split("\n");
-  return Buffer.from(texts.map((text, at) => `${text}\t${more[at]}\n`).join(""), "latin1");
+const [TAB, LF] = Buffer.from("\t\n");
+
+function countOf(lines: Buffer): number {
+  let count = 0;
+  for (let at = 0; (at = lines.indexOf(LF, at) + 1) > 0;) count++;
+  return count;
+}
+
+/** Each of the lines with more cells at its end. */
+function withCells(lines: Buffer, cells: Cell[][]): Buffer {
+  const sink = new Sink(lines.length + 16 * cells.length);
+  let start = 0;
+  for (const row of cells) {
+    sink.append(lines.subarray(start, (start = lines.indexOf(LF, start) + 1)));
+    sink.bytes[sink.length - 1] = TAB;
+    sink.text(row.length === 1 ? `${spell(row[0])}\n` : lineOf(row));
+  }
+  return sink.written();
 }
 
 /** Inserts by COPY, and upserts by COPY into a temporary table. */
@@ -75,12 +90,10 @@ export class Loader {
       if (counts.includes(0)) throw notInserted(counts.indexOf(0));
       return rows;
     }
-    const texts = Buffer.concat(lines).toString("latin1").split("\n").slice(0, -1);
-    const drawn =
-      lacking.length > 0
-        ? (await session.run(`select ${defaults.join(", ")} from generate_series(1, ${texts.length})`)).rows
-        : [];
-    const whole = lacking.length > 0 ? [withCells(texts, drawn)] : lines;
+    const all = Buffer.concat(lines);
+    const draw = () => session.run(`select ${defaults.join(", ")} from generate_series(1, ${countOf(all)})`);
+    const drawn = lacking.length > 0 ? (await draw()).rows : [];
+    const whole = [lacking.length > 0 ? withCells(all, drawn) : all];
     await this.#copy(table, [...slots, ...lacking.map((column) => ({ kind: column.kind, column }))], whole);
     if (lacking.length === columns.length) return drawn;
     return lines

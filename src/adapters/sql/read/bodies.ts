@@ -1,7 +1,8 @@
-import type { Expectation } from "../../../formats/format.ts";
-import { lineOf, type Cell } from "../../../formats/rows/cells.ts";
+import type { Chunk, Expectation } from "../../../formats/format.ts";
+import { lineOf, type Cell, type Field } from "../../../formats/rows/cells.ts";
 import { refuseTwins } from "../../../formats/rows/names.ts";
 import { RowReader } from "../../../formats/rows/reader.ts";
+import { RowScanner } from "../../../formats/rows/scanner.ts";
 import { cellOf } from "../../../formats/rows/writer.ts";
 import type { Result, Slot } from "../dialect.ts";
 
@@ -20,6 +21,21 @@ export function bodiesOf(result: Rows, expectation: Expectation): Record<string,
     expectation,
   );
   return rows.map(() => reader.next());
+}
+
+/** The same for what `Connection.read` gives, a page at a time. */
+export async function* pagesOf(
+  fields: Field[],
+  content: AsyncIterable<Buffer>,
+  expectation: Expectation,
+): AsyncGenerator<Record<string, unknown>[]> {
+  const scanner = new RowScanner({ fields }, expectation);
+  const pageOf = (chunk: Chunk) => {
+    const reader = new RowReader(chunk, expectation);
+    return Array.from({ length: chunk.count }, () => reader.next());
+  };
+  for await (const piece of content) for (const chunk of scanner.push(piece)) yield pageOf(chunk);
+  for (const chunk of scanner.end()) yield pageOf(chunk);
 }
 
 /** Values as the cells and slots of a statement. */

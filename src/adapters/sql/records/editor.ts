@@ -84,8 +84,9 @@ export class Editor {
   /** Gives each as it is read back. `ids` finds those whose primary key the database does not tell. */
   async create(connection: Connection, added: Added[], ids: Lookup): Promise<(Fields[] | undefined)[]> {
     const rows = this.#rowsFor(added);
-    const found = new Map<Row, Fields[] | undefined>();
-    for (const [plan, some] of groupBy(rows, (row) => row.plan)) {
+    const found: (Fields[] | undefined)[] = rows.map(() => undefined);
+    for (const [plan, places] of groupBy(rows.keys(), (at) => rows[at].plan)) {
+      const some = places.map((at) => rows[at]);
       const flat = plan instanceof NestedPlan ? plan.flat : (plan as FlatPlan);
       const by = this.primary && returns(connection, flat, this.primary.columns) ? this.primary : ids;
       const { columns } = by;
@@ -96,9 +97,9 @@ export class Editor {
             )
           : await insertReturning(connection, flat, some, columns);
       const keys = made.map((cells) => cells.map((cell, at) => partOf(cell, columns[at])));
-      (await by.findAlike(connection, keys)).forEach((records, at) => found.set(some[at], records));
+      (await by.findAlike(connection, keys)).forEach((records, at) => (found[places[at]] = records));
     }
-    return rows.map((row) => found.get(row));
+    return found;
   }
 
   /** `by` finds each one's row. */

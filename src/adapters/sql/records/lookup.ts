@@ -1,11 +1,12 @@
 import type { Cell } from "../../../formats/rows/cells.ts";
 import { declaredFor } from "../../../formats/rows/names.ts";
 import { keyPart } from "../../../formats/rows/values.ts";
+import { groupBy } from "../../../message/group.ts";
 import type { Fields } from "../../../message/message.ts";
 import { Breach } from "../../../objects/breach.ts";
 import { engineOf, type Column, type Connection } from "../dialect.ts";
 import { arrayOf } from "../dialects/postgres-types.ts";
-import { bodiesOf, type Rows } from "../read/bodies.ts";
+import { bodiesOf, pagesOf, type Rows } from "../read/bodies.ts";
 import { withLists, type Family } from "../read/children.ts";
 import { allOf } from "../read/tables.ts";
 import { fitOf } from "../write/fit.ts";
@@ -19,10 +20,20 @@ const LIST_MAX = 512;
 /** Each is one more level of an expression. */
 const ALTERNATIVES_MAX = 128;
 const ARRAY_MAX = 8192;
+const COPIED_MIN = 200;
+const WHOLE = /^(?:0|[1-9]\d{0,17})$/;
 const UUID = /^[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 
 export function keyText(key: Key): string {
   return key.length === 1 ? key[0] : JSON.stringify(key);
+}
+
+/** Whether each key has one part, which is longer than that before, or else higher. That is usual, and shows that no two are equal. */
+function isRising(keys: Key[]): boolean {
+  return keys.every((key, at) => {
+    const before = at > 0 ? keys[at - 1][0] : "";
+    return key.length === 1 && (key[0].length > before.length || (key[0].length === before.length && key[0] > before));
+  });
 }
 
 /** What a record of the family calls each of these columns. */
@@ -45,7 +56,7 @@ function spellingsFor(column: Column, connection: Connection): (part: string) =>
     return (part) => (kind === "datetime" ? [...new Set([part, part.replace("T", " ")])] : [part]);
   const fit = fitOf("text", column, connection.dialect);
   return (part) => {
-    if (kind === "integer" && /^[1-9]\d{0,17}$/.test(part)) return [part];
+    if (kind === "integer" && WHOLE.test(part)) return [part];
     try {
       const cell = fit.mend(part);
       return cell === null ? [] : [cell];
@@ -97,30 +108,47 @@ export class Lookup {
   }
 
   async records(connection: Connection, keys: Key[], locked = false): Promise<Fields[]> {
-    let records: Fields[] = [];
-    for await (const rows of this.rows(connection, keys, locked))
-      records = records.concat(bodiesOf(rows, this.family.expectation));
-    return records;
+    const { table, lists, expectation } = this.family;
+    const where = !locked && lists.length === 0 && this.#literally(connection, keys);
+    const pages: Fields[][] = [];
+    if (where) {
+      const { fields, content } = await connection.read(
+        `select ${allOf(connection, table)} from ${table.sql} t where ${where}`,
+      );
+      for await (const page of pagesOf(fields, content, expectation)) pages.push(page);
+    } else for await (const rows of this.rows(connection, keys, locked)) pages.push(bodiesOf(rows, expectation));
+    return ([] as Fields[]).concat(...pages);
   }
 
   /** For each key, the records that spell it just so. To a sync, an id that has changed its letter case is another. */
   async find(connection: Connection, keys: Key[], locked = false): Promise<(Fields[] | undefined)[]> {
-    const found = new Map<string, Fields[]>();
-    const distinct = keys.length > 1 ? [...new Map(keys.map((key) => [keyText(key), key])).values()] : keys;
-    for (const record of await this.records(connection, distinct, locked)) {
-      const text = keyText(this.keyOf(record));
-      const twins = found.get(text);
-      if (twins) twins.push(record);
-      else found.set(text, [record]);
-    }
+    const rising = isRising(keys);
+    const distinct = rising ? keys : [...new Map(keys.map((key) => [keyText(key), key])).values()];
+    const records = await this.records(connection, distinct, locked);
+    const [name] = this.names;
+    if (rising && records.length === keys.length && records.every((one, at) => keyPart(one[name]) === keys[at][0]))
+      return records.map((record) => [record]);
+    const found = groupBy(records, (record) => keyText(this.keyOf(record)));
     return keys.map((key) => found.get(keyText(key)));
   }
 
   /** The same for keys that were just written, which the database may have padded or put in capitals. */
   async findAlike(connection: Connection, keys: Key[]): Promise<(Fields[] | undefined)[]> {
     const found = await this.find(connection, keys);
-    for (const [at, key] of keys.entries()) found[at] ??= await this.records(connection, [key]);
+    for (let at = 0; at < keys.length; at++) found[at] ??= await this.records(connection, [keys[at]]);
     return found;
+  }
+
+  /** A condition with no placeholders, for many numbers: only then can PostgreSQL give rows by COPY, which is far quicker. */
+  #literally({ dialect, grammar }: Connection, keys: Key[]): string | undefined {
+    const [{ name, kind }] = this.columns;
+    if (dialect !== "postgres" || kind !== "integer" || this.columns.length > 1 || keys.length < COPIED_MIN)
+      return undefined;
+    if (!keys.every(([part]) => WHOLE.test(part))) return undefined;
+    const [first, last] = [keys[0][0], keys[keys.length - 1][0]];
+    return isRising(keys) && BigInt(last) - BigInt(first) === BigInt(keys.length - 1)
+      ? `${grammar.quote(name)} between ${first} and ${last}`
+      : `${grammar.quote(name)} = any('{${keys.join()}}'::bigint[])`;
   }
 
   *#conditions(connection: Connection, keys: Key[]) {

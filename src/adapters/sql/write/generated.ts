@@ -8,20 +8,32 @@ import { blame, blaming, cellsOf, linesOf, type Row } from "./rows.ts";
 /** How an insert is made to give columns. `after` asks for the identity afterwards, where that is all that can be had. */
 function wayOf(
   connection: Connection,
+  columns: Column[],
 ): { sql(insert: string, names: string): string; identity?: true; after?: string } | undefined {
   const engine = engineOf(connection);
   if (engine === "postgres" || engine === "oracle" || connection.dialect === "sqlite")
     return { sql: (insert, names) => `${insert} returning ${names}` };
   if (engine === "db2") return { sql: (insert, names) => `select ${names} from final table (${insert})` };
   // SQL Server knows it only within the same batch.
-  if (engine === "mssql") return { sql: (insert) => `${insert}; select scope_identity()`, identity: true };
+  if (engine === "mssql" && columns.some(({ generated }) => generated === "identity"))
+    return { sql: (insert) => `${insert}; select scope_identity()`, identity: true };
+  if (engine === "mssql") {
+    // A table that has a trigger takes `output` only with `into`.
+    const { quote } = connection.grammar;
+    const table = columns.map(({ name, type }) => `${quote(name)} ${type}`).join(", ");
+    const output = ` output ${columns.map(({ name }) => `inserted.${quote(name)}`).join(", ")} into @made`;
+    const withOutput = (insert: string) => insert.replace(/ +values \([^()]*\)$/, (values) => output + values);
+    return {
+      sql: (insert, names) => `declare @made table (${table}); ${withOutput(insert)}; select ${names} from @made`,
+    };
+  }
   const last = { mysql: "last_insert_id", sqlite: "last_insert_rowid" }[engine];
   return last === undefined ? undefined : { sql: String, identity: true, after: `select ${last}()` };
 }
 
 /** Whether `insertReturning` can tell these columns' values. */
 export function returns(connection: Connection, plan: FlatPlan, columns: Column[]): boolean {
-  const way = wayOf(connection);
+  const way = wayOf(connection, columns);
   return columns.every((one) => plan.placeOf(one) >= 0 || (way && (!way.identity || one.generated === "identity")));
 }
 
@@ -49,7 +61,7 @@ export async function insertReturning(
       remedy: "Give the value in a map, or name columns that identify the row with key.",
     });
   }
-  const way = wayOf(connection)!;
+  const way = wayOf(connection, columns)!;
   const insert = insertOf(
     table,
     slots,

@@ -15,6 +15,9 @@ export function roundingFitOf(kind: Kind, column: Column, dialect: DialectName):
 
 function rounded(cell: string, column: Column, dialect: DialectName): string {
   const { kind, type, length, scale = kind === "integer" ? 0 : undefined } = column;
+  if (dialect === "mssql" && type === "smalldatetime") return cell.replace(/(?<=[T ]\d\d:\d\d):[\d.]+/, ":00");
+  // It counts in three-hundredths of a second.
+  if (dialect === "mssql" && type === "datetime") return cell.replace(/(\.\d\d[037]?)\d*/, "$1");
   // Cut, so that the last moment of a day stays in that day.
   if (kind === "datetime" || (kind === "text" && /^time/i.test(type))) {
     const places = scale ?? (kind === "text" ? Number(/\((\d)\)/.exec(type)?.[1] ?? 6) : Infinity);
