@@ -13,6 +13,7 @@ import { relay } from "./jobs/relay.js";
 import { smallFiles } from "./jobs/small-files.js";
 import { startUp } from "./jobs/start.js";
 import { aggregate, dedupe } from "./jobs/state.js";
+import { sync, syncEdit } from "./jobs/sync.js";
 import { topic } from "./jobs/topic.js";
 import { killAll, stopAll } from "./lib/processes.js";
 import { CACHE } from "./lib/tools.js";
@@ -29,6 +30,8 @@ const jobs = {
   "load-more": loadMore,
   changes,
   "changes-more": changesMore,
+  sync,
+  "sync-edit": syncEdit,
   export: exportTable,
   lookup,
   "http-out": httpOut,

@@ -11,7 +11,7 @@ const COLUMNS = `order_id bigint primary key, customer text, email text, country
   unit_price numeric(10,2), currency text, note text`;
 const PER_TRANSACTION = 1000;
 
-async function served(start, name) {
+export async function served(start, name) {
   const server = await start({ durable: true });
   await server.sql(`create database ${name}`);
   const { sql, close } = await server.session(name);
@@ -29,7 +29,7 @@ async function sqlite(folder, name) {
 }
 
 /** A source whose table `staged` has the rows, and a target. */
-async function pair(open, rows, work) {
+export async function pair(open, rows, work) {
   const [source, target] = await Promise.all([open("source"), open("target")]);
   try {
     await source.sql(`create table staged (${COLUMNS})`);
@@ -45,7 +45,7 @@ async function pair(open, rows, work) {
   }
 }
 
-async function renew(table, ...databases) {
+export async function renew(table, ...databases) {
   for (const { sql } of databases) await sql(`drop table if exists ${table}; create table ${table} (${COLUMNS})`);
 }
 
@@ -74,13 +74,18 @@ async function follow(source, target, table, rows, folder) {
   return { seconds, inserted, messages: rows, megabytes: 0 };
 }
 
-async function withHub(source, target, way, rows, folder) {
-  await renew("ours", source, target);
-  const project = new Project(folder, "changes", { system: "source", table: "ours", changes: way });
+export function between(source, target, folder, name, from) {
+  const project = new Project(folder, name, from);
   appendFileSync(
     project.path("crossdock.yaml"),
     `systems: ${JSON.stringify({ source: source.url, target: target.url })}\n`,
   );
+  return project;
+}
+
+async function withHub(source, target, way, rows, folder) {
+  await renew("ours", source, target);
+  const project = between(source, target, folder, "changes", { system: "source", table: "ours", changes: way });
   await project.run({});
   const { hub } = await project.serve();
   const result = { ...(await follow(source, target, "ours", rows, folder)), megabytes: hub.megabytes() };
