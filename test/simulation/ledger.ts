@@ -17,6 +17,8 @@ export interface Given<I extends Item = Item> {
   /** `maybe`: its sender got no answer, or an operator gave it up. `never`: it was filtered, or its file was broken. */
   owed: "yes" | "maybe" | "never";
   givenUp?: boolean;
+  /** When its request was acknowledged. */
+  acceptedAt?: number;
 }
 
 /** What one destination should get. */

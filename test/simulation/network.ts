@@ -8,6 +8,8 @@ export const WEATHERS = ["fine", "unreachable", "flaky", "broken", "busy", "hang
 export interface Request {
   key: string;
   text: string;
+  /** 0 if there was no answer. */
+  status: number;
   /** Whether the service acted on it. */
   taken: boolean;
   /** Whether its sender heard so. */
@@ -74,7 +76,7 @@ export class SimulatedNetwork {
     if (status === 200 && this.picky) status = mark === "refuse" ? 422 : mark === "poison" ? 500 : 200;
     const taken = status === 200 || ((status === 0 || status === 502) && random.chance(0.5));
     const key = (headers as Record<string, string>)["idempotency-key"];
-    const request: Request = { key, text, taken, at: this.#time.now, life, deploys: life.deploys };
+    const request: Request = { key, text, status, taken, at: this.#time.now, life, deploys: life.deploys };
     const answer: Answer = { n, request: (this.requests[host] ??= []).push(request) - 1 };
     this.heard?.(host, request);
 

@@ -1,14 +1,16 @@
-// npm run simulate -- [COUNT] [FIRST SEED]
+// npm run simulate -- [COUNT] [FIRST SEED] [KIND]
+// With a kind, the seeds of other kinds among those are left out.
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { simulate } from "./bundle.js";
 
 if (isMainThread) {
-  const [count = 10_000, first = 0] = process.argv.slice(2).map(Number);
+  const [count = 10_000, first = 0] = process.argv.slice(2, 4).map(Number);
+  const only = process.argv[4];
   const share = Math.ceil(count / availableParallelism());
   const workers = Array.from({ length: Math.ceil(count / share) }, (_, at) => {
-    const workerData = [first + at * share, Math.min(share, count - at * share)];
+    const workerData = [first + at * share, Math.min(share, count - at * share), { only }];
     return once(new Worker(new URL(import.meta.url), { workerData }), "message");
   });
   const reports = (await Promise.all(workers)).flat();

@@ -19,12 +19,23 @@ export const COMMITS = [
   "state",
 ];
 
+const MESSAGE_TABLES = [
+  "segments where log is not null",
+  "batches",
+  "key_hashes",
+  "parcels",
+  "payloads",
+  "piles",
+  "origins",
+];
+
 function kindOf(changes: Change[]): string {
   const has = (kind: string) =>
     changes.some(
       (change) => change.op === kind || (change.op === "setState" && change.value && change.key.startsWith(`${kind}:`)),
     );
-  return COMMITS.find(has) ?? "state";
+  // Only the stories of processes reach these, and name them as their points.
+  return has("instances") ? "instances" : (COMMITS.find(has) ?? "state");
 }
 
 class SimulatedSpool extends MemorySpool {
@@ -89,16 +100,7 @@ export class SimulatedStore {
   }
 
   /** The tables of messages that have any row. An upload that could not be dropped waits for the next start. */
-  tablesInUse(): string[] {
-    const tables = [
-      "segments where log is not null",
-      "batches",
-      "key_hashes",
-      "parcels",
-      "payloads",
-      "piles",
-      "origins",
-    ];
+  tablesInUse(tables = MESSAGE_TABLES): string[] {
     return tables.filter((table) => this.#db.prepare(`select 1 from ${table}`).get());
   }
 

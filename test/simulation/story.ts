@@ -105,6 +105,7 @@ export abstract class Story<I extends Item = Item> {
     const answered = (accepted: boolean) => {
       if (running.life.dead) return;
       this.#asked.delete(line);
+      for (const given of accepted ? all : []) given.acceptedAt = this.time.now;
       for (const given of all) if (given.owed === "maybe" && !given.givenUp) given.owed = accepted ? "yes" : "never";
     };
     this.#asked.set(line, running.life);
@@ -114,6 +115,11 @@ export abstract class Story<I extends Item = Item> {
   /** Whether a caller waits for an answer. */
   protected get asked(): boolean {
     return [...this.#asked.values()].some((life) => !life.dead);
+  }
+
+  /** What else to name, if the story does not come to its end. */
+  protected get stuck(): unknown[] {
+    return [];
   }
 
   protected pickOutput(folder: string): string | undefined {
@@ -195,7 +201,7 @@ export abstract class Story<I extends Item = Item> {
         const places = found.flatMap(({ standings }) =>
           standings.map(({ parcel: { flow, stage, state, code } }) => [flow, stage, state, code].join(" ")),
         );
-        assert.fail(`stuck: ${JSON.stringify([...input, ...new Set(places)])}`);
+        assert.fail(`stuck: ${JSON.stringify([...input, ...new Set(places), ...this.stuck])}`);
       }
       for (const message of found) {
         const { state } = message.standings[0];
