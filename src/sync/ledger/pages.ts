@@ -1,0 +1,98 @@
+import type { Id } from "../link.ts";
+import { holdingOf, NO_DISPUTES, type Holding, type HubRecord } from "../record.ts";
+import { same, type Value, type Values } from "../values.ts";
+import type { Head } from "./head.ts";
+
+// This is a stored format. A row for each record would cost more than all else in a first sync, so neighbours share one.
+export const PAGE_RECORDS = 16;
+
+type Slots = Head["slots"];
+type Patch = Record<string, Value | null>;
+/** Its id alone, if it is present and holds the hub's values. */
+type StoredHolding = string | Id | (Omit<Holding, "base" | "held"> & { base?: Patch; held?: Patch });
+type Rest = Partial<Pick<HubRecord, "edits" | "disputes" | "deleted" | "dormant" | "ripples">>;
+type Line = [(Value | null)[], (StoredHolding | 0)[], counted: number[], by: number, at: number, Rest?];
+
+export const pageOf = (key: number) => Math.floor(key / PAGE_RECORDS);
+
+function patchOf(from: Values, to: Values): Patch | undefined {
+  if (from === to) return undefined;
+  let patch: Patch | undefined;
+  for (const step in { ...from, ...to }) if (!same(from[step], to[step])) (patch ??= {})[step] = to[step] ?? null;
+  return patch;
+}
+
+function patched(from: Values, patch: Patch | undefined): Values {
+  if (!patch) return from;
+  return Object.fromEntries(Object.entries({ ...from, ...patch }).filter(([, value]) => value !== null)) as Values;
+}
+
+function storedHolding(holding: Holding | undefined, values: Values): StoredHolding | 0 {
+  if (!holding) return 0;
+  const { id, state, base, held, doubt, look, waits } = holding;
+  if (state === "present" && base === values && held === values && !(doubt ?? look ?? waits))
+    return id!.length === 1 ? id![0] : id!;
+  return { ...holding, base: patchOf(values, base), held: patchOf(base, held) };
+}
+
+function lineOf(record: HubRecord, { fields, members }: Slots): string {
+  const { values, holdings, counted, edits, disputes, deleted, dormant, ripples } = record;
+  const line: Line = [
+    fields.map((step) => values[step] ?? null),
+    members.map((name) => storedHolding(holdings[name], values)),
+    counted,
+    members.indexOf(edits[0].by),
+    edits[0].at,
+  ];
+  if (edits.length > 1 || disputes.length > 0 || deleted || dormant || ripples) {
+    const some = <T>(list: T[]) => (list.length > 0 ? list : undefined);
+    line.push({ edits: some(edits.slice(1)), disputes: some(disputes), deleted, dormant, ripples });
+  }
+  return JSON.stringify(line);
+}
+
+function recordOf(key: number, text: string, { fields, members }: Slots): HubRecord {
+  const line = JSON.parse(text) as Line;
+  const [cells, stored] = line;
+  const values: Values = {};
+  for (let at = 0; at < cells.length; at++) if (cells[at] !== null) values[fields[at]] = cells[at]!;
+  const holdings: HubRecord["holdings"] = {};
+  for (let at = 0; at < stored.length; at++) {
+    const one = stored[at];
+    if (one === 0) continue;
+    if (typeof one === "string" || Array.isArray(one)) {
+      holdings[members[at]] = holdingOf(typeof one === "string" ? [one] : one, "present", values);
+    } else {
+      const base = patched(values, one.base);
+      holdings[members[at]] = { ...one, base, held: patched(base, one.held) };
+    }
+  }
+  const edits = [{ by: members[line[3]], at: line[4], path: [] }];
+  const record = { key, values, holdings, edits, disputes: NO_DISPUTES, counted: line[2] };
+  const rest = line[5];
+  return rest ? { ...record, ...rest, edits: [...edits, ...(rest.edits ?? [])] } : record;
+}
+
+/** A line for each record, which is parsed when it is first asked for. */
+export class Page {
+  readonly #lines: string[];
+  readonly #records: (HubRecord | undefined)[] = [];
+
+  constructor(text: string | undefined) {
+    this.#lines = text === undefined ? [] : text.split("\n");
+  }
+
+  get(key: number, slots: Slots): HubRecord | undefined {
+    const at = key % PAGE_RECORDS;
+    return (this.#records[at] ??= this.#lines[at] ? recordOf(key, this.#lines[at], slots) : undefined);
+  }
+
+  set(record: HubRecord, slots: Slots): void {
+    this.#records[record.key % PAGE_RECORDS] = record;
+    this.#lines[record.key % PAGE_RECORDS] = lineOf(record, slots);
+  }
+
+  get text(): string {
+    return this.#lines.join("\n");
+  }
+}
