@@ -39,7 +39,7 @@ function keyedList(item: Form, key: string[]): Form {
   const part = (value: Value | undefined) => folded(textOf(value).replace(/^"/, ""));
   return {
     read(value) {
-      const items = (Array.isArray(value) ? value : []).flatMap((one) => (item.read(one) as Values | undefined) ?? []);
+      const items = (Array.isArray(value) ? value : []).map((one) => item.read(one)).filter(isValues);
       const keyOf = (one: Values) => steps.map((step) => part(one[step])).join(", ");
       // Items that share a key are numbered, in an order that is not the member's.
       if (new Set(items.map(keyOf)).size < items.length) items.sort((a, b) => (textOf(a) < textOf(b) ? -1 : 1));
