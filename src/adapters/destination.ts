@@ -44,6 +44,8 @@ export interface Failure extends Problem {
   /** The destination's own words. */
   answer?: string;
   retryAfterMs?: number;
+  /** With `failed`: the message waits for something else, and no longer than this. The destination itself is sound. */
+  patienceMs?: number;
 }
 
 /** The first `delivered` messages arrived. Then `failure` befell the next `failed` (or 1). The rest were not tried. */

@@ -21,7 +21,6 @@ import { print, table, type Common } from "./output.ts";
 /** The build puts them beside the command. */
 const TEMPLATES = fileURLToPath(new URL("templates", import.meta.url));
 const IGNORED = [".crossdock/", ".env"];
-const DATABASE = "demo.db";
 
 interface Template {
   /** The variables that get a random value in `.env`. */
@@ -38,6 +37,17 @@ function served(path: string, answer: string): Template {
   return {
     secrets: [],
     next: [SERVE, [`curl http://127.0.0.1:8080${path}`, `gets ${answer}`]],
+  };
+}
+
+function synced(sync: string, members: string, record: string): Template {
+  return {
+    secrets: [],
+    next: [
+      [`crossdock reconcile ${sync}`, `shows how ${members} differ`],
+      ["crossdock run", "makes them agree; serve keeps them so"],
+      [`crossdock xref ${sync} ${record}`, "shows one record's id in each"],
+    ],
   };
 }
 
@@ -59,6 +69,8 @@ const templates: Record<string, Template> = {
   },
   "table-feed": served("/depots.atom", "a demo feed joined with a table of demo.db"),
   replica: served("/customers/1", "a row from a copy that follows a table of demo.db"),
+  "customer-sync": synced("customers", "crm.db and erp.db", "crm 1"),
+  "item-sync": synced("items", "erp.db and shop.db", "erp 00417"),
   callback: {
     secrets: [],
     next: [
@@ -88,7 +100,8 @@ export async function init(folder: string | undefined, options: Common & { templ
   try {
     refuseToOverwrite(root, [...files.keys(), "crossdock.yml"]);
     for (const [name, content] of files) write(join(root, name), content, name === ".env" ? 0o600 : 0o666);
-    ignoreOwnFiles(join(root, ".gitignore"), files.has(DATABASE) ? [...IGNORED, `${DATABASE}*`] : IGNORED);
+    const databases = [...files.keys()].filter((name) => name.endsWith(".db"));
+    ignoreOwnFiles(join(root, ".gitignore"), [...IGNORED, ...databases.map((name) => `${name}*`)]);
   } catch (error) {
     if (error instanceof HubError) throw error;
     throw new HubError("init.failed", `cannot write a project in ${root}: ${messageOf(error)}`);
@@ -119,8 +132,8 @@ async function filesOf(template: string): Promise<Map<string, string | Buffer>> 
     const path = join(entry.parentPath, entry.name);
     if (entry.isFile()) files.set(projectPath(folder, path), readFileSync(path, "utf8"));
   }
-  const setup = files.get("setup.sql");
-  if (setup) files.set(DATABASE, await databaseOf(setup.toString()));
+  for (const name of [...files.keys()].filter((file) => file.endsWith(".sql")))
+    files.set(name.replace(/^setup\./, "demo.").replace(/sql$/, "db"), await databaseOf(String(files.get(name))));
   files.set("crossdock.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
   const variables = templates[template].secrets.map((name) => `${name}=${randomBytes(24).toString("hex")}\n`);
   if (variables.length > 0) files.set(".env", variables.join(""));

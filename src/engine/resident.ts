@@ -20,6 +20,8 @@ export interface Resident {
   stages?(flow: FlowPlan): Stage[];
   /** What waits for a person, or is otherwise worth an alert. It is asked up to five times a second. */
   sense?(look: Look): Promise<Finding[]>;
+  /** For the step `xref`: what a sync's member `to` calls each of these records of `from`, if it has them. */
+  translate?(sync: string, from: string, ids: string[], to: string): Promise<(string | undefined)[]>;
   /** Also cuts off what is under way. It may be called twice. */
   close?(): Promise<void>;
 }

@@ -248,30 +248,28 @@ export class Sender {
     const now = this.#hub.clock.now();
     const { detail, repair } = entry.work.parcel;
     const attempts = (detail?.attempts ?? 0) + 1;
-    if (failure.outcome === "refused") {
-      circuit.answered(tryNumber);
-      return this.suspend(entry, failure, attempts);
-    }
+    const { code, error, remedy, answer, outcome, patienceMs } = failure;
+    const since = patienceMs === undefined ? undefined : (detail?.since ?? now);
+    const deadline = since === undefined ? Infinity : since + patienceMs!;
+    if (outcome === "refused" || since !== undefined) circuit.answered(tryNumber);
+    if (outcome === "refused" || now >= deadline) return this.suspend(entry, failure, attempts);
     const firstTry = detail?.firstTry ?? tryNumber;
-    const othersPassed = this.#targets.some((target) => target.circuit.passedSince(firstTry));
-    circuit.failed(tryNumber, failure, attempts > 1 && othersPassed, now);
-    const { code, error, remedy, answer } = failure;
-    if (failure.outcome === "unknown" && plan.once)
-      return this.suspend(entry, { ...failure, ...inDoubt(error) }, attempts);
-    if (attempts >= plan.retry.attempts && othersPassed) {
-      return this.suspend(
-        entry,
-        { ...failure, error: `${error} (${attempts} attempts, while others passed)` },
-        attempts,
-      );
+    if (since === undefined) {
+      const othersPassed = this.#targets.some((target) => target.circuit.passedSince(firstTry));
+      circuit.failed(tryNumber, failure, attempts > 1 && othersPassed, now);
+      if (outcome === "unknown" && plan.once) return this.suspend(entry, { ...failure, ...inDoubt(error) }, attempts);
+      if (attempts >= plan.retry.attempts && othersPassed) {
+        const told = `${error} (${attempts} attempts, while others passed)`;
+        return this.suspend(entry, { ...failure, error: told }, attempts);
+      }
     }
-    const due = now + backOff(attempts, plan.retry.delayMs, plan.retry.maxDelayMs);
+    const due = Math.min(deadline, now + backOff(attempts, plan.retry.delayMs, plan.retry.maxDelayMs));
     const { history } = detail ?? {};
     this.#line.fail(entry, {
       state: "due",
       due,
       code,
-      detail: { error, remedy, answer, attempts, firstTry, history },
+      detail: { error, remedy, answer, attempts, firstTry, since, history },
       repair,
     });
   }

@@ -6,6 +6,7 @@ import { callAll, type Ask, type Call, type Occasion } from "./call.ts";
 import type { HubContext } from "./context.ts";
 import type { Joining } from "./junctions/aggregate.ts";
 import type { InvokeOptions } from "./junctions/invoke.ts";
+import { swapIds, type XrefOptions } from "./junctions/xref.ts";
 import { legsOf, type DestinationPlan, type FlowPlan, type FlowProgram } from "./release.ts";
 
 /** How far one request has come. */
@@ -36,11 +37,13 @@ export function needsOthers(flow: FlowPlan): string | undefined {
 /** Takes requests through the legs of one flow, in memory. */
 export class Walk {
   readonly #hub: HubContext;
+  readonly #flow: FlowPlan;
   readonly #legs: Stretch[];
   readonly #obstacle?: string;
 
   constructor(hub: HubContext, flow: FlowPlan) {
     this.#hub = hub;
+    this.#flow = flow;
     this.#obstacle = needsOthers(flow);
     this.#legs = legsOf(flow).map(({ name, destinations: [step] }) => ({
       program: hub.processor.program.flows[name],
@@ -65,9 +68,25 @@ export class Walk {
       if (step.kind === "split") this.#split(leg, step, progress);
       else if (step.kind === "aggregate") aggregate(leg, step, progress);
       else {
-        const failure = await (going.length === 1 ? call(leg, going[0], progress) : callEach(leg, step, progress));
+        const failure = await (step.kind === "xref"
+          ? this.#xref(leg, step, going)
+          : going.length === 1
+            ? call(leg, going[0], progress)
+            : callEach(leg, step, progress));
         if (failure) return failure;
       }
+    }
+    return undefined;
+  }
+
+  /** A caller does not wait for an id. One that has a line of its own, as another flow, tries again. */
+  async #xref({ program }: Stretch, { name, options }: DestinationPlan, all: Draft[]): Promise<Failure | undefined> {
+    const { map, merge } = program.destinations[0];
+    const messages = all.filter(({ bound }) => bound === name);
+    const ids = messages.map((message) => map!(message) as string[]);
+    for (const [at, result] of (await swapIds(this.#hub, this.#flow, options as XrefOptions, ids)).entries()) {
+      if (result.failure) return result.failure;
+      Object.assign(messages[at], { body: merge!(messages[at].body, result.ids), bound: undefined });
     }
     return undefined;
   }

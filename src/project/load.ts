@@ -79,6 +79,8 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
   const objects = readObjects(definitions.objects);
   const lookups = await readLookups(definitions.lookups, limits);
   const compiler = new Compiler(objects);
+  for (const [name, sync] of definitions.syncs)
+    compiler.syncs.set(name, [...(sync.get("members")?.children?.keys() ?? [])]);
   const rules = compileRules(compiler, definitions.objects);
   compileNamedMaps(
     compiler,

@@ -1,7 +1,7 @@
 /** Keys and names that a later version will take, so that they are not called misspellings. */
 const PLANNED = {
   key: `partners store queue socket mail partner
-    xref xslt xsd layouts group copybook guide sensitive`,
+    xslt xsd layouts group copybook guide sensitive`,
   format: "fixed x12 edifact hl7",
 };
 

@@ -15,6 +15,7 @@ import { schemaCheck } from "./schema.ts";
 import { placeError, type Site } from "./sites.ts";
 import { fieldsOf, fieldValue, keyOf, textOf, truth } from "./values.ts";
 import { namedIn } from "./webhooks.ts";
+import { idsAt, withIds } from "./xref.ts";
 
 const CODE_MS = 30_000;
 
@@ -53,6 +54,14 @@ export function createRuntime(release: { objects: Objects; lookups: Lookups; lim
     $size: sizeOf,
     $with: withField,
     $asks: asks,
+    $ids(body: unknown, path: string[], declared: boolean, site: number): string[] {
+      try {
+        return idsAt(body, path, declared);
+      } catch (error) {
+        throw $fail(error, site);
+      }
+    },
+    $withIds: withIds,
     $schema: schemaCheck,
     $parse: (format: FormatChoice) => parser(format, { objects, limits }),
     $render: (format: FormatChoice, object?: string) => renderer(format, { objects, object, limits }),

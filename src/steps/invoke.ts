@@ -1,6 +1,6 @@
 import type { InvokeOptions } from "../engine/junctions/invoke.ts";
 import { propertyKey } from "./compiler/code.ts";
-import { withBody, type Shape } from "./compiler/shape.ts";
+import { withBody, withField, type Shape } from "./compiler/shape.ts";
 import { junction, type CompiledCall, type CompiledStep, type Step } from "./step.ts";
 
 /** `answer` is JavaScript on the list `$a` of the calls' answers, and `type` is what it gives. */
@@ -15,15 +15,7 @@ function calling(
   const path = into?.split(".");
   const options: InvokeOptions = { calls: calls.map(({ plan }) => plan) };
   const merge = `($body, $a) => ${path ? `$with($body, ${JSON.stringify(path)}, ${answer})` : answer}`;
-  const added = path && `{ ${JSON.stringify(path[0])}: any }`;
-  const after = added
-    ? {
-        ...shape,
-        body: `$Changed<${shape.body}, Omit<${shape.body}, keyof ${added}> & ${added}>`,
-        checked: false,
-        guards: undefined,
-      }
-    : withBody(shape, type);
+  const after = path ? withField(shape, path[0]) : withBody(shape, type);
   return junction(
     { kind: "invoke", name, options, value: `$asks([${calls.map(({ ask }) => ask).join(", ")}])`, merge },
     after,

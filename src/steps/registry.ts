@@ -10,6 +10,7 @@ import { headers, set } from "./set.ts";
 import { split } from "./split.ts";
 import type { Step } from "./step.ts";
 import { validate } from "./validate.ts";
+import { xref } from "./xref.ts";
 
 export const steps: Record<string, Step<unknown>> = {
   validate,
@@ -23,6 +24,7 @@ export const steps: Record<string, Step<unknown>> = {
   choose,
   invoke,
   gather,
+  xref,
   parse,
   render,
   code,

@@ -74,6 +74,8 @@ export interface ParcelDetail {
   attempts?: number;
   /** When the first failed attempt began, on the destination's own scale. */
   firstTry?: number;
+  /** Since when it has waited for something else than its destination. */
+  since?: number;
   history?: Happening[];
   /** The tokens of the segments that hold what came of its messages, among others. */
   next?: string[];

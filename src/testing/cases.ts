@@ -9,8 +9,10 @@ import { readYamlFile } from "../project/yaml-file.ts";
 import { castOf, type Cast, type Role } from "./cast.ts";
 import { testFile, type Written } from "./schema.ts";
 import { publisherFor } from "./signals.ts";
+import { readSyncCase, type SyncCase } from "./sync-case.ts";
+import { checkXrefs } from "./xrefs.ts";
 
-export interface Case extends Omit<Written, "flow"> {
+export interface Case extends Omit<Written, "flow" | "sync"> {
   flow: FlowPlan;
   /** The flow that each of `given` is for. */
   inputs: FlowPlan[];
@@ -42,10 +44,11 @@ export function kindOf(source: SourcePlan): string {
 }
 
 /** The tests of one file. Throws a `ProjectError` with all that is wrong with it. */
-export function readCases(release: Release, file: string): Case[] {
+export function readCases(release: Release, file: string): (Case | SyncCase)[] {
   const { value, entry } = readYamlFile(release.root, file, testFile);
-  const cases = value.tests.flatMap((test, index) => {
+  const cases = value.tests.flatMap((test, index): Case | SyncCase | [] => {
     const place = entry.at("tests").at(index);
+    if (test.sync !== undefined) return readSyncCase(release, test.name, place) ?? [];
     const flow = flowOf(release, test, place);
     if (!flow) return [];
     const inputs = inputsOf(release, flow, place);
@@ -57,7 +60,9 @@ export function readCases(release: Release, file: string): Case[] {
     return { ...test, flow, inputs, cast, entry: place };
   });
   // A key that a flow has no use for would otherwise be passed over in silence.
-  for (const test of cases) for (const check of [checkInputs, checkAnswers, checkExpectations]) check(test);
+  for (const test of cases)
+    for (const check of [checkInputs, checkAnswers, checkXrefs, checkExpectations])
+      if ("cast" in test) check(test, release);
   entry.file.context.settle();
   return cases;
 }
@@ -73,7 +78,7 @@ function flowNamed(release: Release, place: Entry): FlowPlan | undefined {
     return place.fault(
       "test.unsupported",
       "a test cannot run a sync",
-      "crossdock reconcile shows what it would change.",
+      "To test its maps, begin the test with sync. crossdock reconcile shows what it would change.",
     );
   if (release.processes.some((process) => process.name === name) && !release.flows.some((flow) => flow.name === name))
     return place.fault("project.invalid", `${name} is a process`, `Begin the test with process: ${name}.`);
@@ -179,6 +184,7 @@ function checkDatabaseAnswer(answer: Entry): void {
 
 function checkExpectations({ flow, inputs, cast, entry: test }: Case): void {
   const expect = test.at("expect");
+  for (const key of ["object", "members"]) misfit(expect.get(key), "this is no test of a sync");
   for (const { entry, kind } of named(expect.get("delivered"), "destination", cast.destinations)) {
     const rows = adapters[kind].format === ROWS;
     misfit(entry.get(rows ? "urls" : "verbs"), rows ? "this is a database" : "this is no database");

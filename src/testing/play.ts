@@ -21,6 +21,7 @@ import { withPublishers } from "./signals.ts";
 import { Surroundings } from "./surroundings.ts";
 import { Time } from "./time.ts";
 import { finishRetries, wait } from "./waiting.ts";
+import { stubSyncs } from "./xrefs.ts";
 
 /** A message that did not get through. */
 export interface Stopped extends Partial<Problem> {
@@ -50,7 +51,7 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
   const world: World = {
     ...surroundings.world(time),
     store,
-    residences,
+    residences: { ...residences, sync: stubSyncs(test) },
     clock: time.clock,
     disk: new MemoryDisk(),
     dataFolder: dataFolderOf(release.root),

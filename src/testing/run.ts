@@ -5,6 +5,7 @@ import type { Case } from "./cases.ts";
 import type { Finding } from "./findings.ts";
 import { judge } from "./judge.ts";
 import { play } from "./play.ts";
+import { judgeSync, type SyncCase } from "./sync-case.ts";
 
 export interface Result {
   name: string;
@@ -14,10 +15,10 @@ export interface Result {
   failures: { line: number; message: string }[];
 }
 
-export async function runCase(release: Release, test: Case): Promise<Result> {
+export async function runCase(release: Release, test: Case | SyncCase): Promise<Result> {
   let findings: Finding[];
   try {
-    findings = await judge(release, test, await play(release, test));
+    findings = "cast" in test ? await judge(release, test, await play(release, test)) : judgeSync(release, test);
   } catch (error) {
     if (!(error instanceof HubError)) throw error;
     findings = [{ entry: test.entry, message: `${error.message} [${error.code}]` }];

@@ -36,6 +36,7 @@ function step(kit: Kit) {
       wait: duration().optional(),
       flow: text().optional(),
       topic: text().optional(),
+      member: text().optional(),
       file: text().optional(),
       text: text().optional(),
       body: data,
@@ -124,6 +125,8 @@ function expectations(kit: Kit) {
       .optional(),
     reply: many(z.union([status.transform((status): z.output<typeof reply> => ({ status })), reply])).optional(),
     instances: many(instance(kit)).optional(),
+    object: data,
+    members: z.record(z.string(), z.unknown()).optional(),
     filtered: count.optional(),
     suspended: messages,
     waiting: messages,
@@ -133,17 +136,19 @@ function expectations(kit: Kit) {
 
 export function testFile(kit: Kit) {
   const { z, text } = kit;
-  const { many } = parts(kit);
+  const { many, texts } = parts(kit);
   const test = z.strictObject({
     name: text(),
     flow: text().optional(),
     process: text().optional(),
+    sync: text().optional(),
     now: text()
       .refine(isInstant, { error: "must be a time with its zone, as 2026-03-02T09:30:00Z or 2026-03-02T09:30+01:00" })
       .transform(Date.parse)
       .optional(),
     given: many(step(kit)).refine((steps) => steps.length > 0, { error: "must not be an empty list" }),
     answers: z.record(z.string(), many(answer(kit))).optional(),
+    xrefs: z.record(z.string(), many(texts)).optional(),
     expect: expectations(kit),
   });
   return z.strictObject({ tests: z.array(test).min(1) });

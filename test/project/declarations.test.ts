@@ -6,6 +6,7 @@ import { adapters } from "../../src/adapters/registry.ts";
 import { formats } from "../../src/formats/registry.ts";
 import { jsonSchema } from "../../src/project/json-schema.ts";
 import { reference } from "../../src/project/reference.ts";
+import { KINDS } from "../../src/project/syncs/members.ts";
 import { steps } from "../../src/steps/registry.ts";
 import { faultsOf, ORDERS, withSteps } from "./support.ts";
 
@@ -14,6 +15,10 @@ const flow = (from = "{ file: in/*.csv }", to = "{ file: out.json }") =>
 const SYSTEMS = "systems: { erp: postgres://db/erp, dw: postgres://db/dw }\n";
 const OTHERS =
   "  archive: { to: { file: archive.ndjson } }\n  nightly: { from: { file: b/*.csv }, to: { file: b.csv } }\n";
+const syncWith = (
+  member: string,
+) => `${SYSTEMS.replace(" }", ", crm: https://crm.example.com, shop: https://shop.example.com }")}syncs:
+  customers: { object: Order, members: { crm: ${member}, erp: { system: dw, table: orders, id: id } } }`;
 const validate = new Ajv({ allowUnionTypes: true }).compile(jsonSchema());
 
 const examples = [
@@ -25,7 +30,12 @@ const examples = [
   ...Object.values(formats).map(({ example }) =>
     flow(`{ file: a, format: ${example} }`, `{ file: b, format: ${example} }`),
   ),
-  ...Object.values(steps).map(({ example }) => withSteps([example])),
+  ...Object.values(steps).map(({ name, example }) =>
+    name === "xref"
+      ? withSteps([example.replace("customerId", "customer")]) + syncWith("{ system: dw, table: t, id: id }")
+      : withSteps([example]),
+  ),
+  ...KINDS.map(({ example }) => ORDERS + syncWith(example)),
 ].filter((example) => example !== undefined);
 
 test.each(examples)("a declaration's example loads, and suits the editor's schema (%#)", async (yaml) => {

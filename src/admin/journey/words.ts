@@ -34,6 +34,7 @@ function reasonOf({ parcel: { stage, due }, cause }: Standing, paused: boolean, 
   if (cause.code === "order.held") return "It waits for an earlier message, so that the order is kept.";
   if (cause.code === "aggregate.open") return "It waits for the rest of its group.";
   if (paused) return "It waits because its flow is paused.";
+  if (cause.code === "xref.unknown") return "It waits for a sync to bring the record that it refers to.";
   if (stage === FLOW_STAGE) return "It is stored, and waits for the hub to take it through the flow's steps.";
   if (cause.code === "destination.window") return `It waits for the hours in which ${stage} may be sent to.`;
   if (cause.code === "destination.rate")

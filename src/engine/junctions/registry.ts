@@ -5,6 +5,7 @@ import { invoke } from "./invoke.ts";
 import type { Junction } from "./junction.ts";
 import { split } from "./split.ts";
 import { trigger } from "./trigger.ts";
+import { xref } from "./xref.ts";
 
 /** By the `kind` of their plans. */
 export const junctions: Record<string, Junction | undefined> = {
@@ -16,4 +17,5 @@ export const junctions: Record<string, Junction | undefined> = {
   aggregate,
   invoke,
   trigger,
+  xref,
 };

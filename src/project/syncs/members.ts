@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { HUB } from "../../engine/junctions/xref.ts";
 import { memberFlow, type MemberOptions, type MemberPlan } from "../../engine/sync-plan.ts";
 import { isFields, list } from "../../message/message.ts";
 import { js } from "../../steps/compiler/code.ts";
@@ -37,6 +38,7 @@ export function checkName(entry: Entry, thing: string): void {
 export function compileMember(entry: Entry, sync: SyncContext): CompiledMember | undefined {
   const { name } = entry;
   checkName(entry, "member");
+  if (name === HUB) entry.label.fault("project.invalid", `the name ${HUB} is the hub's own`);
   if (!isFields(entry.value)) {
     const remedy = `Write it as ${tableMember.example}.`;
     return entry.label.fault("project.invalid", `the member ${name} must be keys with values`, remedy);

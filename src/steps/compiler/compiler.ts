@@ -76,6 +76,8 @@ export class Compiler {
   readonly doubts: Doubt[] = [];
   readonly signatures = new Map<string, Signature>();
   readonly maps = new Map<string, CompiledMap>();
+  /** The names of each sync's members. */
+  readonly syncs = new Map<string, string[]>();
   /** The project's files whose default export is called, each with the first place that names it. */
   readonly modules = new Map<string, { name: string; place: Place }>();
   private readonly objectNumbers: Map<string, number>;

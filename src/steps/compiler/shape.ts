@@ -30,6 +30,13 @@ export function withBody(shape: Shape, body: string, object?: string): Shape {
   return { body, headers: shape.headers, split: shape.split, many: shape.many, object, checked: object !== undefined };
 }
 
+/** The same message with one field of which nothing is known. */
+export function withField(shape: Shape, name: string): Shape {
+  const added = `{ ${JSON.stringify(name)}: any }`;
+  const body = `$Changed<${shape.body}, Omit<${shape.body}, keyof ${added}> & ${added}>`;
+  return { ...shape, body, checked: false, guards: undefined };
+}
+
 export function guarded(shape: Shape, condition: Expression): Shape {
   return { ...shape, guards: [...(shape.guards ?? []), condition] };
 }
