@@ -19,7 +19,7 @@ export class Host {
 
   /** `also` is committed if, and only if, the release fits the store. */
   static async start(release: Release, world: World, options: HubOptions = {}, also: Change[] = []): Promise<Host> {
-    return new Host(await Hub.start(release, { ...world, residences }, options, also));
+    return new Host(await Hub.start(release, { residences, ...world }, options, also));
   }
 
   private constructor(hub: Hub) {

@@ -1,6 +1,6 @@
 import { RouteServer } from "../../src/adapters/http/routes.ts";
 import { Host } from "../../src/admin/host.ts";
-import type { LogEntry } from "../../src/engine/context.ts";
+import type { LogEntry, World } from "../../src/engine/context.ts";
 import type { Hub } from "../../src/engine/hub.ts";
 import type { Release } from "../../src/engine/release.ts";
 import type { SimulatedDisk } from "./disk.ts";
@@ -49,6 +49,8 @@ export class Machine {
   readonly faults: string[] = [];
   /** The points at which a hub may be killed. */
   dooms = DOOMS;
+  /** For one process, in place of the real ones. */
+  residences?: (life: Life) => World["residences"];
   running?: { host: Host; readonly hub: Hub; life: Life; last: boolean };
   readonly #parts: Parts;
   #life?: Life;
@@ -119,6 +121,7 @@ export class Machine {
       store: store.for(life),
       network: network.for(life),
       dataFolder: "/p/.crossdock",
+      ...(this.residences && { residences: this.residences(life) }),
       log: ({ code = "", error }: LogEntry) => {
         if (!life.dead && /^(hub|source|destination|call|store)\.failed$/.test(code) && !error!.startsWith("ENOSPC"))
           this.faults.push(error!);

@@ -1,5 +1,6 @@
 import type { Dispatcher } from "undici";
 import type { Network } from "../../src/world/network.ts";
+import type { ShopAnswer, ShopRequest } from "../support/shop.ts";
 import type { Random } from "./random.ts";
 import type { Life, Time } from "./time.ts";
 
@@ -34,6 +35,8 @@ export class SimulatedNetwork {
   /** A host that is unreachable, whatever the weather. */
   dead?: string;
   heard?: (host: string, request: Request) => void;
+  /** The hosts that have records of their own, and act on a request when the weather lets them. */
+  readonly services: Record<string, (request: ShopRequest) => ShopAnswer> = {};
   readonly requests: Record<string, Request[]> = {};
   readonly #time: Time;
   readonly #random: Random;
@@ -51,21 +54,22 @@ export class SimulatedNetwork {
 
   async #serve(
     life: Life,
-    { origin, headers, body }: Dispatcher.DispatchOptions,
+    { origin, method, path, headers, body }: Dispatcher.DispatchOptions,
     handler: Dispatcher.DispatchHandler,
   ): Promise<void> {
     const random = this.#random;
     const host = new URL(origin!).hostname;
     let aborted = false;
-    const controller = { abort: () => (aborted = true) } as unknown as Dispatcher.DispatchController;
+    const controller = { abort: () => (aborted = true), resume() {} } as unknown as Dispatcher.DispatchController;
     await life.reach("send.before");
     const weather = host === this.dead ? "unreachable" : (this.weather[host] ?? "fine");
     if (weather === "unreachable") return handler.onResponseError!(controller, new Error("connect ECONNREFUSED"));
     handler.onRequestStart!(controller, {});
     if (aborted) return;
 
-    const text = (body as Buffer).toString();
-    const { n, mark } = JSON.parse(text);
+    const text = (body as Buffer | undefined)?.toString() ?? "{}";
+    const sent = JSON.parse(text);
+    const { n, mark } = sent;
     let status = {
       fine: 200,
       flaky: random.pick([200, 200, 500, 0]),
@@ -79,14 +83,20 @@ export class SimulatedNetwork {
     const request: Request = { key, text, status, taken, at: this.#time.now, life, deploys: life.deploys };
     const answer: Answer = { n, request: (this.requests[host] ??= []).push(request) - 1 };
     this.heard?.(host, request);
+    const service = taken && this.services[host];
+    if (service) await this.#time.sleep(random.below(random.pick([5, 5, 60])));
+    const own = service && service({ method, url: path, headers: headers as Record<string, string>, body: sent });
 
     await this.#time.sleep(random.below(20));
     await life.reach("send.after");
     if (aborted || weather === "hanging") return;
     if (status === 0) return handler.onResponseError!(controller, new Error("socket hang up"));
-    handler.onResponseStart!(controller, status, status === 429 ? { "retry-after": "1" } : {});
     request.answered = status === 200;
-    if (request.answered) handler.onResponseData!(controller, Buffer.from(JSON.stringify(answer)));
+    const reply: ShopAnswer = request.answered
+      ? own || { status, body: JSON.stringify(answer) }
+      : { status, headers: status === 429 ? { "retry-after": "1" } : {} };
+    handler.onResponseStart!(controller, reply.status, reply.headers ?? {});
+    if (reply.body) handler.onResponseData!(controller, Buffer.from(reply.body));
     handler.onResponseEnd!(controller, {});
   }
 }

@@ -58,6 +58,8 @@ class SimulatedSpool extends MemorySpool {
 export class SimulatedStore {
   /** Commits fail. */
   full = false;
+  /** How many commits have added messages. */
+  appends = 0;
   readonly #spool = new SimulatedSpool();
   #db = new Database(":memory:");
   #call: Call = serveCalls(this.#db, this.#spool);
@@ -93,6 +95,7 @@ export class SimulatedStore {
         await life.reach(`commit.${kind}.before`);
         if (this.full) throw new HubError("store.full", "the store's disk is full");
         this.#call(method, args);
+        if ((args[0] as Change[]).some(({ op }) => op === "append")) this.appends++;
         await life.reach(`commit.${kind}.after`);
       };
       return (turn = turn.then(commit, commit));
