@@ -1,0 +1,185 @@
+import { HubError, quote } from "../../message/errors.ts";
+import { conflictId } from "../../sync/ledger/conflict.ts";
+import type { Id } from "../../sync/link.ts";
+import { needOf, owedPaths, type Need } from "../../sync/need.ts";
+import { disputeOf, holds, isDead, type HubRecord, type Presence } from "../../sync/record.ts";
+import type { Member } from "../../sync/sync.ts";
+import { NOTHING, overlaps, plain, type Path } from "../../sync/values.ts";
+import type { RecordPage, SyncRecord, Xref } from "../shapes/syncs.ts";
+import { compare, textFor, type Column } from "./comparison.ts";
+import { columnOf, detailsOf } from "./conflicts.ts";
+import type { Dossier } from "./dossier.ts";
+
+const PRESENCES: Partial<Record<Presence, string>> = {
+  unjoined: "is yet to be merged with the others",
+  missing: "has deleted it, which the others have yet to follow",
+  leaving: "no longer wants it, by its where",
+  apart: "has taken it out of its where, and keeps it",
+};
+
+const NEEDS: Record<Need, string> = {
+  create: "is yet to be given it",
+  update: "is owed a change",
+  delete: "is yet to have it deleted",
+  look: "is to be read again",
+};
+
+/** The ids of the members that have the record. */
+export function idsOf({ sync }: Dossier, { holdings }: HubRecord): Record<string, Id> {
+  return Object.fromEntries(
+    sync.members.flatMap(({ name }) => (holds(holdings[name]) ? [[name, holdings[name].id]] : [])),
+  );
+}
+
+function xrefOf(dossier: Dossier, record: HubRecord): Xref {
+  return { hub: record.key, ids: dossier.veil.ids(idsOf(dossier, record)), deleted: isDead(record) };
+}
+
+/** An id of several parts may also be typed as one: a JSON list, or with commas, bars or slashes. */
+export function idFrom({ plan }: Member, typed: string[]): Id | undefined {
+  if (typed.length === plan.id.length) return typed;
+  if (typed.length > 1) return undefined;
+  const listed = /^\s*\[(.*)\]\s*$/s.exec(typed[0])?.[1].match(/"(?:\\["\\]|[^"\\\p{Cc}])*"|[^\s,"]+/gu);
+  const ways = [
+    listed?.map((part) => (part.startsWith('"') ? (JSON.parse(part) as string) : part)),
+    ...[",", "|", "/"].map((sign) => typed[0].split(sign).map((part) => part.trim())),
+  ];
+  return ways.find((parts) => parts?.length === plan.id.length);
+}
+
+export function needId(member: Member, typed: string[]): Id {
+  const { name, plan } = member;
+  const id = idFrom(member, typed);
+  if (id) return id;
+  throw new HubError("xref.wrong_id", `the id of ${name} is ${plan.id.join(" and ")}`, {
+    remedy: plan.id.length > 1 ? "Give each part, in that order." : "Give one value.",
+  });
+}
+
+/** The record that a member has, or had, under an id. */
+export async function xref(dossier: Dossier, name: string, typed: string[]): Promise<Xref> {
+  const { sync, ledger, veil } = dossier;
+  const id = needId(sync.member(name), typed);
+  if (veil.hidesId(name)) {
+    throw new HubError("auth.forbidden", `the ids of ${name} are sensitive`, {
+      remedy: 'It takes the right "sensitive", or for a command --reveal.',
+    });
+  }
+  const [record] = await ledger.recordsOf(name, [id]);
+  if (record) return xrefOf(dossier, record);
+  const ready = (await ledger.head()).members[name]?.ready;
+  throw new HubError("xref.unknown", `the sync ${sync.name} knows no record ${id.map(quote).join(", ")} of ${name}`, {
+    remedy: ready
+      ? `If ${name} has it, see why with: crossdock reconcile ${sync.name}`
+      : `${name} has not been read yet. To do that: crossdock run ${sync.name}`,
+  });
+}
+
+async function search({ sync, ledger, veil }: Dossier, text: string): Promise<(HubRecord | undefined)[]> {
+  const byId = sync.members.map(async (member) => {
+    const id = veil.hidesId(member.name) ? undefined : idFrom(member, [text]);
+    return id ? ledger.recordsOf(member.name, [id]) : [];
+  });
+  const parts = sync.match.length > 1 ? text.split(",") : [text];
+  const match = veil.hidesMatch
+    ? undefined
+    : sync.matchOf(Object.fromEntries(sync.match.map((step, at) => [step, parts[at]])));
+  const matched = match === undefined ? [] : await ledger.records((await ledger.matching([match]))[0].slice(0, 100));
+  return [
+    ...(await Promise.all(byId)).flat(),
+    ...matched.filter((record) => record && sync.matchOf(record.values) === match),
+    ...(/^#?\d{1,15}$/.test(text) ? await ledger.records([Number(text.replace("#", ""))]) : []),
+  ];
+}
+
+/** Its first values that are text, by which a person knows it. */
+function labelOf({ sync, veil }: Dossier, { values }: HubRecord): string | null {
+  if (veil.extent === "none") return null;
+  const show = veil.of([plain(values)]);
+  const refs = sync.plan.refs.map(({ path }) => path[0]);
+  const texts = sync.fields.flatMap((step) => {
+    const value = plain(values[step]);
+    return typeof value === "string" && value && !refs.includes(step.slice(1)) ? [show(step.slice(1), value)] : [];
+  });
+  return texts.slice(0, 2).map(textFor).join(" · ") || null;
+}
+
+/** Those that a text names: a member's id, a `match` value or a hub key. Without one, the newest. */
+export async function findRecords(
+  dossier: Dossier,
+  { text, before = Infinity, limit }: { text?: string; before?: number; limit: number },
+): Promise<RecordPage> {
+  const { sync, ledger } = dossier;
+  const top = Math.min(before - 1, (await ledger.head()).lastKey);
+  const keys = Array.from({ length: Math.max(0, Math.min(limit, top)) }, (_, at) => top - at);
+  const found = text ? await search(dossier, text.trim()) : await ledger.records(keys);
+  const records = new Map(found.flatMap((record) => (record ? [[record.key, record]] : [])));
+  return {
+    records: Array.from(records.values(), (record) => ({
+      ...xrefOf(dossier, record),
+      label: labelOf(dossier, record),
+      conflicts: record.disputes.length,
+      owed: sync.members.flatMap((member) => (needOf(record, member) ? member.name : [])),
+    })),
+    next: !text && top > limit ? keys.at(-1)! : null,
+  };
+}
+
+function standingOf(record: HubRecord, member: Member): SyncRecord["members"][number] {
+  const holding = record.holdings[member.name];
+  const owed = needOf(record, member) ?? null;
+  const trouble =
+    (holding?.doubt && "was sent a write whose outcome is not known yet") ??
+    (holding?.waits && "names a parent that is not known yet") ??
+    (record.disputes.some(({ values }) => Object.hasOwn(values, member.name)) ? "is in conflict" : undefined) ??
+    (holding && PRESENCES[holding.state]) ??
+    (owed && NEEDS[owed]);
+  const absence =
+    record.deleted && holding
+      ? "has it no longer"
+      : !record.deleted && !disputeOf(record, "match") && member.wants(record.values) === false
+        ? "does not want it, by its where"
+        : "does not have it";
+  return {
+    member: member.name,
+    standing: trouble ?? (holds(holding) ? "is up to date" : absence),
+    owed,
+    agrees: !trouble,
+  };
+}
+
+function columnFor({ veil }: Dossier, record: HubRecord, member: Member): Column {
+  const holding = record.holdings[member.name];
+  const owed = holding?.state === "present" && !record.deleted ? owedPaths(record, member, holding) : [];
+  const disputed = record.disputes.flatMap(({ kind, path }) => (kind === "field" ? [path] : []));
+  const among = (paths: Path[], path: Path) => paths.some((one) => overlaps(one, path));
+  return {
+    member: member.name,
+    hub: record.key,
+    id: holding?.id ? veil.id(member.name, holding.id) : null,
+    absent: !holds(holding) || holding.state === "missing",
+    values: holding?.held ?? NOTHING,
+    fields: member.reads,
+    noteOf: (path) => (among(disputed, path) ? "conflict" : among(owed, path) ? "owed" : undefined),
+  };
+}
+
+/** One record across all members, as the hub last saw each. */
+export async function showRecord(dossier: Dossier, hub: number): Promise<SyncRecord> {
+  const { sync, ledger, veil } = dossier;
+  const [record] = Number.isSafeInteger(hub) && hub > 0 ? await ledger.records([hub]) : [];
+  if (!record) throw new HubError("xref.unknown", `the sync ${sync.name} has no record with this hub key`);
+  const conflicts = await ledger.conflictsById(record.disputes.map(({ number }) => conflictId(sync.name, number)));
+  const columns = [columnOf(dossier, record), ...sync.members.map((member) => columnFor(dossier, record, member))];
+  return {
+    ...xrefOf(dossier, record),
+    sync: sync.name,
+    sight: veil.extent,
+    members: sync.members.map((member) => standingOf(record, member)),
+    comparison: compare(dossier, columns),
+    conflicts: await detailsOf(
+      dossier,
+      conflicts.filter((conflict) => conflict !== undefined),
+    ),
+  };
+}
