@@ -33,6 +33,7 @@ const { metafile } = await build({
     cli: "src/cli/main.ts",
     "store-worker": "src/store/sqlite/worker.ts",
     "compute-worker": "src/engine/worker.ts",
+    "process-sandbox": "src/process/sandbox/main.ts",
     "draft-process": "src/admin/editing/process.ts",
   },
   outExtension: { ".js": ".cjs" },

@@ -68,13 +68,16 @@ export async function operateOn(hub: Hub, order: Order | Control, by?: Actor): P
       const stage = stageAt(place);
       return stage !== undefined && !halted.has(stage);
     },
-    halt(place) {
+    async halt(place) {
       const stage = stageAt(place)!;
       halted.set(stage, place.flow);
-      const outlet = hub.flows.get(flowOf(place.flow))!.outlets.find((each) => each.stage === stage);
+      const { outlets, lodged } = hub.flows.get(flowOf(place.flow))!;
+      // They may change its parcels too.
+      for (const other of lodged) halted.set(other, place.flow);
+      const outlet = outlets.find((each) => each.stage === stage);
       // With `once`, that would put other messages in doubt.
       const cancel = outlet && !outlet.plan.once ? clock.after(HANGING_MS, () => outlet.cutOff()) : undefined;
-      return stage.stop().finally(cancel);
+      await Promise.all([stage, ...lodged].map((each) => each.stop())).finally(cancel);
     },
     notice: (log) => hub.flows.get(flowOf(log))?.stages.forEach((stage) => stage.notice(true)),
     flow: (name) => hub.flows.get(name),

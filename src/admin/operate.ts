@@ -228,7 +228,8 @@ const terminate: Act = async (inspector, found, { filter, dryRun }, at, running)
       ),
     ];
   });
-  const grouped = leaving.filter(([{ state }]) => state === "grouped");
+  // Those without a payload wait for an instance, which finds out by itself that they are gone.
+  const grouped = leaving.filter(([{ state, payload }]) => state === "grouped" && payload !== undefined);
   if (grouped.length > 0)
     changes.push(
       await new Groups({ store: inspector.store, clock: { now: () => at } }, grouped[0][0]).without(grouped),

@@ -5,8 +5,11 @@ import { checkFit, checkOrder, checkTriggers, checkWiring, unfinishedOf } from "
 import type { Release } from "./release.ts";
 
 /** What the store must record of a release. Throws if the release does not fit what is unfinished there. */
-export async function changesToFit(release: Release, world: Pick<World, "store" | "residences">): Promise<Change[]> {
-  const { store, residences = {} } = world;
+export async function changesToFit(
+  release: Release,
+  world: Pick<World, "store" | "clock" | "residences">,
+): Promise<Change[]> {
+  const { store, clock, residences = {} } = world;
   const [logs, all] = await Promise.all([store.logs(), store.load()]);
   // No alert keeps its rule from being changed. See `endStrays`.
   const load = all.filter(({ flow }) => flow !== ALERTS_FLOW);
@@ -17,7 +20,9 @@ export async function changesToFit(release: Release, world: Pick<World, "store" 
     checkOrder(release, store, load),
     checkTriggers(release, store),
   ]);
-  const more = await Promise.all(Object.values(residences).map(async (each) => each.fit?.(release, store) ?? []));
+  const more = await Promise.all(
+    Object.values(residences).map(async (each) => each.fit?.(release, store, clock.now()) ?? []),
+  );
   return wiring.concat(more.flat());
 }
 

@@ -80,6 +80,8 @@ export interface HubContext extends World {
   suspended(place: { flow: string; to?: string }, problems: Problem[]): void;
   /** Logs a request that was answered with an error. */
   failed(flow: string, problem: Problem): void;
+  /** Work has been done that no count shows, so a run is not stuck. */
+  progressed(): void;
   /** These logs have gained so many messages, from inside the hub. */
   handed(counts: Map<string, number>): void;
   /** Messages of this flow have ended at one of its stages. */

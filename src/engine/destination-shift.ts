@@ -199,9 +199,11 @@ export class DestinationShift implements Shift {
       // The line no longer matches the store, so nothing more may be recorded from it. And the intents are still
       // open, so the adapter must keep what their recovery needs.
       this.#abandoned = true;
+      for (const tell of tally.onward.afterwards) tell(false);
       throw error;
     }
     recorded();
+    for (const tell of tally.onward.afterwards) tell(true);
     this.#recordedAt = clock.now();
     this.#rested = false;
     this.#unsealed = true;

@@ -24,6 +24,8 @@ export interface Envelope {
   hops?: number;
   /** The position of its input in the flow's first log. */
   receipt?: number;
+  /** For the inbox of a process: see `Errand`. */
+  errand?: unknown;
   /** The items of a split have those of their `Origin`. */
   headers?: Headers;
   body: unknown;

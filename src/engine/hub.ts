@@ -130,6 +130,7 @@ export class Hub {
       },
       failed: (flow, problem) =>
         warnings.warn(context, { message: "answered a request with an error", flow }, [problem]),
+      progressed: () => void (this.#progressAt = world.clock.now()),
       handed: (counts) =>
         counts.forEach((count, log) => {
           this.#progressAt = world.clock.now();

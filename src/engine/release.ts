@@ -123,6 +123,9 @@ export interface DestinationPlan extends EndpointPlan {
   needsParent?: boolean;
 }
 
+/** That of what is inside the hub. */
+export const RETRY: DestinationPlan["retry"] = { attempts: 10, delayMs: 100, maxDelayMs: 10_000 };
+
 export interface Rate {
   count: number;
   perMs: number;

@@ -10,7 +10,7 @@ export interface Residence {
   /** One for each hub, and so for each release. */
   open(hub: HubContext): Resident;
   /** As `changesToFit`: what the store must record of a release. Throws a code of `release.*` if that does not fit. */
-  fit?(release: Release, store: Store): Promise<Change[]>;
+  fit?(release: Release, store: Store, now: number): Promise<Change[]>;
 }
 
 export interface Resident {
@@ -22,6 +22,10 @@ export interface Resident {
   sense?(look: Look): Promise<Finding[]>;
   /** For the step `xref`: what a sync's member `to` calls each of these records of `from`, if it has them. */
   translate?(sync: string, from: string, ids: string[], to: string): Promise<(string | undefined)[]>;
+  /** The logs that get all of a topic's messages, besides those of its subscribers. */
+  listeners?(topic: string): Promise<string[]>;
+  /** Removes some of what finished before this time. False once there is no more. */
+  sweep?(before: number): Promise<boolean>;
   /** Also cuts off what is under way. It may be called twice. */
   close?(): Promise<void>;
 }

@@ -49,7 +49,8 @@ export async function sweep(hub: HubContext): Promise<boolean> {
     if (work >= 1) break;
   }
   await store.commit([...changes, { op: "trimTopics", before: cutoff }, { op: "reclaim" }]);
-  return work >= 1 || old.length === BATCHES_AT_ONCE || (await store.slack()) > SLACK_BYTES;
+  const more = await Promise.all(Array.from(hub.residents.values(), async (each) => each.sweep?.(cutoff)));
+  return more.includes(true) || work >= 1 || old.length === BATCHES_AT_ONCE || (await store.slack()) > SLACK_BYTES;
 }
 
 /** Touches only finished parcels, which no stage changes, so it can run beside them. */

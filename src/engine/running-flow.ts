@@ -19,6 +19,8 @@ export class RunningFlow {
   /** Those of all its legs. */
   readonly outlets: Outlet[] = [];
   readonly stages: Stage[];
+  /** Those of its stages that residents have added. */
+  readonly lodged: Stage[];
   readonly counts: Counts;
   /** How many of the messages that it has received came from other flows. */
   fedInside = 0;
@@ -62,8 +64,8 @@ export class RunningFlow {
       );
     }
     const last = completion ? [completion] : [];
-    const lodged = [...hub.residents.values()].flatMap((resident) => resident.stages?.(plan) ?? []);
-    this.stages = [...this.#readers.values(), ...this.outlets.map(({ stage }) => stage), ...lodged, ...last];
+    this.lodged = [...hub.residents.values()].flatMap((resident) => resident.stages?.(plan) ?? []);
+    this.stages = [...this.#readers.values(), ...this.outlets.map(({ stage }) => stage), ...this.lodged, ...last];
     const watching = this.outlets.filter(({ plan }) => plan.after !== undefined || gathers(plan));
     this.#watchers = [...watching.map(({ stage }) => stage), ...last];
   }

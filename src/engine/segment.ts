@@ -3,7 +3,7 @@ import { parseExact } from "../formats/json/exact.ts";
 import { loadCodec } from "../formats/registry.ts";
 import type { Verbatim } from "../formats/verbatim.ts";
 import type { Problem } from "../message/errors.ts";
-import { StoredBytes, type Draft, type Headers, type Verb } from "../message/message.ts";
+import { END, StoredBytes, type Draft, type Headers, type Verb } from "../message/message.ts";
 import type { Spelling } from "../objects/object.ts";
 import type { Segment } from "../store/store.ts";
 import { EnvelopeReader, ENVELOPES, type Envelope, type Origin } from "./envelope.ts";
@@ -40,6 +40,8 @@ export interface Part {
   rejected?: Problem;
   /** The id of the message that this one was made from. */
   parent?: string;
+  /** In the inbox of a process: they are signals, of this topic. */
+  topic?: string;
   /** These messages were removed by retention. */
   gone?: boolean;
   /** Some of them came from an earlier log of the flow, and are known by the ids that they had there. */
@@ -119,7 +121,8 @@ export class Handed extends Arrival {
     this.key = envelope.key;
     this.verb = envelope.verb;
     this.object = envelope.object;
-    this.bound = envelope.bound;
+    // A signal is not its process's object, and keeps its publisher's key.
+    this.bound = run.part.topic === undefined ? envelope.bound : END;
     this.index = envelope.index;
     this.hops = envelope.hops;
   }
@@ -130,6 +133,10 @@ export class Handed extends Arrival {
 
   override get receipt(): number {
     return this.envelope.receipt ?? super.receipt;
+  }
+
+  get topic(): string | undefined {
+    return this.#run.part.topic;
   }
 
   get parent(): unknown {

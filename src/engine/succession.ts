@@ -97,7 +97,10 @@ async function meanwhile({ context: { clock } }: Hub, work: Promise<unknown>, ou
 async function waitOutSlowSends(hub: Hub, flows: RunningFlow[]): Promise<Outlet[]> {
   const stopped: Outlet[] = [];
   const outlets = flows.flatMap(({ outlets }) => outlets);
-  const all = Promise.all(outlets.map((outlet) => stop(hub, outlet, SLOW_MS).then(() => stopped.push(outlet))));
+  const all = Promise.all([
+    ...outlets.map((outlet) => stop(hub, outlet, SLOW_MS).then(() => stopped.push(outlet))),
+    ...flows.flatMap(({ lodged }) => lodged.map((stage) => stage.stop())),
+  ]);
   let brisk = stopped;
   await meanwhile(hub, all, () => (brisk = [...stopped]));
   return brisk;

@@ -3,6 +3,15 @@ import type { Problem } from "./errors.ts";
 // Enough to show a cause, and small enough to store a million times.
 const TEXT_MAX = 2000;
 
+// Hiding a shorter value would garble every message that happens to hold it.
+export const LENGTH_MIN = 4;
+
+/** Hiding a common word wherever it stands would garble the project, and so give the secret away. */
+export function isDistinctive(secret: string, inComment: boolean): boolean {
+  if (inComment) return secret.length >= 10 || (secret.length >= LENGTH_MIN && /[^a-z]/i.test(secret));
+  return secret.length >= 20 || (secret.length >= 8 && /\d/.test(secret) && /[a-z]/i.test(secret));
+}
+
 /** Hides a release's secrets in text that is about to be logged, stored or shown. */
 export class Redactor {
   readonly #spellings: string[];

@@ -1,14 +1,23 @@
 // What the store holds of an instance. All of this is a stored format. Each `body` is exact JSON, for `parseExact`.
 import type { Problem } from "../message/errors.ts";
+import { describeSize } from "../message/limits.ts";
+import type { Headers } from "../message/message.ts";
 import type { InstanceRow } from "../store/instances.ts";
 
 /** The topic of a wait for the next message of the instance's key. No topic has this name. */
 export const NEXT = "";
 
+// These keep a loop from filling the disk.
+export const HISTORY_ENTRIES = 100_000;
+export const HISTORY_BYTES = 64 * 2 ** 20;
+
+const STEPS = new Set(["call", "child", "wait", "sleep", "publish", "start", "undo"]);
+const RESULTS = new Set(["answered", "failed", "received", "timedOut", "woke"]);
+
 export type Trouble = Problem & { answer?: string };
 
 /** What an instance does or waits for. Steps are numbered from 1, in the order in which they begin. */
-export type Step = { step: number } & (
+export type Step = { step: number; hops?: number } & (
   | { type: "call"; flow: string; body: string; key?: string; undo?: { flow: string; computed?: true } }
   | { type: "child"; process: string; body: string; key?: string }
   | { type: "wait"; topic: string; key: string; until?: number }
@@ -32,7 +41,7 @@ export type Result = { step: number } & (
 
 export type Milestone =
   // `message` is the one in the inbox.
-  | { type: "started"; body: string; message: string; seed: string }
+  | { type: "started"; body: string; message: string; seed: string; trace?: Headers }
   // What the code made of a call's answer, for that call's undo.
   | { type: "undoable"; step: number; body: string }
   | { type: "completed"; body: string }
@@ -109,4 +118,20 @@ export function instanceOf(row: InstanceRow): Instance {
 /** The id of the instance that a `child` step starts. */
 export function childId(parent: string, step: number): string {
   return `${parent}.${step}`;
+}
+
+export function isResult(entry: Entry): entry is Entry & Result {
+  return RESULTS.has(entry.type);
+}
+
+export function isStep(entry: Entry): entry is Entry & Step {
+  return STEPS.has(entry.type);
+}
+
+export function tooLong(): Problem {
+  return {
+    code: "process.too_long",
+    error: `its history has reached the limit of ${HISTORY_ENTRIES} entries or ${describeSize(HISTORY_BYTES)}`,
+    remedy: "Look for a loop that does not end. Let a long one hand on to a new instance, by a topic.",
+  };
 }

@@ -1,7 +1,7 @@
 import { PACED_MS } from "../engine/call.ts";
 import { ENVELOPES } from "../engine/envelope.ts";
 import type { InvokeOptions } from "../engine/junctions/invoke.ts";
-import type { DestinationPlan, Leg } from "../engine/release.ts";
+import { RETRY, type DestinationPlan, type Leg } from "../engine/release.ts";
 import type { Compiler } from "../steps/compiler/compiler.ts";
 import type { Chain, JunctionStep } from "../steps/step.ts";
 import { legLog } from "../store/names.ts";
@@ -19,7 +19,6 @@ interface Ends {
 }
 
 const CALLS_AT_ONCE = 16;
-const RETRY = { attempts: 10, delayMs: 100, maxDelayMs: 10_000 };
 
 /** A destination inside the hub that the project has no options for. */
 export function innerPlan(kind: string, name: string, ordered: boolean): DestinationPlan {

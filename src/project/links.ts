@@ -49,11 +49,13 @@ function goesNowhere(flow: FlowPlan): boolean {
 
 /** Checks how flows lead to each other, and marks those that a message can come back to. `names` and `processes` have those with faults too. */
 export function linkFlows(flows: FlowPlan[], names: string[], processes: string[], links: Link[]): void {
-  const targets = (link: Link) => targetsOf(link, flows);
+  // A signal starts no instance, so it closes no cycle.
+  const subscribers = flows.filter(({ source }) => source.kind !== "process");
+  const starting = (link: Link) => targetsOf(link, subscribers);
   const leadsTo = (starts: string[], goal: string, through: Link[]) => {
     const reached = new Set(starts);
     for (const name of reached)
-      for (const link of through) if (link.from === name) targets(link).forEach((next) => reached.add(next));
+      for (const link of through) if (link.from === name) starting(link).forEach((next) => reached.add(next));
     return reached.has(goal);
   };
   const calls = links.filter(({ kind }) => kind === "invoke");
@@ -61,7 +63,7 @@ export function linkFlows(flows: FlowPlan[], names: string[], processes: string[
     const { from, kind, place } = link;
     const name = String(place.value);
     const flow = flows.find((plan) => plan.name === from);
-    if (flow && leadsTo(targets(link), from, links)) flow.cyclic = true;
+    if (flow && leadsTo(starting(link), from, links)) flow.cyclic = true;
     if (kind === "process") {
       if (!processes.includes(name)) place.unknown("process", name, processes);
       continue;

@@ -1,20 +1,12 @@
 import { isBuiltin, SourceMap } from "node:module";
 import type { Plugin } from "esbuild";
+import { OUTSIDE, REFUSED_GLOBALS } from "../engine/process-plan.ts";
 import type { Position } from "../steps/compiler/place.ts";
 import type { Entry } from "./entry.ts";
 import { bundlerOptions, errorsOf } from "./module.ts";
 import { projectPath } from "./snapshot.ts";
 
 const GENERATED = "<process>";
-const OUTSIDE = "Put that work in a flow, and reach it with hub.call.";
-
-/** The globals that would let a process see what a replay cannot show it again, and what to do instead. */
-export const REFUSED_GLOBALS = new Map([
-  ...["setTimeout", "setInterval", "setImmediate"].map((name) => [name, 'Wait with await hub.sleep("10s").'] as const),
-  ...["fetch", "WebSocket"].map((name) => [name, OUTSIDE] as const),
-  ["performance", "Use Date.now(), which is recorded."],
-  ["process", "Give it what it needs under settings, which are its third argument."],
-]);
 
 export interface ProcessCode {
   code: string;
@@ -34,17 +26,15 @@ const withoutNode: Plugin = {
   },
 };
 
-/** Bundles the file that `place` names. `settings` is JavaScript. Undefined if it has faults, which are reported. */
+/** Bundles the file that `place` names. Undefined if it has faults, which are reported. */
 export async function bundleProcess(
   esbuild: typeof import("esbuild"),
   place: Entry,
   file: string,
-  settings: string,
 ): Promise<ProcessCode | undefined> {
   const { root, files, faults } = place.file.context;
   const options = bundlerOptions(files, true);
-  const contents = `import run from ${JSON.stringify(`./${file}`)};
-export default (input, hub) => run(input, hub, ${settings});`;
+  const contents = `export { default } from ${JSON.stringify(`./${file}`)};`;
   try {
     const { outputFiles } = await esbuild.build({
       ...options,

@@ -3,7 +3,8 @@ import { full } from "acorn-walk";
 import type { ProcessPlan } from "../engine/process-plan.ts";
 import { isFields, mapLeaves } from "../message/message.ts";
 import type { Position } from "../steps/compiler/place.ts";
-import { REFUSED_GLOBALS, type ProcessCode } from "./process-code.ts";
+import { REFUSED_GLOBALS } from "../engine/process-plan.ts";
+import type { ProcessCode } from "./process-code.ts";
 
 export type Method = keyof ProcessPlan["uses"];
 

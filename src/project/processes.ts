@@ -1,4 +1,10 @@
-import { INSTANCES, processFlow, type InboxOptions, type ProcessPlan } from "../engine/process-plan.ts";
+import {
+  INSTANCES,
+  processFlow,
+  REFUSED_GLOBALS,
+  type InboxOptions,
+  type ProcessPlan,
+} from "../engine/process-plan.ts";
 import type { FlowPlan } from "../engine/release.ts";
 import { isPolled } from "../engine/runs/triggers.ts";
 import { readDuration } from "../message/duration.ts";
@@ -12,7 +18,7 @@ import type { CompiledFlow } from "./flows.ts";
 import { innerPlan } from "./legs.ts";
 import type { Link } from "./links.ts";
 import { withBundler } from "./module.ts";
-import { bundleProcess, REFUSED_GLOBALS } from "./process-code.ts";
+import { bundleProcess } from "./process-code.ts";
 import { objectNamedIn, processTypes } from "./process-types.ts";
 import type { Findings, Method, Use } from "./process-uses.ts";
 import { processOptions } from "./schemas.ts";
@@ -95,7 +101,7 @@ async function readProcess(
   if (!files.has(file)) return place.fault("project.missing_file", `there is no file ${file}`);
   takeCode(files, [file]);
   const settings = JSON.stringify(entry.get("settings")?.exact ?? {});
-  const bundle = await bundleProcess(esbuild, place, file, `JSON.parse(${JSON.stringify(settings)})`);
+  const bundle = await bundleProcess(esbuild, place, file);
   if (!bundle) return undefined;
 
   const { compiler } = project;
@@ -114,13 +120,24 @@ async function readProcess(
     later: [],
     log: options.log,
   };
-  // A signal is not the process's object, and keeps its publisher's key.
-  const program = `{ admit: ((admit) => ($m) => { if ($m.topic === undefined) admit($m); })(${admit}), steps: () => true, destinations: [{}] }`;
+  const program = `{ admit: ${admit}, steps: () => true, destinations: [{}] }`;
   const { findUses } = await import("./process-uses.ts");
+  const { unclaimed, unclaimedAfter: unclaimedMs, computeTime: computeMs } = options;
   const uses = { waitFor: [], publish: [], call: [], start: [], child: [] };
   return {
     entry,
-    plan: { name, file, object, code: bundle.code, sourceMap: bundle.sourceMap, uses },
+    plan: {
+      name,
+      file,
+      object,
+      code: bundle.code,
+      sourceMap: bundle.sourceMap,
+      settings,
+      uses,
+      unclaimed,
+      unclaimedMs,
+      computeMs,
+    },
     flow: { plan, programs: [[flow.name, program]] },
     findings: findUses(bundle, entry.get("settings")?.exact),
   };

@@ -103,13 +103,18 @@ export function flowOptions(kit: Kit, parts: Partial<Record<"from" | "step" | "t
   });
 }
 
-export function processOptions({ z, text }: Kit) {
+export function processOptions({ z, text, duration }: Kit) {
   return z.strictObject({
     description: text().optional().describe("For readers."),
     code: text().describe("Its TypeScript file, whose default export is `defineProcess(…)`."),
     object: text().optional().describe("The object that each message for it is typed as and checked against."),
     key: text().optional().describe("An expression for an instance's key, in place of the message's."),
     settings: z.record(z.string(), z.unknown()).optional().describe("Constants, which are its third argument."),
+    unclaimedAfter: duration()
+      .prefault("1h")
+      .describe("How long a topic's message waits for an instance, while none has its key."),
+    unclaimed: z.enum(["suspend", "filter"]).prefault("suspend").describe("What becomes of it then."),
+    computeTime: duration().prefault("3s").describe("How long its code may run without waiting for a step."),
     log: z.enum(LEVELS).optional().describe("How much it logs. By default, as the hub's `--log-level` says."),
   });
 }

@@ -1,6 +1,7 @@
+import { LENGTH_MIN } from "../message/redactor.ts";
 import { CREDENTIAL } from "../adapters/soap/content.ts";
 import { VARIABLE } from "./environment.ts";
-import { LENGTH_MIN, ODBC_PASSWORD, SECRET_NAME } from "./secrets.ts";
+import { ODBC_PASSWORD, SECRET_NAME } from "./secrets.ts";
 
 /** What a value is by the key that it is under: a secret, `user:password`, a header that is one, or any other text. */
 export type Role = "secret" | "basic" | "header" | "text";

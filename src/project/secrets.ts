@@ -1,4 +1,5 @@
 import { isFields } from "../message/message.ts";
+import { LENGTH_MIN } from "../message/redactor.ts";
 
 export const SECRET_NAME =
   /token|secret|pass|pwd|credential|authoriz|signature|cookie|key(?![a-z])|(?<![a-z])(auth|sig)(?![a-z])|^code$/i;
@@ -6,8 +7,6 @@ const URL_PASSWORD = /(:\/\/[^\s/:@]*):([^\s/]*)@/g;
 const QUERY_PARAMETER = /[?&]([^\s=&#]+)=([^\s&#]*)/g;
 // In braces, an ODBC value may hold semicolons.
 export const ODBC_PASSWORD = /[:;/]\s*\w*(?:pwd|password|token|secret)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))/gi;
-// Hiding a shorter value would garble every message that happens to hold it.
-export const LENGTH_MIN = 4;
 
 export function withoutPasswords(text: string): string {
   return text.replace(URL_PASSWORD, "$1@");

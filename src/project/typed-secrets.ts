@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { parseDocument } from "yaml";
+import { isDistinctive } from "../message/redactor.ts";
 import type { Environment } from "./context.ts";
 import { expand } from "./environment.ts";
 import { placesIn, type Place } from "./secret-places.ts";
 import { looseSpansIn, spansIn, typedSpansIn, type Span } from "./secret-spans.ts";
-import { LENGTH_MIN } from "./secrets.ts";
 import { CODE_FILE } from "./snapshot-links.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { encodingOf } from "./text-file.ts";
@@ -73,12 +73,6 @@ function valueOf({ node, start, end }: Place, text: string): string {
   if (text.length === end - start) return node.type?.startsWith("BLOCK") ? node.source!.trim() : node.source!;
   const quote = { QUOTE_DOUBLE: '"', QUOTE_SINGLE: "'" }[node.type as string];
   return quote ? String(parseDocument(quote + text + quote).toJS()) : text;
-}
-
-/** Hiding a common word wherever it stands would garble the project, and so give the secret away. */
-function isDistinctive(secret: string, inComment: boolean): boolean {
-  if (inComment) return secret.length >= 10 || (secret.length >= LENGTH_MIN && /[^a-z]/i.test(secret));
-  return secret.length >= 20 || (secret.length >= 8 && /\d/.test(secret) && /[a-z]/i.test(secret));
 }
 
 /** Finds the secrets in a snapshot, and names each after its place. */

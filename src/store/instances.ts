@@ -87,7 +87,7 @@ export interface InstanceReads {
   timers(process: string, lane: string, limit: number): Promise<Timer[]>;
   /** For each address, the instances that have waited longest. */
   waiters(process: string, addresses: [...Address, limit: number][]): Promise<string[][]>;
-  /** The oldest of each address. */
-  signals(process: string, addresses: Address[], limit: number): Promise<Signal[]>;
+  /** For each address, the oldest after a position. */
+  signals(process: string, addresses: [...Address, after: number][], limit: number): Promise<Signal[][]>;
   dueSignals(process: string, now: number, limit: number): Promise<Signal[]>;
 }

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import type { Failure, Outgoing } from "../../src/adapters/adapter.ts";
+import type { Answer, Failure, Outgoing } from "../../src/adapters/adapter.ts";
 import { listAlerts } from "../../src/admin/alerts.ts";
 import type { Control } from "../../src/admin/control.ts";
 import { Host } from "../../src/admin/host.ts";
@@ -29,16 +29,19 @@ export class Site {
   readonly notices: (Notice & { at: string; told: string })[] = [];
   readonly log: LogEntry[] = [];
   readonly store = storeOf(serveCalls(openDatabase(":memory:")));
+  /** What calls are answered with, where the weather lets them through. */
+  answer = (_name: string, _call: { id: string; body?: unknown }): Answer | Promise<Answer> => ({ body: {} });
   free = 2 ** 40;
   host!: Host;
   readonly #clock: VirtualClock;
-  readonly #project = new Project();
+  readonly project = new Project();
   #skew = 0;
   #yaml: string;
 
-  static async start(yaml: string, now = "2027-03-01T00:00Z"): Promise<Site> {
+  static async start(yaml: string, now = "2027-03-01T00:00Z", files: Record<string, string> = {}): Promise<Site> {
     await Promise.all([loadCodec("json"), loadCodec("ndjson")]);
     const site = new Site(yaml, now);
+    for (const [name, text] of Object.entries(files)) site.project.write(name, text);
     await site.#start();
     return site;
   }
@@ -69,15 +72,16 @@ export class Site {
   async deploy(from: string | RegExp, to: string): Promise<void> {
     this.#yaml = this.#yaml.replace(from, to);
     const release = await this.#load();
-    await this.#finish(this.host.inTurn(() => this.host.swap(release, [])));
+    await this.finish(this.host.inTurn(() => this.host.swap(release, [])));
   }
 
-  async post(flow: string, count = 1): Promise<void> {
-    const content = Buffer.from(JSON.stringify(Array.from({ length: count }, (_, n) => ({ n }))));
+  async post(flow: string, bodies: number | object[] = 1): Promise<void> {
+    const all = typeof bodies === "number" ? Array.from({ length: bodies }, (_, n) => ({ n })) : bodies;
+    const content = Buffer.from(JSON.stringify(all));
     const input = { content, contentType: "application/json", headers: {} };
     const { hub } = this.host;
     const { plan, inlet } = hub.flows.get(flow)!;
-    await this.#finish<unknown>(
+    await this.finish<unknown>(
       plan.reply
         ? hub.ask(flow, input, { render: String })
         : inlet.intake.stage(input).then((staged) => staged.accept()),
@@ -85,7 +89,7 @@ export class Site {
   }
 
   async give(order: Order | Control): Promise<void> {
-    await this.#finish(this.#office.give(order));
+    await this.finish(this.#office.give(order));
   }
 
   list() {
@@ -101,16 +105,16 @@ export class Site {
     return officeIn(this.host, { name: "operator", kind: "command", rights: {} });
   }
 
-  async #finish<T>(work: Promise<T>): Promise<T> {
+  async finish<T>(work: Promise<T>): Promise<T> {
     let done = false;
-    const finished = work.finally(() => (done = true));
+    void Promise.allSettled([work]).then(() => (done = true));
     for (await this.pass(0); !done;) await this.pass(10);
-    return finished;
+    return work;
   }
 
   async #load() {
-    this.#project.write("crossdock.yaml", this.#yaml);
-    return (await loadProject(this.#project.root)).release;
+    this.project.write("crossdock.yaml", this.#yaml);
+    return (await loadProject(this.project.root)).release;
   }
 
   async #start(): Promise<void> {
@@ -144,13 +148,13 @@ export class Site {
         seal: () => seal(name),
       }),
       standInCallee: (_, { name }) => ({
-        call: () => failureAt(name).then((failure) => (failure ? { failure } : { body: {} })),
+        call: (call) => failureAt(name).then((failure) => (failure ? { failure } : this.answer(name, call))),
       }),
     });
     this.host.watch.start();
   }
 
   async #stop(): Promise<void> {
-    await this.#finish(this.host.stop(0));
+    await this.finish(this.host.stop(0));
   }
 }

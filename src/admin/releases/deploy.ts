@@ -140,7 +140,7 @@ async function install(site: Site, candidate: Candidate, options: DeployOptions)
   if (dryRun || !host) {
     loadProgram(project.release);
     try {
-      await changesToFit(project.release, { store, residences });
+      await changesToFit(project.release, { store, clock: site.clock, residences });
     } catch (error) {
       if (!dryRun || !codeOf(error)?.startsWith("release.")) throw placed(error, project);
       result.refusal = problemOf(placed(error, project), "release.strands");

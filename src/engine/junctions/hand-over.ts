@@ -1,27 +1,22 @@
-import { HubError } from "../../message/errors.ts";
+import type { Failure } from "../../adapters/adapter.ts";
+import { HubError, problemOf } from "../../message/errors.ts";
 import { limitError } from "../../message/limits.ts";
 import type { Draft } from "../../message/message.ts";
-import { topicLog } from "../../store/names.ts";
-import { ENVELOPES, writeEnvelope } from "../envelope.ts";
-import { newToken } from "../ids.ts";
-import { legsOf, subscribersOf, type FlowPlan } from "../release.ts";
-import type { Entry } from "../work.ts";
+import { writeEnvelope } from "../envelope.ts";
+import { legsOf } from "../release.ts";
 import { ALL, FILTERED, oneByOne, type Junction, type Setting } from "./junction.ts";
-import { Gathering, type Onward } from "./onward.ts";
+import { Audience, noRoute, subscriberNote } from "./publication.ts";
 
 interface TopicOptions {
   topic: string;
   unmatched: "suspend" | "filter";
 }
 
-const [ZERO, ONE] = Buffer.from("01");
-const NO_BYTES = new Uint8Array();
-
 /** The `hops` of a message that goes from one flow to `copies` others that can hand it back. */
 function hopCounter({ release: { limits }, flow }: Setting): (message: Draft, copies: number) => number | undefined {
   const exits = legsOf(flow)
     .at(-1)!
-    .destinations.filter(({ kind }) => kind === "flow" || kind === "topic").length;
+    .destinations.filter(({ kind }) => kind === "flow" || kind === "topic" || kind === "process").length;
   return (message, copies) => {
     if (!flow.cyclic || copies === 0) return undefined;
     const hops = (message.hops ?? 0) * copies * exits + 1;
@@ -32,123 +27,75 @@ function hopCounter({ release: { limits }, flow }: Setting): (message: Draft, co
   };
 }
 
-export const flow: Junction = {
-  writer(setting) {
-    const hopsOf = hopCounter(setting);
-    const { options, object } = setting.plan;
-    const copies = setting.release.flows.find(({ name }) => name === (options as { flow: string }).flow)!.cyclic
-      ? 1
-      : 0;
-    return (message, body, sink) => {
-      const { id: from, key, verb, headers } = message;
-      writeEnvelope({ from, key, verb, object, hops: hopsOf(message, copies), headers, body }, sink);
-    };
-  },
-  open: ({ plan }) =>
-    oneByOne((entry, onward) => {
-      onward.add((plan.options as { flow: string }).flow, entry, false);
-      return onward.ending("delivered");
-    }),
-};
+/** A junction that appends to the first log of the flow that its options name. */
+export function handOver(flowIn: (options: unknown) => string): Junction {
+  return {
+    writer(setting) {
+      const hopsOf = hopCounter(setting);
+      const { options, object } = setting.plan;
+      const copies = setting.release.flows.find(({ name }) => name === flowIn(options))!.cyclic ? 1 : 0;
+      return (message, body, sink) => {
+        const { id: from, key, verb, headers } = message;
+        writeEnvelope({ from, key, verb, object, hops: hopsOf(message, copies), headers, body }, sink);
+      };
+    },
+    open({ plan }) {
+      const log = flowIn(plan.options);
+      return oneByOne((entry, onward) => {
+        onward.add(log, entry, false);
+        return onward.ending("delivered");
+      });
+    },
+  };
+}
 
-/** The note has a 1 or a 0 for each subscriber. */
+export const flow = handOver((options) => (options as { flow: string }).flow);
+
 export const topic: Junction = {
   writer(setting) {
     const { release, program, plan } = setting;
     const { object } = plan;
     const { topic, unmatched } = plan.options as TopicOptions;
-    const subscribers = subscribersOf(release, topic).map(({ name, cyclic }) => ({
-      wants: program.flows[name].wants,
-      cyclic,
-    }));
+    const note = subscriberNote(release, program, topic);
     const hopsOf = hopCounter(setting);
-    const why = subscribers.length === 0 ? "has no subscriber" : "has no subscriber whose where matches the message";
-    const noRoute = new HubError("route.none", `no route: the topic ${topic} ${why}`, {
-      remedy:
-        "Add a flow that takes it from the topic, and resume it. If nobody need have it, publish with unmatched: filter.",
-    });
+    // Whether a process may wait for it depends on its instances, so that is found out later.
+    const unwanted = unmatched === "filter" || release.processes.length > 0 ? undefined : noRoute(release, topic);
     return (message, body, sink) => {
       const { id, key, verb, headers } = message;
-      const copy = { id, key, verb, object, headers, body };
-      let matched = false;
-      let copies = 0;
-      for (const { wants, cyclic } of subscribers) {
-        const wanted = wants === undefined || wants(copy);
-        sink.byte(wanted ? ONE : ZERO);
-        matched ||= wanted;
-        if (wanted && cyclic) copies++;
-      }
-      if (!matched && unmatched !== "filter") throw noRoute;
-      writeEnvelope({ from: id, key, verb, object, hops: hopsOf(message, copies), headers, body }, sink);
+      const copies = note({ id, key, verb, object, headers, body }, sink);
+      if (copies === undefined && unwanted) throw unwanted;
+      writeEnvelope({ from: id, key, verb, object, hops: hopsOf(message, copies ?? 0), headers, body }, sink);
     };
   },
 
-  open({ release, plan }) {
-    const { topic } = plan.options as TopicOptions;
-    const subscribers = subscribersOf(release, topic);
+  open({ hub, release, plan }) {
+    const { topic, unmatched } = plan.options as TopicOptions;
+    const failure: Failure = { outcome: "refused", ...problemOf(noRoute(release, topic), "") };
     return {
       batchSize: ALL,
-      send: async (entries) => ({
-        delivered: entries.length,
-        settle(onward) {
-          let publication = new Publication(subscribers);
-          const endings = entries.map((entry) => {
-            if (!publication.whole.takes(entry)) {
-              publication.publish(topic, onward);
-              publication = new Publication(subscribers);
-            }
-            return publication.add(entry) ? onward.ending("delivered") : FILTERED;
-          });
-          publication.publish(topic, onward);
-          return endings;
-        },
-      }),
+      async send(entries) {
+        const audience = await Audience.of(hub, topic);
+        const refused = new Map<number, Failure>();
+        const held = new Set<string | undefined>();
+        const taken = entries.filter((entry, at) => {
+          if (held.size > 0 && entry.key !== undefined && held.has(entry.key)) return false;
+          if (unmatched === "filter" || audience.wants(entry)) return true;
+          refused.set(at, failure);
+          held.add(entry.key);
+          return false;
+        });
+        return {
+          delivered: entries.length,
+          refused,
+          settle(onward) {
+            audience.publish(taken, onward);
+            return taken.map((entry) => (audience.wants(entry) ? onward.ending("delivered") : FILTERED));
+          },
+        };
+      },
     };
   },
 };
-
-/** One segment of a topic, and the stretches of it that each subscriber gets. */
-class Publication {
-  readonly whole = new Gathering(false);
-  readonly #shares: { log: string; count: number; length: number; ranges: number[] }[];
-
-  constructor(subscribers: FlowPlan[]) {
-    this.#shares = subscribers.map(({ name }) => ({ log: name, count: 0, length: 0, ranges: [] }));
-  }
-
-  /** False if no subscriber gets it. The topic keeps it all the same, for one that starts at the earliest. */
-  add(entry: Entry): boolean {
-    const { data, start } = entry;
-    const from = this.whole.length;
-    this.whole.add(entry);
-    const to = this.whole.length;
-    let matched = false;
-    for (let at = 0; at < this.#shares.length; at++) {
-      if (data[start + at] !== ONE) continue;
-      const share = this.#shares[at];
-      if (share.ranges.at(-1) === from) share.ranges[share.ranges.length - 1] = to;
-      else share.ranges.push(from, to);
-      share.count++;
-      share.length += to - from;
-      matched = true;
-    }
-    return matched;
-  }
-
-  publish(topic: string, onward: Onward): void {
-    const { whole } = this;
-    const at = onward.now();
-    const segment = { token: newToken(at), count: whole.count, parts: JSON.stringify(whole.parts), data: whole.data() };
-    const { pieces } = whole.parts[0];
-    onward.changes.push({ op: "append", log: topicLog(topic), at, segment, upload: pieces?.upload });
-    for (const { log, count, length, ranges } of this.#shares) {
-      if (count === 0) continue;
-      const parts = JSON.stringify([{ format: ENVELOPES, count, length, pieces }]);
-      const share = { token: segment.token, ranges: count < whole.count ? ranges : undefined };
-      onward.append(log, { count, parts, data: NO_BYTES }, pieces?.upload, share);
-    }
-  }
-}
 
 /** Where the messages of a flow with no `to` end. */
 export const end: Junction = {

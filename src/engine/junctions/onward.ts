@@ -67,6 +67,8 @@ export class Onward {
   readonly changes: Change[] = [];
   /** How many messages each log gains. */
   readonly counts = new Map<string, number>();
+  /** Each is told whether the commit was made. */
+  readonly afterwards: ((committed: boolean) => void)[] = [];
   readonly now: () => number;
   readonly #tokens: string[] = [];
   readonly #open = new Map<string, Gathering>();

@@ -3,6 +3,7 @@ import { dedupe } from "./dedupe.ts";
 import { end, flow, topic } from "./hand-over.ts";
 import { invoke } from "./invoke.ts";
 import type { Junction } from "./junction.ts";
+import { instances, process } from "./process.ts";
 import { split } from "./split.ts";
 import { trigger } from "./trigger.ts";
 import { xref } from "./xref.ts";
@@ -17,5 +18,7 @@ export const junctions: Record<string, Junction | undefined> = {
   aggregate,
   invoke,
   trigger,
+  process,
+  instances,
   xref,
 };

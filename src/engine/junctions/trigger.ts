@@ -1,14 +1,11 @@
 import { writeJson } from "../../formats/json/write.ts";
 import { bufferOf } from "../../message/bytes.ts";
 import { HubError } from "../../message/errors.ts";
-import { describeSize, limitError } from "../../message/limits.ts";
-import { isFields } from "../../message/message.ts";
-import { needParams, Triggers } from "../runs/triggers.ts";
+import { limitError } from "../../message/limits.ts";
+import { checkParams, Triggers } from "../runs/triggers.ts";
 import { Handed, type Arrival } from "../segment.ts";
 import { oneByOne, type Junction } from "./junction.ts";
 
-// Every chunk of the run's input is stored with them.
-const PARAMS_MAX = 64 * 1024;
 const END_CYCLE = "Give a trigger of the cycle a where that ends it. If so many runs are meant, raise limits.hops.";
 
 /** Each further message of a run that starts another counts for more, so that a cycle that fans out is stopped early. */
@@ -25,16 +22,12 @@ export const trigger: Junction = {
     return (message, value, sink) => {
       // Neither `params` nor a map has made anything of the body.
       const params = value === message.body ? {} : value;
-      if (!isFields(params)) throw new HubError("run.bad_params", "the params of a run must be names with values");
-      needParams(target, params, "The expression under params gave nothing. Mend it or the message, and resume.");
+      checkParams(target, params, "The expression under params gave nothing. Mend it or the message, and resume.");
       const hops = flow.cyclic && target.cyclic ? hopsOf(message) : 0;
       if (hops > limits.hops)
         throw new HubError("flow.cycle", limitError("hops", limits).message, { remedy: END_CYCLE });
-      const start = sink.length;
       sink.ascii(`${hops}\t`);
       writeJson(params, sink);
-      if (sink.length - start > PARAMS_MAX)
-        throw new HubError("run.bad_params", `the params of a run may be at most ${describeSize(PARAMS_MAX)}`);
     };
   },
 

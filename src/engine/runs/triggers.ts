@@ -1,6 +1,9 @@
 import type { StateChange } from "../../adapters/adapter.ts";
 import { adapters } from "../../adapters/registry.ts";
+import { exactText } from "../../formats/json/write.ts";
 import { HubError } from "../../message/errors.ts";
+import { describeSize } from "../../message/limits.ts";
+import { isFields } from "../../message/message.ts";
 import type { Change, Store } from "../../store/store.ts";
 import { ScopedState } from "../context.ts";
 import { newToken } from "../ids.ts";
@@ -18,6 +21,8 @@ export interface Trigger {
   hops?: number;
 }
 
+// Every chunk of the run's input is stored with them.
+const PARAMS_MAX = 64 * 1024;
 const PREFIX = "trigger:";
 
 /** A flow's pending triggers. They are in its source's state, so that one ends in the commit that accepts its input. */
@@ -77,4 +82,12 @@ export function needParams({ name, source }: FlowPlan, given: Params | undefined
       remedy: remedy ?? `Add ${missing.map((param) => `--param ${param}=VALUE`).join(" ")}.`,
     },
   );
+}
+
+/** Likewise, for params that the project has computed. */
+export function checkParams(flow: FlowPlan, params: unknown, remedy: string): void {
+  if (!isFields(params)) throw new HubError("run.bad_params", "the params of a run must be names with values");
+  needParams(flow, params, remedy);
+  if (Buffer.byteLength(exactText(params)) > PARAMS_MAX)
+    throw new HubError("run.bad_params", `the params of a run may be at most ${describeSize(PARAMS_MAX)}`);
 }

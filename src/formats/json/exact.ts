@@ -32,8 +32,8 @@ export function markedText(text: string): string {
   return text.charCodeAt(0) === 0 ? `\0s${text}` : text;
 }
 
-export function parseExact(text: string): unknown {
-  const value: unknown = JSON.parse(text);
+export function parseExact(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
+  const value = parse(text);
   return text.includes(MARK) ? revive(value) : value;
 }
 

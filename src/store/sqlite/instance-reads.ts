@@ -83,9 +83,9 @@ export function instanceReads(sql: Sql): Reads {
       ),
 
     signals: (process, addresses, limit) =>
-      addresses.flatMap((address) =>
+      addresses.map((address) =>
         sql.tuples<Signal>(
-          `select ${SIGNAL} from signals where process = ? and topic = ? and key = ? order by position limit ?`,
+          `select ${SIGNAL} from signals where process = ? and topic = ? and key = ? and position > ? order by position limit ?`,
           ...[process, address, limit],
         ),
       ),

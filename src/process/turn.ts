@@ -1,0 +1,132 @@
+import { randomUUID } from "node:crypto";
+import type { HubContext } from "../engine/context.ts";
+import type { Onward } from "../engine/junctions/onward.ts";
+import type { Letter } from "../engine/junctions/process.ts";
+import type { InstanceChange, InstanceKind, InstanceState } from "../store/instances.ts";
+import { isLive } from "../store/instances.ts";
+import { parseExact } from "../formats/json/exact.ts";
+import type { Cache } from "./cache.ts";
+import { Live } from "./live.ts";
+import { Mailbox } from "./mailbox.ts";
+import { Outbox } from "./outbox.ts";
+import { claimsOf } from "./read.ts";
+import { childId, instanceOf, type Entry, type Instance } from "./records.ts";
+
+/** The id of the instance that a message starts. */
+export function idFor({ id, errand }: Letter): string {
+  return errand?.type === "child" ? childId(errand.id, errand.step) : id;
+}
+
+/** What happens to a process's instances between two commits. One is under way at a time. */
+export class Turn {
+  readonly hub: HubContext;
+  readonly process: string;
+  readonly now: number;
+  readonly mailbox: Mailbox;
+  readonly outbox: Outbox;
+  /** All that it has touched. */
+  readonly lives = new Map<string, Live>();
+  /** Those that may have something to do. */
+  readonly active = new Set<Live>();
+  /** Those that have ended, and whose keys are yet to be given to the next message. */
+  readonly ended: Live[] = [];
+  /** The unfinished instance of each key that it has met. */
+  readonly keys = new Map<string, string | undefined>();
+  readonly claims: [message: string, instance: string][] = [];
+  /** To be done once it is committed. */
+  readonly afterwards: (() => void)[] = [];
+  /** How much it has added to histories, in entries. */
+  weight = 0;
+  progressed = false;
+  readonly #cache: Cache;
+  /** The ids of finished instances that it has looked for. */
+  readonly #finished = new Set<string>();
+
+  constructor(hub: HubContext, process: string, cache: Cache) {
+    this.hub = hub;
+    this.process = process;
+    this.now = Math.floor(hub.clock.now());
+    this.mailbox = new Mailbox(hub, process);
+    this.outbox = new Outbox(hub);
+    this.#cache = cache;
+  }
+
+  /** Afterwards, `lives` has those of them that are unfinished, and they are active. */
+  async load(ids: string[]): Promise<void> {
+    const { store } = this.hub;
+    const missing = [...new Set(ids)].filter((id) => !this.lives.has(id) && !this.#cache.get(id));
+    const rows = missing.length > 0 ? (await store.instances(missing)).filter((row) => row !== undefined) : [];
+    const unfinished = rows.filter(
+      ({ id, state, process }) => (isLive(state) && process === this.process) || !this.#finished.add(id),
+    );
+    const histories = unfinished.length > 0 ? await store.histories(unfinished.map(({ id }) => id)) : [];
+    unfinished.forEach((row, at) =>
+      this.lives.set(row.id, new Live(instanceOf(row), JSON.parse(histories[at]) as Entry[])),
+    );
+    for (const id of ids) {
+      const live = this.lives.get(id) ?? this.#cache.get(id);
+      if (live) this.#touch(live);
+    }
+  }
+
+  /** A child's id must have been loaded. If it is taken, its message was resubmitted, and starts one of its own. */
+  start(letter: Letter, version: string, moving?: true): Live {
+    const { id: message, key, body, hops, trace, errand } = letter;
+    const wanted = idFor(letter);
+    const id = this.lives.has(wanted) || this.#finished.has(wanted) ? message : wanted;
+    const parent =
+      id !== message && errand?.type === "child"
+        ? { process: errand.process, id: errand.id, step: errand.step }
+        : undefined;
+    const { process, now } = this;
+    const instance: Instance = {
+      ...{ id, process, key, state: "running", version, code: "", startedAt: now, updatedAt: now },
+      ...{ open: [], length: 0, parent, hops, moving },
+    };
+    const live = new Live(instance);
+    live.add({ type: "started", body, message, seed: randomUUID(), trace }, now);
+    live.behind = this.progressed = true;
+    if (key !== undefined) this.keys.set(key, id);
+    if (parent) this.claims.push([message, id]);
+    this.#touch(live);
+    return live;
+  }
+
+  /** `result` is exact JSON. */
+  end(live: Live, state: InstanceState, result = "null"): void {
+    const { key, parent, failure } = live.instance;
+    live.end(state);
+    this.progressed = true;
+    if (key !== undefined) this.ended.push(live);
+    if (!parent) return;
+    const errand = { type: "result", id: parent.id, step: parent.step, failure } as const;
+    this.outbox.send(parent.process, errand, { from: live.started.message, body: parseExact(result) });
+  }
+
+  /** Adds all that it has done to a commit. */
+  record(onward: Onward): InstanceChange {
+    const { process, now, hub } = this;
+    const change: InstanceChange = {
+      ...{ op: "instances", process, added: [], changed: [], counts: [], history: [] },
+      ...{ timers: { drop: [], add: [] }, waits: { drop: [], add: [] }, signals: { drop: [], add: [] } },
+    };
+    const count = (kind: InstanceKind, by: number) => {
+      const { state, version, code } = kind;
+      const known = change.counts.find((one) => one.state === state && one.version === version && one.code === code);
+      if (known) known.count += by;
+      else change.counts.push({ ...kind, count: by });
+    };
+    for (const live of this.lives.values()) live.record(change, count, now);
+    change.counts = change.counts.filter(({ count }) => count !== 0);
+    for (const parcelChange of this.mailbox.record(change, now)) onward.changes.push(parcelChange);
+    onward.changes.push(change);
+    if (this.claims.length > 0) onward.changes.push(claimsOf(hub).change(this.claims, 2 * hub.release.retentionMs));
+    this.outbox.record(onward);
+    return change;
+  }
+
+  #touch(live: Live): void {
+    this.lives.set(live.instance.id, live);
+    this.active.add(live);
+  }
+}
