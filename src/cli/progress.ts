@@ -12,6 +12,8 @@ export function totalsOf(hub: Hub) {
     for (const name of Object.keys(totals) as (keyof typeof totals)[]) totals[name] += counts[name];
     // What one flow hands to another was received only once.
     totals.received -= fedInside;
+    // And what a process takes was delivered when it reached the inbox.
+    if (plan.source.kind === "process") totals.delivered -= counts.delivered;
   }
   return totals;
 }

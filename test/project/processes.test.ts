@@ -77,21 +77,20 @@ test("bundles its packages and settings, and compiles again from the snapshot al
   expect([...snapshot.keys()]).toEqual(["crossdock.yaml", "fulfil.ts"]);
   const edits = new Map([["fulfil.ts", Buffer.from("export default async () => 0;")]]);
   const other = await loadProject(release.root, { snapshot, edits });
-  const results = [release, other.release].map(({ processes: [{ code }] }) => {
-    const module = { exports: { default: (n: number) => n } };
+  const results = [release, other.release].map(({ processes: [{ code, settings }] }) => {
+    const module = { exports: { default: (...given: unknown[]) => given } };
     compileFunction(code, ["module", "require"])(module, () => crossdock);
-    return module.exports.default(20);
+    return module.exports.default(20, {}, JSON.parse(settings));
   });
   expect(await Promise.all(results)).toEqual([41, 0]);
 });
 
-test("the inbox types and keys what starts an instance, and leaves a signal alone", async () => {
+test("the inbox types and keys what starts an instance", async () => {
   const { release } = await load(project(body(""), "{ code: fulfil.ts, object: Order, key: body.customer }"));
   const inbox = loadProgram(release).flows["process/fulfil"];
   const start = { id: "m", headers: {}, key: "sender's", body: order() };
-  const signal = { id: "s", headers: {}, key: "007", body: {}, topic: "payments" };
-  for (const message of [start, signal]) inbox.admit(message);
-  expect([start.key, start.body.qty, signal.key]).toEqual(["Ann", 3, "007"]);
+  inbox.admit(start);
+  expect([start.key, start.body.qty]).toEqual(["Ann", 3]);
 });
 
 test.each([

@@ -61,7 +61,7 @@ export function guest(outside: Outside, refused: string[]) {
   }
   Object.setPrototypeOf(Watched.prototype, Promise.prototype);
 
-  const then: (...callbacks: unknown[]) => Promise<unknown> = Reflect.get(Promise.prototype, "then");
+  const then = Reflect.get(Promise.prototype, "then") as (...callbacks: unknown[]) => Promise<unknown>;
   Reflect.set(Promise.prototype, "then", function (this: unknown, fulfilled: unknown, rejected: unknown) {
     const derived = then.call(this, fulfilled, rejected);
     outside.derived();
