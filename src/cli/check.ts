@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isOwnFlow } from "../admin/control.ts";
 import { loadProgram } from "../engine/program.ts";
 import { tryConnections } from "../project/connections.ts";
 import { TYPES_FOLDER, writeEditorTypes } from "../project/editor-types.ts";
@@ -15,12 +14,20 @@ export async function check(options: Common & { connect?: boolean }): Promise<vo
   const faults = await typeCheck(project);
   if (faults.length > 0) throw new ProjectError(faults);
   loadProgram(project.release);
-  const { flows, objects } = project.release;
-  const words = `The project is sound: ${plural(flows.filter(isOwnFlow).length, "flow")}, ${plural(Object.keys(objects).length, "object")}.`;
-  const systems = options.connect ? await tryConnections(project.release) : undefined;
+  const { flows, syncs, processes, objects } = project.release;
+  const written = flows.filter(({ outline }) => outline).length;
+  const counts = [
+    ...(written > 0 || syncs.length === 0 ? [plural(written, "flow")] : []),
+    ...(syncs.length > 0 ? [plural(syncs.length, "sync")] : []),
+    ...(processes.length > 0 ? [`${processes.length} process${processes.length > 1 ? "es" : ""}`] : []),
+    plural(Object.keys(objects).length, "object"),
+  ];
+  const words = `The project is sound: ${counts.join(", ")}.`;
+  const systems = options.connect ? await tryConnections(project) : undefined;
   if (options.json) return print(JSON.stringify({ ok: true, faults, ...systems }));
   print(words);
   if (systems?.reached.length) print(`Reached: ${systems.reached.join(", ")}.`);
+  for (const note of systems?.notes ?? []) print(note);
   if (systems?.skipped.length)
     print(`Not tried, since a request might change something: ${systems.skipped.join(", ")}.`);
 }

@@ -1,12 +1,15 @@
 import { resolve } from "node:path";
 import { adapters } from "../adapters/registry.ts";
-import type { EndpointPlan, Release } from "../engine/release.ts";
+import type { EndpointPlan } from "../engine/release.ts";
+import { completionOf } from "../engine/runs/records.ts";
+import { memberOf } from "../engine/sync-flows.ts";
 import { problemOf, type Problem } from "../message/errors.ts";
 import { isFields } from "../message/message.ts";
 import { Context } from "./context.ts";
 import type { Entry } from "./entry.ts";
 import { readEnvironment } from "./environment.ts";
 import { readDefinitions } from "./files.ts";
+import type { Project } from "./load.ts";
 import { readSystems } from "./systems.ts";
 
 /** A project's YAML and its systems, with nothing compiled. Faults are left in `context`. */
@@ -38,7 +41,8 @@ function descendants(entry: Entry): Entry[] {
 }
 
 /** For `check --connect`. Throws a `ProjectError`, or says which systems were reached and which cannot be tried. */
-export async function tryConnections({ root, flows, objects, limits }: Release) {
+export async function tryConnections({ release, syncs }: Project) {
+  const { root, flows, objects, limits } = release;
   const { context, definitions, systems } = await loadSystems(root);
   const [reached, skipped]: string[][] = [[], []];
   const report = (place: Entry, { code, error, remedy }: Problem, start = "") =>
@@ -59,8 +63,11 @@ export async function tryConnections({ root, flows, objects, limits }: Release) 
   });
   await Promise.all(tries);
 
-  for (const flow of flows) {
-    const entry = definitions.flows.get(flow.name)!;
+  for (const flow of flows.filter((one) => !memberOf(one))) {
+    const entry =
+      definitions.flows.get(flow.name) ??
+      definitions.flows.get(flow.name.replace(completionOf(""), "")) ??
+      definitions.alerts[0];
     for (const { plan, side, called } of usesIn(flow)) {
       const { kind, options, system, object } = plan;
       const names = reached.filter((name) => JSON.stringify(systems.get(name)!.system) === JSON.stringify(system));
@@ -77,6 +84,17 @@ export async function tryConnections({ root, flows, objects, limits }: Release) 
       for (const problem of problems ?? []) report(place ?? entry.label, problem);
     }
   }
+  const notes: string[] = [];
+  for (const { plan, members } of syncs) {
+    for (const member of members.filter(({ systemName }) => reached.includes(systemName))) {
+      const { inspectMember } = await import("./syncs/inspect.ts");
+      const lacking = await inspectMember(member, root, (place, { code, error, remedy }) =>
+        context.faults.push({ ...place.position, code, message: error, remedy }),
+      );
+      if (lacking.length > 0)
+        notes.push(`In the sync ${plan.name}, ${member.plan.name} has no column for ${lacking.join(", ")}.`);
+    }
+  }
   context.settle();
-  return { reached: reached.sort(), skipped };
+  return { reached: reached.sort(), skipped, ...(notes.length > 0 && { notes }) };
 }

@@ -6,6 +6,7 @@ import { SCALARS } from "../objects/object.ts";
 import { mapOptions } from "../message/map-options.ts";
 import { steps } from "../steps/registry.ts";
 import { useOptions } from "./collaborations/options.ts";
+import { shippedNames } from "./collaborations/shelf.ts";
 import { createKit, scalars } from "./kit.ts";
 import {
   alertOptions,
@@ -97,7 +98,7 @@ function endpointSchema(kit: Kit, side: "source" | "destination", common: z.ZodO
 export function projectSchema(): z.ZodType {
   const kit = createKit();
   const format = formatSchema(kit).meta({ id: "format" });
-  const type = z.union([z.enum(SCALARS.flatMap((name) => [name, `${name}?`])), z.string()]);
+  const type = z.union([z.enum([...SCALARS, "ref"].flatMap((name) => [name, `${name}?`])), z.string()]);
   const backup = endpointSchema(kit, "destination", backupOptions(kit, { format })).meta({ id: "backup" });
   const call = endpointSchema(kit, "destination", callOptions(kit, { format, backup })).meta({ id: "call" });
   const parts = { format, call, step: z.lazy(() => step) };
@@ -120,7 +121,7 @@ export function projectSchema(): z.ZodType {
   const member = z
     .union(
       KINDS.map((kind) =>
-        z.strictObject({ ...memberOptions(kit).shape, ...shapeOf(kind, kit) }).meta(about(kind.over, kind)),
+        z.strictObject({ ...memberOptions(kit).shape, ...shapeOf(kind, kit) }).meta(about(kind.key, kind)),
       ),
     )
     .meta({ id: "member" });
@@ -143,6 +144,8 @@ export function projectSchema(): z.ZodType {
     processes: z.union([z.string().describe("Its TypeScript file."), processOptions(kit)]),
     collaborations: useOptions(kit)
       .extend({
+        use: z.union([z.enum(shippedNames()), z.string()]).describe(useOptions(kit).shape.use.description!),
+
         members: z.record(z.string(), member).optional().describe("For a collaboration that is a sync: its members."),
       })
       .loose(),

@@ -27,6 +27,7 @@ import { limitsOptions } from "./schemas.ts";
 import { takeNamed } from "./snapshot-links.ts";
 import type { FileOptions, ProjectFiles, Snapshot } from "./snapshot.ts";
 import { markSensitive } from "./sensitive.ts";
+import type { CompiledSync } from "./syncs/syncs.ts";
 import { readSystems, type Systems } from "./systems.ts";
 
 export interface Project {
@@ -36,6 +37,7 @@ export interface Project {
   systems: Systems;
   /** The files that went into it, with any secrets that are typed into them. */
   snapshot: Snapshot;
+  syncs: CompiledSync[];
   /** Where each flow is defined. */
   flowPlaces: Map<string, Position>;
 }
@@ -144,6 +146,7 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
     compiler,
     systems: shared.systems,
     snapshot: context.files.taken,
+    syncs: syncs?.all ?? [],
     flowPlaces: new Map([...entries].map(([name, { label }]) => [name, label.position])),
   };
 }

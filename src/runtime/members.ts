@@ -1,5 +1,6 @@
-import { HubError } from "../message/errors.ts";
+import { HubError, quote } from "../message/errors.ts";
 import { copyBody, isFields, setField, type Draft, type Fields } from "../message/message.ts";
+import { didYouMean } from "../message/nearest.ts";
 import { compileCheckers, type Check, type Checker } from "../objects/checker.ts";
 import { objectIn, type BusinessObject, type Field, type Objects } from "../objects/object.ts";
 import { describe, fieldValue } from "./values.ts";
@@ -108,6 +109,14 @@ export function memberRuntime(
     },
     $mapOut: (name: string, run: Run, site: number) =>
       placing(site, (body: Fields, key?: string | number) => recordOf(run(typed(name, body), messageWith(key)))),
+    /** `exact`: its letter case matters. */
+    $withColumns(columns: [name: string, exact: boolean, spelled?: string][], read: Convert, site: number): Convert {
+      return placing(site, (record) => {
+        for (const column of columns)
+          if (!Object.hasOwn(record, column[2] ?? column[0])) column[2] = findColumn(record, column[0], column[1]);
+        return read(record);
+      });
+    },
     $ofCanonical: (name: string, run: Run) => (body: Fields) => run(typed(name, body), NO_MESSAGE),
     $ofRecord: (run: Run) => (record: Fields) => run(record, NO_MESSAGE),
   };
@@ -122,6 +131,15 @@ function relaxed(object: BusinessObject): BusinessObject {
     optional: true,
   }));
   return { ...object, fields };
+}
+
+function findColumn(record: Fields, name: string, exact: boolean): string {
+  const names = Object.keys(record);
+  const found = exact ? undefined : names.find((one) => one.toLowerCase() === name.toLowerCase());
+  if (found !== undefined) return found;
+  throw new HubError("sync.no_column", `the row has no column ${quote(name)}${didYouMean(name, names)}`, {
+    remedy: "Correct the name in the member's fields or maps. `crossdock check --connect` shows where it is.",
+  });
 }
 
 function recordOf(result: unknown): Fields {

@@ -1,8 +1,13 @@
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { loadProgram } from "../../src/engine/program.ts";
 import { Decimal } from "../../src/message/decimal.ts";
+import { tryConnections } from "../../src/project/connections.ts";
+import type { ProjectError } from "../../src/project/faults.ts";
+import { loadProject } from "../../src/project/load.ts";
 import { typeCheck } from "../../src/project/type-check.ts";
-import { brief, faultsOf, load } from "./support.ts";
+import { brief, faultsOf, load, writeProject } from "./support.ts";
 
 const HEAD = `systems: { crm: "sqlite:crm.db", erp: "sqlite:erp.db", disk: "sftp://u:pa55word@files.invalid" }
 objects:
@@ -42,8 +47,11 @@ describe("fields", () => {
       limit: new Decimal("1.50"),
     });
     expect(program.out({ name: "Ann", limit: 2 })).toEqual({ full_name: "Ann", limit: new Decimal("2") });
-    expect(() => program.in({ mail: "a" })).toThrow(/member crm, fields \(crossdock.yaml:14\): name is required/);
-    expect(() => program.in({ full_name: "Ann", limit: -1 })).toThrow(/limit/);
+    expect(() => program.in({ full_name: null, mail: "a" })).toThrow(
+      /member crm, fields \(crossdock.yaml:14\): name is required/,
+    );
+    expect(() => program.in({ full_name: "Ann", mails: "a" })).toThrow('no column "mail"; did you mean "mails"?');
+    expect(() => program.in({ full_name: "Ann", mail: null, limit: -1 })).toThrow(/limit/);
   });
 
   test("leaves out what is null, renames within lists, and drops a child's own ids", async () => {
@@ -71,7 +79,7 @@ describe("maps", () => {
   test("say what a member tells and is given, and see the hub key", async () => {
     const { plan, program, project } = await crmOf(`id: no, ${MAPS}, where: 'body.limit?.gt(1)', modified: changed_at`);
     expect(plan).toMatchObject({ reads: ["name"], writes: ["name", "limit"] });
-    expect(program.in({ first: "Ann", last: "Lee" })).toEqual({ name: "Ann Lee" });
+    expect(program.in({ first: "Ann", last: "Lee", changed_at: null })).toEqual({ name: "Ann Lee" });
     const body = { name: "Ann Lee", limit: 2 };
     expect(program.out(body, 7)).toEqual({ no: "C7", first: "Ann", cents: new Decimal("200") });
     expect(program.where!(body)).toBe(true);
@@ -160,4 +168,41 @@ test.each([
   ["id: no", "flows: { s: { from: { file: a.csv }, to: { file: b.csv } } }", "16: the name s belongs to the sync"],
 ])("reports %s %s", async (crm, more, fault) => {
   expect(brief(await faultsOf(withCrm(crm, more)))).toEqual([expect.stringContaining(fault)]);
+});
+
+describe("check --connect", () => {
+  async function connected(crm: string) {
+    const root = writeProject(withCrm(crm).replace(/, disk: "[^"]*"/, ""));
+    const make = (name: string, sql: string) => new Sqlite(join(root, name)).exec(sql).close();
+    make(
+      "crm.db",
+      `create table contacts (no integer primary key, name text not null, e_mail text, code text, born date);
+       create table places (no integer not null, kind text not null, street text)`,
+    );
+    make("erp.db", 'create table kunden (kdnr integer primary key, name text, email text, "limit" decimal)');
+    return tryConnections(await loadProject(root, { env: {} })).catch((error: ProjectError) => brief(error.faults));
+  }
+  const PLACES = "children: { addresses: { table: places, on: { no: no } } }";
+
+  test("says what each member goes without", async () => {
+    expect(await connected(`id: no, fields: { email: e_mail }, ${PLACES}`)).toMatchObject({
+      notes: ["In the sync s, crm has no column for limit.", "In the sync s, erp has no column for addresses."],
+    });
+  });
+
+  test.each([
+    ["id: no", 'the table contacts has no column "email"; did you mean "e_mail"?'],
+    ["id: nr, fields: { email: null }", 'the table contacts has no column "nr"'],
+    ["id: code, fields: { email: null }", "a new row of contacts needs a value for code"],
+    ["id: no, fields: { email: null, name: null }", "a new row of contacts needs a value for name"],
+    ["id: no, fields: { email: null, limit: born }", "the field limit does not fit the column born"],
+    ["id: no, direction: in, in: { fields: { name: body.Name } }", 'no column "Name"; did you mean "name"?'],
+    [
+      `id: no, fields: { email: null }, ${PLACES.replace("addresses", "adresses")}`,
+      'nothing is read from the list "adresses"',
+    ],
+    [`id: no, fields: { email: null }, ${PLACES.replace("places", "place")}`, 'there is no table "place"'],
+  ])("finds the slip in %s", async (crm, fault) => {
+    expect(await connected(crm)).toEqual([expect.stringContaining(fault)]);
+  });
 });

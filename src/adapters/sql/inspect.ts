@@ -31,7 +31,7 @@ const FAMILIES: Partial<Record<Kind | Scalar, string>> = {
   bytes: "bytes",
 };
 
-function fits({ type }: Field, kind: Kind): boolean {
+export function fits({ type }: Field, kind: Kind): boolean {
   const family = "scalar" in type ? FAMILIES[type.scalar] : "nested";
   return !family || !FAMILIES[kind] || family === FAMILIES[kind];
 }

@@ -19,9 +19,26 @@ const NAMES: Record<string, string> = {
   flows: "flows",
   trigger: "flows",
   process: "processes",
+  sync: "syncs",
+  in: "maps",
+  out: "maps",
 };
 /** Options that most users give, in the order in which they read best. */
-const USUAL = ["system", "object", "when", "by", "on", "from", "steps", "to", "fields", "size", "into"];
+const USUAL = [
+  "system",
+  "object",
+  "when",
+  "by",
+  "on",
+  "from",
+  "steps",
+  "to",
+  "fields",
+  "size",
+  "into",
+  "match",
+  "members",
+];
 
 const schemaIn = (json: unknown) => (isFields(json) ? json : {}) as JsonSchema;
 const textOf = (value: unknown) => (/string|number|boolean/.test(typeof value) ? String(value) : undefined);
@@ -45,7 +62,7 @@ function shapeOf(json: JsonSchema, option: string, example: unknown): Form {
   if (allOf) return formOf(allOf[0], option, example);
   if (anyOf) return choiceOf(variantsOf(json), option, example);
   if (type === "array") return { is: "list", of: formOf(schemaIn(json.items), option) };
-  if (isFields(rest)) {
+  if (isFields(rest) && !json.properties) {
     const mapping = variantsOf(rest).some(({ properties }) => properties?.each);
     return mapping ? { is: "mapping" } : { is: "named", of: formOf(rest) };
   }
@@ -60,7 +77,11 @@ function shapeOf(json: JsonSchema, option: string, example: unknown): Form {
 function groupOf(json: JsonSchema, given?: unknown): GroupForm {
   const example = schemaIn(json.$comment ? parse(json.$comment) : given);
   const { required = [], properties = {} } = json;
-  const options = Object.entries(properties).map(([name, one]) => [name, formOf(schemaIn(one), name, example[name])]);
+  const isMemberName = (name: string) => "sync" in properties && "field" in properties && /^(from|to)$/.test(name);
+  const options = Object.entries(properties).map(([name, one]) => [
+    name,
+    formOf(schemaIn(one), isMemberName(name) ? "" : name, example[name]),
+  ]);
   return {
     is: "group",
     doc: json.description,
@@ -120,7 +141,16 @@ function kindsOf(groups: JsonSchema[]): KindsForm | undefined {
   if (!groups.every(({ title }) => title)) return undefined;
   if (groups.every(({ required }) => required?.includes("url")))
     return { is: "kinds", by: "scheme", short: "url", kinds: named(({ title }) => title!) };
-  return { is: "kinds", by: "key", kinds: named(({ title }) => title!, endpointForm) };
+  return {
+    is: "kinds",
+    by: "key",
+    kinds: named(({ title }) => title!, "direction" in groups[0].properties! ? memberForm : endpointForm),
+  };
+}
+
+function memberForm(group: GroupForm): GroupForm {
+  const usual = ["system", "table", "id", "changes", "list", "get", "create", "update", "delete", "fields"];
+  return { ...group, usual: usual.filter((name) => name in group.options) };
 }
 
 function endpointForm(group: GroupForm, kind: string): GroupForm {

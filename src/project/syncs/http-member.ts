@@ -19,6 +19,7 @@ type Name = keyof typeof METHODS;
 
 export const httpMember: MemberKind<ApiOptions> = {
   over: "http",
+  key: "list",
   id: "id",
   doc: `A member that is an HTTP API. Each endpoint is a method and a path, or its options with \`http\`. In a path, the id is
 \`{{ id }}\` or \`:id\`, and a part of a composite id goes by its field's name.`,

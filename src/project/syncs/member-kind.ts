@@ -31,6 +31,8 @@ export interface CompiledLink {
 export interface MemberKind<Options> extends Declaration<Options> {
   /** The kind of endpoint that such a system takes. */
   over: string;
+  /** The option that only this kind has, and must have. */
+  key: string;
   /** The default of `id`. */
   id?: string;
   /** Undefined if it has faults. */

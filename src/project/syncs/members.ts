@@ -13,7 +13,9 @@ import { httpMember } from "./http-member.ts";
 import type { MemberKind } from "./member-kind.ts";
 import { memberOptions, type CommonOptions } from "./options.ts";
 import { tableMember } from "./table-member.ts";
-import { compileTranslation, type SyncContext } from "./translation.ts";
+import { translateByMaps } from "./by-maps.ts";
+import { translateByNames } from "./by-names.ts";
+import { assumedPaths, siteOf, type SyncContext, type Translation } from "./translation.ts";
 
 export const KINDS: MemberKind<unknown>[] = [tableMember, httpMember];
 
@@ -21,6 +23,7 @@ export interface CompiledMember {
   entry: Entry;
   plan: MemberPlan;
   systemName: string;
+  translation: Translation;
   flows: CompiledFlow[];
   /** JavaScript for its `MemberProgram`. */
   program: string;
@@ -71,15 +74,18 @@ export function compileMember(entry: Entry, sync: SyncContext): CompiledMember |
     );
   const flow = { ...sync, owner: `${sync.owner}, member ${name}` };
   const { direction } = options;
-  const { reads, writes, assumed, optional, program } = compileTranslation(entry, options, kind === tableMember, flow);
-  program.push(...compileExpressions(entry, options, flow));
+  const columns = kind === tableMember;
+  const mapped = options.in !== undefined || options.out !== undefined;
+  const translation = mapped ? translateByMaps(entry, options, flow) : translateByNames(entry, options, columns, flow);
+  const { reads, writes, assumed } = translation;
+  const program = compileProgram(entry, options, translation, columns, flow);
   if (own === undefined || !on || (!on.standIn && !sync.systems.has(systemName))) return undefined;
 
   const system = known?.system ?? standInSystem(kind.over);
   const compiled = kind.compile(
     entry,
     own,
-    { sync: sync.name, name, id, direction, system, systemName, optional },
+    { sync: sync.name, name, id, direction, system, systemName, optional: assumedPaths(translation.own) },
     flow,
   );
   if (!compiled || compiled.sources.some(({ source }) => !source.plan)) return undefined;
@@ -105,25 +111,40 @@ export function compileMember(entry: Entry, sync: SyncContext): CompiledMember |
       flows: flows.map(({ plan }) => plan.name),
     },
     systemName,
+    translation,
     flows,
     program: `{ ${[...program, ...(compiled.program ?? [])].join(",\n")} }`,
   };
 }
 
-function compileExpressions(
+/** JavaScript for the fields of its `MemberProgram`. It adds what `modified` reads to the member's own fields. */
+function compileProgram(
   entry: Entry,
   { where, modified }: CommonOptions,
-  { compiler, owner, object }: SyncContext,
+  translation: Translation,
+  columns: boolean,
+  sync: SyncContext,
 ) {
+  const { compiler, owner, object } = sync;
   const site = (key: string) => ({ code: `${key}.failed`, what: `${owner}, ${key}`, place: entry.at(key) });
-  const program: string[] = [];
+  const bare = /^[\p{L}_][\p{L}\p{N}_ ]*$/u.test(modified ?? "");
+  if (bare) translation.own.push({ name: modified!, place: entry.at("modified"), written: false, exact: true });
+  // A row has all its columns, so a name that it lacks is a slip, which must not pass for an empty value.
+  const needed = translation.own.flatMap(({ name, assumed, exact = false, field }) =>
+    !assumed && (exact || field) ? [[name, exact]] : [],
+  );
+  const { in: read, out } = translation.program;
+  const program = [
+    `in: ${columns ? `$withColumns(${JSON.stringify(needed)}, ${read}, ${siteOf(entry, "table", sync)})` : read}`,
+    `out: ${out}`,
+  ];
   if (where !== undefined) {
     const shape = withBody(UNKNOWN, compiler.typeOf(object.name), object.name);
     const run = compiler.evaluate(shape, where, site("where"), (value) => js`$truth(${value})`);
     program.push(`where: $ofCanonical(${JSON.stringify(object.name)}, ${run})`);
   }
   if (modified !== undefined) {
-    const text = /^[\p{L}_][\p{L}\p{N}_ ]*$/u.test(modified) ? `body[${JSON.stringify(modified)}]` : modified;
+    const text = bare ? `body[${JSON.stringify(modified)}]` : modified;
     program.push(
       `modified: $ofRecord(${compiler.evaluate(UNKNOWN, text, site("modified"), (value) => js`$value(${value})`)})`,
     );

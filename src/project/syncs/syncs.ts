@@ -21,6 +21,7 @@ export interface CompiledSync {
 
 export interface CompiledSyncs {
   plans: SyncPlan[];
+  all: CompiledSync[];
   flows: CompiledFlow[];
   /** JavaScript for `Program.syncs`. */
   program: string;
@@ -36,6 +37,7 @@ export function compileSyncs(definitions: Definitions, project: Shared): Compile
   const programOf = ({ members }: CompiledSync) =>
     members.map(({ plan, program }) => `${propertyKey(plan.name)}: ${program}`);
   return {
+    all: syncs,
     plans: syncs.map(({ plan }) => plan),
     flows: syncs.flatMap(({ members }) => members.flatMap(({ flows }) => flows)),
     program: `{ ${syncs.map((sync) => `${propertyKey(sync.plan.name)}: { ${programOf(sync).join(",\n")} }`).join(",\n")} }`,

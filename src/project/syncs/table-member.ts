@@ -20,6 +20,7 @@ const RARELY = "every 1h";
 
 export const tableMember: MemberKind<Options> = {
   over: "table",
+  key: "table",
   doc: "A member on a database. Without `changes`, the whole table is read and compared at each time of its `schedule`.",
   example: "{ system: erp, table: customers, id: customer_id, changes: trigger }",
   options: (kit) =>

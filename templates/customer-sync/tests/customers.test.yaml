@@ -27,6 +27,14 @@ tests:
     sync: customers
     given:
       member: erp
-      body: { customer_no: 5002, name: Demo Marine Inc., email: null, credit_limit: 8000.50, street: null, phone: null }
+      body:
+        customer_no: 5002
+        name: Demo Marine Inc.
+        email: null
+        credit_limit: 8000.50
+        street: null
+        city: null
+        postcode: null
+        phone: null
     expect:
       object: { name: Demo Marine Inc., email: null, creditLimit: 8000.50, addresses: [], phones: [] }

@@ -29,12 +29,14 @@ export function accessOf(name: string): string {
   return /^[\p{L}_$][\p{L}\d_$]*$/u.test(name) ? `.${name}` : `[${JSON.stringify(name)}]`;
 }
 
-const KEEP_THE_BODY = ["filter", "set", "headers", "dedupe"];
+const KEEP_THE_BODY = ["filter", "set", "headers", "dedupe", "xref"];
 
 /** The object that `body` is in the expressions at a path, if that is plain to see. */
-export function bodyAt({ find }: Workspace, root: Tree | undefined, [section, name, part, index]: Path): string {
+export function bodyAt({ find }: Workspace, root: Tree | undefined, path: Path): string {
+  const [section, name, part, index] = path;
   const definition = treeAt(root, [section, name]);
   if (section === "objects") return String(name);
+  if (section === "syncs") return path[4] === "where" || path[4] === "out" ? textAt(definition, "object") : "";
   if (section !== "flows") return textAt(definition, "from");
   const steps = membersOf(treeAt(definition, ["steps"])).slice(
     0,
