@@ -1,8 +1,8 @@
 import { groupBy } from "../message/group.ts";
 import { isAt, isHad, sameKind, URGENCY, type Heap, type Kind, type Sieve } from "../store/findings.ts";
 import { countBetween } from "../store/members.ts";
-import { flowOf, stepOf } from "../store/names.ts";
-import { parcelStates, sieveOf, stateOf, type Criteria } from "./filter.ts";
+import { stepOf } from "../store/names.ts";
+import { parcelStates, sieveOf, stateOf, wantsLog, type Criteria } from "./filter.ts";
 import type { Cause, Inspector } from "./inspector.ts";
 import { Lane } from "./lane.ts";
 import { receivedAt } from "./match.ts";
@@ -31,8 +31,8 @@ function takesALook({ ids, key, search, since, until }: Criteria, heaps: Heap[])
   return (ids ?? key ?? search) !== undefined || timed;
 }
 
-async function heapsFor(inspector: Inspector, { flow }: Criteria): Promise<Heap[]> {
-  return (await inspector.store.heaps()).filter((heap) => (flow ?? flowOf(heap.flow)) === flowOf(heap.flow));
+async function heapsFor(inspector: Inspector, criteria: Criteria): Promise<Heap[]> {
+  return (await inspector.store.heaps()).filter((heap) => wantsLog(criteria, heap.flow));
 }
 
 /** Of one log's heaps, those that are wanted, if the sieve takes all the messages of each. */

@@ -1,4 +1,6 @@
+import { isFlowNamed } from "../engine/sync-flows.ts";
 import { URGENCY, type Heap, type Kind, type Sieve } from "../store/findings.ts";
+import { flowOf } from "../store/names.ts";
 import { isOpen, type ParcelState } from "../store/store.ts";
 import type { Inspector } from "./inspector.ts";
 import type { State } from "./states.ts";
@@ -21,6 +23,11 @@ export interface Filter {
 
 /** With `standing`, a message must be in one of those states at some stage, and that is where it must have the code. */
 export type Criteria = Filter & { standing?: State[] };
+
+/** A sync's name stands for all its flows. */
+export function wantsLog({ flow }: Filter, log: string): boolean {
+  return flow === undefined || isFlowNamed(flow, flowOf(log));
+}
 
 export function stateOf(state: ParcelState): State {
   if (state === "suspended" || !isOpen(state)) return state as State;

@@ -57,10 +57,11 @@ export class Inspector {
   }
 
   /** Throws if neither the store nor the project has this flow, so that a misspelt one does not look empty. */
-  async needFlow(flow: string): Promise<void> {
+  async needFlow(flow: string, means = (name: string, one: string) => name === one): Promise<void> {
     const stored = (await this.store.logs()).map(({ log }) => flowOf(log));
-    const planned = stored.includes(flow) ? undefined : (await this.processor())?.release.flows.map(({ name }) => name);
-    if (!planned || planned.includes(flow)) return;
+    const isMeant = (one: string) => means(flow, one);
+    const planned = stored.some(isMeant) ? undefined : (await this.processor())?.release.flows.map(({ name }) => name);
+    if (!planned || planned.some(isMeant)) return;
     throw new HubError("flow.unknown", `there is no flow ${flow}`, {
       remedy: `The flows are: ${[...new Set([...planned, ...stored])].join(", ")}.`,
     });

@@ -2,8 +2,7 @@ import { hashKeys } from "../engine/keys.ts";
 import { groupBy } from "../message/group.ts";
 import type { Lot, LotQuery } from "../store/findings.ts";
 import { membersOf } from "../store/members.ts";
-import { flowOf } from "../store/names.ts";
-import { sieveOf, type Criteria } from "./filter.ts";
+import { sieveOf, wantsLog, type Criteria } from "./filter.ts";
 import type { Inspector } from "./inspector.ts";
 import { narrow } from "./match.ts";
 import { selectionsAt } from "./view.ts";
@@ -35,7 +34,7 @@ export class Lane {
   /** One for each log that may have a match. Each ends at its log's head as it is now. */
   static async open(inspector: Inspector, criteria: Criteria, newest = false): Promise<Lane[]> {
     const { store } = inspector;
-    const { flow, key, since, until } = criteria;
+    const { key, since, until } = criteria;
     const keyHash = key === undefined ? undefined : hashKeys([key]);
     const [logs, heaps] = await Promise.all([store.logs(), store.heaps()]);
     // After the logs, so that it has every batch below their cursors.
@@ -43,7 +42,7 @@ export class Lane {
     const [heapsBy, keyedBy] = [groupBy(heaps, ({ flow }) => flow), groupBy(keyed ?? [], ({ flow }) => flow)];
     const lanes: Lane[] = [];
     for (const { log, head, cursor } of logs) {
-      if ((flow ?? flowOf(log)) !== flowOf(log) || (keyed && !keyedBy.has(log) && head === cursor)) continue;
+      if (!wantsLog(criteria, log) || (keyed && !keyedBy.has(log) && head === cursor)) continue;
       // What is unread now may be in a batch by the time that the lane gets there.
       const batches = keyed && head === cursor ? keyedBy.get(log)!.map(({ first }) => first) : undefined;
       const sieve = await sieveOf(inspector, criteria, heapsBy.get(log) ?? []);

@@ -4,7 +4,7 @@ import { isAt } from "../store/findings.ts";
 import { hasMember, membersOf } from "../store/members.ts";
 import { flowOf } from "../store/names.ts";
 import type { Batch, Parcel } from "../store/store.ts";
-import { stateOf, type Criteria } from "./filter.ts";
+import { stateOf, wantsLog, type Criteria } from "./filter.ts";
 import type { Cause, Inspector } from "./inspector.ts";
 import { searchAmong } from "./search.ts";
 import type { State } from "./states.ts";
@@ -57,8 +57,8 @@ export async function foundAt(inspector: Inspector, log: string, positions: numb
 
 export async function match(inspector: Inspector, view: View, criteria: Criteria): Promise<Found[]> {
   const { batch, indexes, parcels } = view;
-  const { states, flow, code, to, since = -Infinity, until = Infinity, standing: wanted } = criteria;
-  if (flow !== undefined && flow !== flowOf(batch.flow)) return [];
+  const { states, code, to, since = -Infinity, until = Infinity, standing: wanted } = criteria;
+  if (!wantsLog(criteria, batch.flow)) return [];
   const byIndex = new Map(indexes.map((index): [number, Standing[]] => [index, []]));
   for (const parcel of parcels) {
     if (parcel.state === "passed" || !isAt(parcel, to)) continue;

@@ -17,6 +17,7 @@ import type { Host } from "./host.ts";
 import { FAMILIES, type Family } from "./metric-families.ts";
 import { liveProcesses } from "./processes/live.ts";
 import { currentRelease } from "./releases/records.ts";
+import { liveSyncs } from "./syncs/live.ts";
 
 // The data folder has a file for each large input.
 const SIZE_MS = 60_000;
@@ -43,6 +44,7 @@ export async function metricsOf(host: Host): Promise<{ contentType: string; metr
     for (const flow of shown) addFlow(page, context, flow, byFlow.get(flow.plan.name) ?? []);
     await Promise.all(shown.filter(({ inlet }) => inlet.poller).map((flow) => addRuns(page, context, flow)));
     await addProcesses(page, context);
+    await addSyncs(page, context);
     addAlerts(page, host, shown, [...new Map(incidents).values()]);
     page.set("alerts_undelivered", {}, totalOf(byFlow.get(ALERTS_FLOW) ?? []));
 
@@ -104,6 +106,21 @@ async function addProcesses(page: Page, { store, release }: HubContext): Promise
     const down = counts.running > 0 ? (await outagesOf(store, process)).map(({ flow }) => flow) : [];
     for (const [state, count] of Object.entries(counts)) page.set("process_instances", { process, state }, count);
     for (const flow of uses.call) page.set("process_call_up", { process, flow }, !down.includes(flow));
+  }
+}
+
+async function addSyncs(page: Page, { store, release }: HubContext): Promise<void> {
+  for (const { sync, conflicts, members } of await liveSyncs(store, release)) {
+    page.set("sync_conflicts", { sync }, conflicts);
+    for (const { member, records, owed, confirmation } of members) {
+      page.set("sync_records", { sync, member }, records);
+      page.set("sync_owed", { sync, member }, owed);
+      page.set(
+        "sync_deletes_unconfirmed",
+        { sync, member },
+        confirmation ? confirmation.deleted + confirmation.leaving : 0,
+      );
+    }
   }
 }
 

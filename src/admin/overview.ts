@@ -3,11 +3,13 @@ import { callsOf, isByDesign } from "../engine/alerts/down.ts";
 import { callKey, callTroublesOf, type CallTrouble } from "../engine/call-health.ts";
 import { ScopedState, type HubContext } from "../engine/context.ts";
 import type { Outlet } from "../engine/outlet.ts";
-import type { EndpointPlan } from "../engine/release.ts";
+import type { EndpointPlan, FlowPlan } from "../engine/release.ts";
 import type { RunningFlow } from "../engine/running-flow.ts";
 import { completionOf } from "../engine/runs/records.ts";
 import { isPolled } from "../engine/runs/triggers.ts";
 import { spaceOf } from "../engine/space.ts";
+import { memberOf } from "../engine/sync-flows.ts";
+import type { MemberOptions } from "../engine/sync-plan.ts";
 import { Timetable } from "../engine/timetable.ts";
 import type { Problem } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
@@ -25,6 +27,7 @@ import { ratesOf, WHOLE_HUB } from "./overview-rates.ts";
 import { addProcesses } from "./processes/live.ts";
 import { currentRelease } from "./releases/records.ts";
 import type { End, FlowDetail, LiveFlow, Overview, Stop, Trouble } from "./shapes/overview.ts";
+import { liveSyncs, placeOf } from "./syncs/live.ts";
 
 const NEXT_RUNS = 5;
 const EXPRESSIONS = ["filter", "split", "dedupe", "aggregate"];
@@ -69,6 +72,7 @@ export async function overviewOf(host: Host, sight: Sight): Promise<Overview> {
     history: watch.history(WHOLE_HUB),
     disk: spaceOf(context),
     flows: live,
+    syncs: await liveSyncs(store, context.release),
   };
 }
 
@@ -85,13 +89,13 @@ function liveFlow(
   completion: RunningFlow | undefined,
   stored: Stored,
 ): Omit<LiveFlow, "rates"> {
-  const { name, source, outline } = plan;
+  const { name, source } = plan;
   const own = [name, completionOf(name)].flatMap((flow) => stored.backlogs.get(flow) ?? []);
   const failing = inlet.poller?.failing;
   return {
     flow: name,
     state: hub.paused.has(name) ? "paused" : "active",
-    source: source.kind === "flow" ? null : endOf(hub, source, outline?.source ?? source.kind),
+    source: source.kind === "flow" ? null : sourceEnd(hub, plan),
     trouble: inlet.trouble && failing ? troubleOf(inlet.trouble, failing.since, failing.until) : null,
     runs: isPolled(source),
     params: adapters[source.kind].source!.params?.(source.options, source.system) ?? [],
@@ -130,7 +134,21 @@ function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, { backlogs, ca
   };
 }
 
-function endOf({ redactor }: HubContext, { kind, options, systemName }: EndpointPlan, typed: string): End {
+function sourceEnd(hub: HubContext, plan: FlowPlan): End {
+  const { source, outline } = plan;
+  const at = memberOf(plan);
+  if (!at) return endOf(hub, source, outline?.source ?? source.kind);
+  return endOf(hub, { kind: source.kind === "sync" ? "sync" : "member", options: at }, source.kind);
+}
+
+function endOf({ redactor, release }: HubContext, { kind, options, systemName }: EndpointPlan, typed: string): End {
+  if (kind === "sync") return { kind, system: null, name: (options as MemberOptions).sync };
+  if (kind === "member") {
+    const { sync, member } = options as MemberOptions;
+    const plan = release.syncs.find(({ name }) => name === sync)!.members.find(({ name }) => name === member)!;
+    const { table, ...place } = placeOf(plan);
+    return { ...place, name: table ?? member };
+  }
   const name = adapters[kind].inner ? (options as Record<string, string>)[kind] : typed;
   return { kind, system: systemName ?? null, name: redactor.hide(name) };
 }

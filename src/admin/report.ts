@@ -1,3 +1,5 @@
+import { ALERTS_FLOW } from "../engine/alerts/names.ts";
+import { ownerOf } from "../engine/alerts/words.ts";
 import { HubError } from "../message/errors.ts";
 import { PERIOD_MS, TALLIES_KEPT_DAYS } from "../store/findings.ts";
 import { DAY, HOUR, Zone, zoneFault } from "../world/calendar/zone.ts";
@@ -57,7 +59,7 @@ export async function report(office: Office, query: ReportQuery): Promise<Report
   if (flow !== undefined && tallies.length === 0) await office.inspector().needFlow(flow);
   // The hub's own flows, for onComplete and alerts, tell about messages and are none themselves.
   return tallies
-    .filter((row) => flow !== undefined || !row.flow.includes("/"))
+    .filter((row) => flow !== undefined || (row.flow !== ALERTS_FLOW && ownerOf(row.flow) === row.flow))
     .map(({ period, totalMs, maxMs, ...counts }) => ({
       period: zone.spell(period),
       ...counts,

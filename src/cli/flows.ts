@@ -64,10 +64,11 @@ export function runs(flow: string, options: Common & Revealing & { limit: number
 }
 
 export async function setPaused(pausing: boolean, flow: string, options: Common): Promise<void> {
-  const { count } = await give({ action: pausing ? "pause" : "unpause", flow }, options);
+  const { count, skipped } = await give({ action: pausing ? "pause" : "unpause", flow }, options);
   if (options.json) return print(JSON.stringify({ flow, state: pausing ? "paused" : "active", changed: count > 0 }));
-  if (count === 0) return print(`Flow ${flow} ${pausing ? "is paused already" : "is not paused"}.`);
-  print(`Flow ${flow} is ${pausing ? "paused: nothing is read or delivered until it is resumed" : "resumed"}.`);
+  const subject = count + skipped > 1 ? `Sync ${flow}` : `Flow ${flow}`;
+  if (count === 0) return print(`${subject} ${pausing ? "is paused already" : "is not paused"}.`);
+  print(`${subject} is ${pausing ? "paused: nothing is read or delivered until it is resumed" : "resumed"}.`);
 }
 
 export async function trigger(flow: string, options: Common & { param?: object }): Promise<void> {

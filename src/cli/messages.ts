@@ -5,6 +5,7 @@ import type { Action } from "../admin/operate.ts";
 import type { Filter } from "../admin/select.ts";
 import type { RepairAction } from "../admin/shapes/journey.ts";
 import type { State } from "../admin/states.ts";
+import { isFlowNamed } from "../engine/sync-flows.ts";
 import { HubError, messageOf } from "../message/errors.ts";
 import type { LocalOffice } from "./office.ts";
 import { examples, number, plural, print, table, write, writeList, type Common } from "./output.ts";
@@ -27,7 +28,7 @@ function inspect(
 ): Promise<void> {
   return withSight(options, async (office, sight) => {
     const inspector = office.inspector();
-    if (options.flow !== undefined) await inspector.needFlow(options.flow);
+    if (options.flow !== undefined) await inspector.needFlow(options.flow, isFlowNamed);
     await work(inspector, sight, office);
   });
 }

@@ -37,7 +37,7 @@ async function objectOf(project: string, object: string): Promise<Partial<ReadOp
   });
 }
 
-async function formatOf(file: string, { format, encoding, delimiter, records }: Options): Promise<FormatChoice> {
+export async function formatOf(file: string, { format, encoding, delimiter, records }: Options): Promise<FormatChoice> {
   const refuse = (message: string) =>
     new HubError("format.invalid", `--format: ${message}`, {
       remedy: "See docs/reference.md for each format's options.",

@@ -41,10 +41,7 @@ export async function read(
 ): Promise<number> {
   const { objects, object, limits, checker } = options;
   const expectation: Expectation = { objects, object, limits };
-  const format = options.format ?? formatFor({ name: file });
-  const content = isGzip(file) ? gunzip(contentOf(file), limits) : contentOf(file);
-  const scratch = { disk: realDisk, folder: tmpdir() };
-  const chunks = chunksOf(content, format, isArchive({ name: file }, format), { expectation, scratch, warn: report });
+  const chunks = chunksIn(file, options.format ?? formatFor({ name: file }), expectation, report);
   let bad = 0;
 
   function eachRecord({ chunk, codec }: Found, use: (body: unknown) => void): void {
@@ -98,6 +95,18 @@ export async function read(
     if (codeOf(error) !== "EPIPE") throw error;
   }
   return bad;
+}
+
+/** Those of a file, or of standard input. */
+export function chunksIn(
+  file: string,
+  format: FormatChoice,
+  expectation: Expectation,
+  warn: (problem: Problem) => void,
+) {
+  const content = isGzip(file) ? gunzip(contentOf(file), expectation.limits) : contentOf(file);
+  const scratch = { disk: realDisk, folder: tmpdir() };
+  return chunksOf(content, format, isArchive({ name: file }, format), { expectation, scratch, warn });
 }
 
 async function* contentOf(file: string): AsyncGenerator<Buffer> {

@@ -71,13 +71,18 @@ async function report(hub: Hub, options: Common, finished: boolean, log: (entry:
   const totals = { received, delivered, filtered, ...(await store.unfinished(flows)) };
   const unread =
     (await tellPending(hub, log)) || !finished || [...hub.flows.values()].some(({ inlet }) => inlet.trouble);
-  process.exitCode = totals.suspended + totals.waiting > 0 || unread || hub.heldUp ? 2 : 0;
-  if (options.json) return print(JSON.stringify(totals));
+  const syncs = processor.release.syncs.filter(({ members }) =>
+    members.some((one) => one.flows.some((flow) => hub.flows.has(flow))),
+  );
+  const asking = syncs.length > 0 ? await (await import("./sync-words.ts")).undecided(store, syncs) : undefined;
+  process.exitCode = totals.suspended + totals.waiting > 0 || unread || hub.heldUp || asking?.words ? 2 : 0;
+  if (options.json) return print(JSON.stringify({ ...totals, ...asking?.counts }));
   print(
     Object.entries(totals)
       .map(([name, count]) => `${number(count)} ${name}`)
       .join(", "),
   );
+  if (asking?.words) print(`\n${asking.words}`);
   if (totals.suspended + totals.waiting === 0) return;
   const [{ Inspector }, { summary }, { Sight }, { describeGroups }] = await Promise.all([
     import("../admin/inspector.ts"),

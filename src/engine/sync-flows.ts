@@ -6,7 +6,12 @@ export function memberOf({ destinations: [first] }: FlowPlan): MemberOptions | u
   return first?.kind === "sync" || first?.kind === "member" ? (first.options as MemberOptions) : undefined;
 }
 
+/** By the names alone, so also for what is left of a sync that the project no longer has. */
+export function isFlowNamed(name: string, flow: string): boolean {
+  return flow === name || (flow.startsWith(name) && /^\/(from|webhook|to)\//.test(flow.slice(name.length)));
+}
+
 /** The flows that an operator means by a name: the flow of that name, or all those of the sync. */
 export function flowsNamed({ flows }: Pick<Release, "flows">, name: string): string[] {
-  return flows.flatMap((flow) => (flow.name === name || memberOf(flow)?.sync === name ? flow.name : []));
+  return flows.map((flow) => flow.name).filter((flow) => isFlowNamed(name, flow));
 }

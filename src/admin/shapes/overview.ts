@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { problem, time } from "./common.ts";
 import { liveProcess } from "./processes.ts";
+import { liveSync } from "./syncs.ts";
 
 const end = z.object({
   kind: z.string(),
@@ -65,6 +66,7 @@ export const overview = backlog.extend({
   history: history.describe("Up to 15 minutes. Here, received is what came from outside."),
   disk: z.object({ free: z.number(), total: z.number(), reserve: z.number().describe("Below it, intake stops.") }),
   flows: z.array(liveFlow),
+  syncs: z.array(liveSync),
 });
 export type Overview = z.infer<typeof overview>;
 

@@ -6,7 +6,7 @@ import { Ledger } from "../../sync/ledger/ledger.ts";
 import { isoTime } from "../list.ts";
 import type { LiveMember, LiveSync } from "../shapes/syncs.ts";
 
-function placeOf({ link }: MemberPlan): Pick<LiveMember, "kind" | "system" | "table"> {
+export function placeOf({ link }: MemberPlan): Pick<LiveMember, "kind" | "system" | "table"> {
   const endpoint = link.kind === "table" ? link.endpoint : Object.values(link.calls)[0];
   const { table = null } = endpoint.options as { table?: string };
   return { kind: link.kind, system: endpoint.systemName ?? null, table };

@@ -1,4 +1,5 @@
 import type { AlertRule, Recipient } from "../release.ts";
+import { isFlowNamed } from "../sync-flows.ts";
 import type { Incident } from "./incidents.ts";
 import type { Cause } from "./names.ts";
 import type { Finding } from "./sensor.ts";
@@ -16,7 +17,8 @@ export function shortestAfter(rules: AlertRule[], cause: Cause): number {
 }
 
 export function rulesFor(rules: AlertRule[], { cause, flows }: Finding): AlertRule[] {
-  return rules.filter((rule) => rule.on.includes(cause) && (rule.flows?.some((flow) => flows.includes(flow)) ?? true));
+  const concerns = (name: string) => flows.some((flow) => isFlowNamed(name, flow));
+  return rules.filter((rule) => rule.on.includes(cause) && (rule.flows?.some(concerns) ?? true));
 }
 
 export function recipientsOf(rules: AlertRule[]): Recipient[] {

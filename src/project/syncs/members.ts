@@ -94,7 +94,7 @@ export function compileMember(entry: Entry, sync: SyncContext): CompiledMember |
     ...compiled.sources.map(({ flow, source, ...more }) =>
       endingIn("sync", sync.name, flow, source, { ...at, ...more }),
     ),
-    endingIn("member", name, memberFlow(sync.name, "to", name), FED_FROM_INSIDE, at),
+    endingIn("member", name, memberFlow(sync.name, "to", name), FED_FROM_INSIDE, at, systemName),
   ];
   const { link } = compiled;
   return {
@@ -158,8 +158,9 @@ function endingIn(
   name: string,
   source: CompiledSource,
   options: MemberOptions,
+  systemName?: string,
 ): CompiledFlow {
-  const destination = { ...innerPlan(kind, to, false), options };
+  const destination = { ...innerPlan(kind, to, false), options, systemName };
   const program = [...source.program, `steps: ${source.filter ?? "() => true"}`, "destinations: [{}]"];
   return {
     plan: { name, source: source.plan!, destinations: [destination], ordered: false, later: [] },
