@@ -1,6 +1,5 @@
 import { ALERTS_FLOW, CAUSES } from "../engine/alerts/names.ts";
 import type { AlertRule } from "../engine/release.ts";
-import { isFlowNamed } from "../engine/sync-flows.ts";
 import { UNKNOWN, withBody } from "../steps/compiler/shape.ts";
 import { compileDestination, typedText, type CompiledDestination } from "./destinations.ts";
 import type { Entry } from "./entry.ts";
@@ -25,8 +24,7 @@ export function compileAlerts(
     entry.name = "an alert rule";
     const options = entry.parse(alertOptions);
     for (const place of entry.get("flows")?.items() ?? [])
-      if (options && !names.some((name) => isFlowNamed(String(place.value), name)))
-        place.unknown("flow", String(place.value), names);
+      if (options && !names.includes(String(place.value))) place.unknown("flow", String(place.value), names);
     const items = entry.get("to")?.items() ?? [];
     if (options && items.length === 0) entry.fault("project.missing_key", 'an alert rule needs "to"');
     const destinations = items.flatMap((item) => {

@@ -1,5 +1,4 @@
 import type { AlertRule, Recipient } from "../release.ts";
-import { isFlowNamed } from "../sync-flows.ts";
 import type { Incident } from "./incidents.ts";
 import type { Cause } from "./names.ts";
 import type { Finding } from "./sensor.ts";
@@ -17,8 +16,7 @@ export function shortestAfter(rules: AlertRule[], cause: Cause): number {
 }
 
 export function rulesFor(rules: AlertRule[], { cause, flows }: Finding): AlertRule[] {
-  const concerns = (name: string) => flows.some((flow) => isFlowNamed(name, flow));
-  return rules.filter((rule) => rule.on.includes(cause) && (rule.flows?.some(concerns) ?? true));
+  return rules.filter((rule) => rule.on.includes(cause) && (rule.flows?.some((flow) => flows.includes(flow)) ?? true));
 }
 
 export function recipientsOf(rules: AlertRule[]): Recipient[] {
