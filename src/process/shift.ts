@@ -58,7 +58,7 @@ export class ProcessShift implements Shift {
       this.#recordedAt = hub.clock.now();
       return undefined;
     }
-    const ms = Math.min(next - now, LOOK_MS);
+    const ms = Math.min(next - now, hub.clock.steady ? Infinity : LOOK_MS);
     // A probe of a system that is down is no reason for a run to go on.
     if ([...calls.lanes.values()].some(({ inFlight, circuit }) => inFlight > 0 && !circuit.open))
       return { status: "working", ms };

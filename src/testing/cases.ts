@@ -6,7 +6,7 @@ import type { FlowPlan, Release, SourcePlan } from "../engine/release.ts";
 import { ROWS } from "../formats/rows/cells.ts";
 import type { Entry } from "../project/entry.ts";
 import { readYamlFile } from "../project/yaml-file.ts";
-import { castOf, type Cast, type Role } from "./cast.ts";
+import { castOf, hasProcess, type Cast, type Role } from "./cast.ts";
 import { testFile, type Written } from "./schema.ts";
 import { publisherFor } from "./signals.ts";
 import { readSyncCase, type SyncCase } from "./sync-case.ts";
@@ -192,8 +192,7 @@ function checkExpectations({ flow, inputs, cast, entry: test }: Case): void {
     else for (const key of ["urls", "attempts"]) misfit(entry.get(key), "this is no http endpoint");
   }
   named(expect.get("called"), "call", [...cast.calls, ...flowRoles(cast.stubs.map(({ name }) => name))]);
-  if (!cast.flows.some(({ source }) => source.kind === "process"))
-    misfit(expect.get("instances"), `the flow ${flow.name} leads to no process`);
+  if (!hasProcess(cast)) misfit(expect.get("instances"), `the flow ${flow.name} leads to no process`);
   for (const { name, label } of expect.get("published")?.members() ?? []) {
     if (!cast.topics.includes(name)) label.unknown("topic", name, cast.topics);
   }

@@ -36,6 +36,10 @@ export function nameIn({ flows }: Pick<Cast, "flows">, flow: string, name: strin
   return flow === flows[0].name ? name : `${flow}/${name}`;
 }
 
+export function hasProcess({ flows }: Cast): boolean {
+  return flows.some(({ source }) => source.kind === "process");
+}
+
 /** `others` get input too. A flow that is `stubbed` is not reached by a call. */
 export function castOf(release: Release, first: FlowPlan, others: FlowPlan[] = [], stubbed: string[] = []): Cast {
   const cast: Cast = {

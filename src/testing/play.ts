@@ -11,7 +11,7 @@ import { flowOf, topicLog } from "../store/names.ts";
 import { serveCalls, storeOf } from "../store/sqlite/database.ts";
 import { dataFolderOf, openDatabase } from "../store/sqlite/open.ts";
 import type { Case } from "./cases.ts";
-import { nameIn } from "./cast.ts";
+import { hasProcess, nameIn } from "./cast.ts";
 import { Feeder } from "./feed.ts";
 import { instancesIn, playedIn, withIds, type Played } from "./instances.ts";
 import { MemoryDisk } from "./memory-disk.ts";
@@ -66,6 +66,8 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
     surroundings.stubFlows(hub.context);
     time.holdFor(hub.context.processor.program);
     try {
+      // Its stages load their code first, which no time is to pass over.
+      if (hasProcess(test.cast)) await hub.settle(0);
       const outcome = await act(hub, test, time);
       if (hub.heldUp)
         throw new HubError("test.held_up", `${trouble?.to ?? test.flow.name} cannot work: ${trouble?.error}`);

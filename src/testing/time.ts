@@ -11,7 +11,7 @@ export class Time {
   readonly #held = new Set<Promise<unknown>>();
 
   constructor(start = Date.now()) {
-    this.clock = new VirtualClock(start, start);
+    this.clock = Object.assign(new VirtualClock(start, start), { steady: true });
   }
 
   /** The clock stands until `work` is done, so that must not wait for the clock. */

@@ -5,14 +5,16 @@ import { ScopedState } from "../engine/context.ts";
 import type { Hub } from "../engine/hub.ts";
 import { Timetable } from "../engine/timetable.ts";
 import type { Case } from "./cases.ts";
+import { hasProcess } from "./cast.ts";
 import { lowerCased } from "./schema.ts";
 import type { Time } from "./time.ts";
 
+const GATHERING_MS = 100;
 const CALL_ATTEMPTS = 10;
 const CALL_MS = 60_000;
 
 /** One `wait`. A schedule comes round by itself, unless the test gives its runs. */
-export async function wait(ms: number, hub: Hub, { flow, given }: Case, time: Time): Promise<void> {
+export async function wait(ms: number, hub: Hub, { flow, given, cast }: Case, time: Time): Promise<void> {
   const { clock } = time;
   const { source, name } = flow;
   const end = clock.now() + ms;
@@ -28,6 +30,11 @@ export async function wait(ms: number, hub: Hub, { flow, given }: Case, time: Ti
     }
   }
   await time.runTo(end);
+  if (!hasProcess(cast)) return;
+  // Stages gather their work for a few milliseconds, and an instance's timers begin only then. The next step comes after.
+  const stages = [...hub.flows.values()].flatMap(({ stages }) => stages);
+  if (ms > 0) await time.runTo(end + 1);
+  await time.run(() => stages.some(({ status }) => status === "working"), end + GATHERING_MS);
 }
 
 /** Lets time pass for the sends and calls that are under way or to be tried again, but for nothing else. */

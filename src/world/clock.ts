@@ -1,5 +1,7 @@
 /** Time, passed in so that tests can move it. */
 export interface Clock {
+  /** Nothing can set it, so a long wait need not be looked at on the way. */
+  readonly steady?: boolean;
   now(): number;
   /** Calls back once, after `ms`. Returns a function that cancels. */
   after(ms: number, callback: () => void): () => void;
