@@ -82,6 +82,13 @@ const templates: Record<string, Template> = {
       ["crossdock processes list", "shows its instances"],
     ],
   },
+  "sales-order": {
+    secrets: [],
+    next: [
+      ["crossdock run", "ships one order, undoes two, and writes out/outcomes.ndjson"],
+      ["crossdock processes list", "shows each order's instance"],
+    ],
+  },
   nightly: {
     secrets: [],
     next: [["crossdock run", "loads export/*.csv into demo.db, from the server that you set as FTP_URL in .env"]],
