@@ -20,7 +20,9 @@ interface Clerk {
   carryOut(hub: HubContext, errand: Errand, by: Actor): Promise<object>;
 }
 
-const CLERKS: Record<string, () => Promise<Clerk>> = {};
+const CLERKS: Record<string, () => Promise<Clerk>> = {
+  processes: () => import("./processes/orders.ts"),
+};
 
 export async function runErrand({ context }: Hub, errand: Errand, by: Actor): Promise<object> {
   const clerk = await CLERKS[errand.resident]();

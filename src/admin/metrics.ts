@@ -103,7 +103,7 @@ async function addRuns(page: Page, { store, clock }: HubContext, { plan: { name:
 
 async function addProcesses(page: Page, { store, release }: HubContext): Promise<void> {
   for (const { name: process, counts, uses } of await liveProcesses(store, release)) {
-    const down = counts.running > 0 ? (await outagesOf(store, process)).map(({ flow }) => flow) : [];
+    const down = (await outagesOf(store, process)).map(({ flow }) => flow);
     for (const [state, count] of Object.entries(counts)) page.set("process_instances", { process, state }, count);
     for (const flow of uses.call) page.set("process_call_up", { process, flow }, !down.includes(flow));
   }

@@ -3,6 +3,7 @@ import { callsOf, isByDesign } from "../engine/alerts/down.ts";
 import { callKey, callTroublesOf, type CallTrouble } from "../engine/call-health.ts";
 import { ScopedState, type HubContext } from "../engine/context.ts";
 import type { Outlet } from "../engine/outlet.ts";
+import { INSTANCES } from "../engine/process-plan.ts";
 import type { EndpointPlan, FlowPlan } from "../engine/release.ts";
 import type { RunningFlow } from "../engine/running-flow.ts";
 import { completionOf } from "../engine/runs/records.ts";
@@ -112,7 +113,7 @@ function liveFlow(
 
 function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, { backlogs, calls }: Stored): Stop {
   const isStep = plan.next !== undefined;
-  const own = isStep ? callsOf(plan) : [plan];
+  const own = isStep || plan.kind === INSTANCES ? callsOf(plan) : [plan];
   const callTrouble = ({ name }: { name: string }) => calls.get(callKey(flow.name, name));
   const failing = isStep ? own.find(callTrouble) : undefined;
   const culprit = failing ?? (own.length === 1 ? own[0] : undefined);

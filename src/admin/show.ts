@@ -12,6 +12,7 @@ import { find, maskOf, storyOf, type Story } from "./journey/story.ts";
 import { differs, nameOf, placeIn, waitOf, type Wait } from "./journey/words.ts";
 import { isoTime, rowOf } from "./list.ts";
 import type { Sight } from "./masking/sight.ts";
+import { instancesOf } from "./processes/journey.ts";
 import type { Standing } from "./select.ts";
 import type { Delivery, Journey, Stage, Step } from "./shapes/journey.ts";
 import { Trail } from "./trail.ts";
@@ -40,6 +41,10 @@ export async function show(
   const { error = null, remedy = null } = lens.cause(standing.cause);
   const failed = stages.find(({ outcome }) => outcome === "failed");
   const [, { headers, body }] = story.first;
+  const kin = {
+    parent: story.parent ?? null,
+    children: (await find(inspector, children)).map((child) => sight.row(rowOf(child))),
+  };
   return {
     ...row,
     key: row.key && lens.key(row.key),
@@ -51,9 +56,14 @@ export async function show(
       null,
     wait: waiting(standing).wait ?? null,
     object: row.code?.startsWith("check.") && failed?.kind === "typed" ? (failed.detail ?? null) : null,
-    parent: story.parent ?? null,
+    ...kin,
     members: story.members,
-    children: (await find(inspector, children)).map((child) => sight.row(rowOf(child))),
+    ...(await instancesOf(inspector.store, sight, {
+      id,
+      flow,
+      ...kin,
+      ...(story.first[0].part.parent && { parent: null }),
+    })),
     sight: sight.extent(sight.masks(flow)),
     changed: differs(story),
     repairable: sight.bodies && hasBody(story),

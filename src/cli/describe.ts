@@ -1,6 +1,7 @@
 import type { Group } from "../admin/list.ts";
 import type { Delivery, Journey, Shown, Stage } from "../admin/shapes/journey.ts";
 import { stringifyJson } from "../formats/json/write.ts";
+import { describeTaker } from "./describe-instances.ts";
 import { indent, number, plural, table } from "./output.ts";
 
 function abridged(lines: string[]): string[] {
@@ -86,8 +87,20 @@ function caveats({ stages, deliveries, changed, sight }: Journey): string[] {
 }
 
 export function describeJourney(message: Journey): string {
-  const { id, flow, state, key, code, error, remedy, wait, parent, members, children, journey } = message;
-  const facts = { message: id, flow, state, key, "made from": parent, code, error, remedy, wait };
+  const { id, flow, state, key, code, error, remedy, wait, parent, members, children, instances, madeBy, journey } =
+    message;
+  const facts = {
+    message: id,
+    flow,
+    state,
+    key,
+    "made from": madeBy ? null : parent,
+    "made by": madeBy && `instance ${madeBy}`,
+    code,
+    error,
+    remedy,
+    wait,
+  };
   const sections = [
     table(Object.entries(facts).flatMap(([name, value]) => (value === null ? [] : [[name, value]]))),
     `journey\n${indent(table(journey.map(({ at, event, to, error }) => [at, event, to ?? "", error ?? ""])))}`,
@@ -99,6 +112,7 @@ export function describeJourney(message: Journey): string {
           `went on as\n${indent(abridged(table(children.map(({ id, flow, state, error }) => [id, flow, state, error ?? ""])).split("\n")).join("\n"))}`,
         ]
       : []),
+    ...instances.map(describeTaker),
     // One that was made for a destination is no stage of the flow.
     ...journey.flatMap(({ to, body }) =>
       body === undefined || !to ? [] : `body, as repaired for ${to}\n${indent(stringifyJson(body, 2))}`,

@@ -11,6 +11,7 @@ import { act } from "./syntax/act.ts";
 import { addAlerts } from "./syntax/alerts.ts";
 import { addCapture } from "./syntax/capture.ts";
 import { addChecking } from "./syntax/checking.ts";
+import { addProcesses } from "./syntax/processes.ts";
 import { addReleases } from "./syntax/releases.ts";
 import { addReports, moment } from "./syntax/reports.ts";
 import { addRunning, logLevelOption } from "./syntax/running.ts";
@@ -140,6 +141,7 @@ for (const [action, description] of [
   act(command, async () => (await import("./messages.ts")).changeMessages.bind(null, action));
 }
 
+addProcesses(program);
 addAlerts(program);
 addReports(program);
 addCapture(program);

@@ -5,7 +5,7 @@ import { folderState, listReleases, showRelease } from "../admin/releases/list.t
 import { RELEASES_KEPT } from "../admin/releases/records.ts";
 import type { Deployed, FileChange, FolderState, ReleaseRow } from "../admin/shapes/releases.ts";
 import { withOffice } from "./office.ts";
-import { harmless, inWords, print, printError, table, type Common } from "./output.ts";
+import { harmless, inWords, plural, print, printError, table, type Common } from "./output.ts";
 
 type Options = Common & { note?: string; dryRun?: boolean };
 
@@ -82,6 +82,10 @@ function howOf({ how, restores }: Pick<ReleaseRow, "how" | "restores">): string 
   return restores === null ? how : `${how} to ${restores}`;
 }
 
+function describeUse({ release, instances }: ReleaseRow): string {
+  return `Release ${release} is in use by ${plural(instances, "unfinished instance")}: crossdock processes list --release ${release}`;
+}
+
 function describeFolder({ state, changes }: FolderState): string {
   if (state === "current") return "The folder has the current release's files.";
   const next =
@@ -114,6 +118,8 @@ export function releases(first: number | undefined, later: number | undefined, o
       row.note ?? "",
     ]);
     print(table([["", "RELEASE", "WHEN", "BY", "HOW", "FILES", "NOTE"], ...cells]));
+    const used = rows.filter(({ instances }) => instances > 0).map(describeUse);
+    if (used.length > 0) print(`\n${used.join("\n")}`);
     print(`\n${describeFolder(await folderState(office))}`);
   });
 }

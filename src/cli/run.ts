@@ -68,7 +68,16 @@ async function report(hub: Hub, options: Common, finished: boolean, log: (entry:
   for (const { plan, counts } of hub.flows.values())
     if (plan.source.kind === "onComplete")
       [delivered, filtered] = [delivered - counts.delivered, filtered - counts.filtered];
-  const totals = { received, delivered, filtered, ...(await store.unfinished(flows)) };
+  const messages = await store.unfinished(flows);
+  const totals = { received, delivered, filtered, ...messages };
+  const left =
+    processor.release.processes.length > 0
+      ? await (await import("./run-instances.ts")).unfinishedInstances(hub)
+      : undefined;
+  if (left) {
+    totals.suspended += left.counts.suspended;
+    totals.waiting += left.counts.running + left.counts.waiting;
+  }
   const unread =
     (await tellPending(hub, log)) || !finished || [...hub.flows.values()].some(({ inlet }) => inlet.trouble);
   const syncs = processor.release.syncs.filter(({ members }) =>
@@ -76,14 +85,15 @@ async function report(hub: Hub, options: Common, finished: boolean, log: (entry:
   );
   const asking = syncs.length > 0 ? await (await import("./sync-words.ts")).undecided(store, syncs) : undefined;
   process.exitCode = totals.suspended + totals.waiting > 0 || unread || hub.heldUp || asking?.words ? 2 : 0;
-  if (options.json) return print(JSON.stringify({ ...totals, ...asking?.counts }));
+  if (options.json) return print(JSON.stringify({ ...totals, ...asking?.counts, instances: left?.counts }));
   print(
     Object.entries(totals)
       .map(([name, count]) => `${number(count)} ${name}`)
       .join(", "),
   );
   if (asking?.words) print(`\n${asking.words}`);
-  if (totals.suspended + totals.waiting === 0) return;
+  for (const paragraph of left?.paragraphs ?? []) print(`\n${paragraph}`);
+  if (messages.suspended + messages.waiting === 0) return;
   const [{ Inspector }, { summary }, { Sight }, { describeGroups }] = await Promise.all([
     import("../admin/inspector.ts"),
     import("../admin/list.ts"),

@@ -1,3 +1,4 @@
+import { processFlow } from "./process-plan.ts";
 import type { FlowPlan, Release } from "./release.ts";
 import type { MemberOptions } from "./sync-plan.ts";
 
@@ -11,7 +12,9 @@ export function isFlowNamed(name: string, flow: string): boolean {
   return flow === name || (flow.startsWith(name) && /^\/(from|webhook|to)\//.test(flow.slice(name.length)));
 }
 
-/** The flows that an operator means by a name: the flow of that name, or all those of the sync. */
+/** The flows that an operator means by a name: the flow of that name, or all those of the sync or process. */
 export function flowsNamed({ flows }: Pick<Release, "flows">, name: string): string[] {
-  return flows.map((flow) => flow.name).filter((flow) => isFlowNamed(name, flow));
+  const all = flows.map((flow) => flow.name);
+  const named = all.filter((flow) => isFlowNamed(name, flow));
+  return named.length > 0 ? named : all.filter((flow) => flow === processFlow(name));
 }

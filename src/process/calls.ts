@@ -109,7 +109,7 @@ export class Calls {
 
   healths(): Change[] {
     const state = healthsOf(this.#hub.store, this.#process);
-    return this.#ended.map(([{ flow, circuit }]) => state.change([flow, circuit.health]));
+    return this.#ended.map(([{ flow, circuit }]) => state.change([flow, { ...circuit.health, until: circuit.until }]));
   }
 
   /** `dropped`: the timers that the turn has removed, if it is committed. */

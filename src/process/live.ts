@@ -6,7 +6,16 @@ import {
   type Timer,
   type Wait,
 } from "../store/instances.ts";
-import { isResult, isStep, type Detail, type Entry, type Instance, type Milestone, type Open } from "./records.ts";
+import {
+  isResult,
+  isStep,
+  troubleOf,
+  type Detail,
+  type Entry,
+  type Instance,
+  type Milestone,
+  type Open,
+} from "./records.ts";
 import type { Result, Step, Trouble } from "./records.ts";
 
 /** The lanes of timers. That of a deadline goes on with the topics that are waited for, and that of a call with its flow. */
@@ -115,7 +124,7 @@ export class Live {
     instance.wake = this.going && this.behind ? now : undefined;
     if (this.going)
       instance.state = this.behind || open.some((step) => isCall(step) && !step.trouble) ? "running" : "waiting";
-    instance.code = (instance.problem ?? instance.failure)?.code ?? "";
+    instance.code = troubleOf(instance)?.code ?? "";
     const [before, after] = [this.#stored, this.#snapshot()];
     const { length = 0, timers = [], waits = [] } = before ?? {};
     if (history.length > length) {

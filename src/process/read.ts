@@ -4,6 +4,7 @@ import { ScopedState } from "../engine/context.ts";
 import { KeyedState, type Keeper } from "../engine/keyed-state.ts";
 import type { InstanceQuery } from "../store/instances.ts";
 import type { Store } from "../store/store.ts";
+import { CALL, isCall } from "./live.ts";
 import { instanceOf, type Entry, type Instance, type Open } from "./records.ts";
 
 export async function findInstances(store: Store, query: InstanceQuery): Promise<(Instance & { place: number })[]> {
@@ -27,23 +28,25 @@ export function healthsOf(store: Store, process: string): ScopedState {
   return new ScopedState(store, "processCalls", process);
 }
 
-/** The flows that a process has calls for, and that are down. */
-export async function outagesOf(
-  store: Store,
-  process: string,
-): Promise<({ flow: string } & Required<Health>["trouble"])[]> {
-  const healths = await healthsOf(store, process).list<Health>("");
-  return healths.flatMap(([flow, { trouble }]) => (trouble ? { flow, ...trouble } : []));
+/** `until`: no call is made before then. */
+export type Outage = Required<Health>["trouble"] & { flow: string; until: number };
+
+/** The flows that a process has calls for, and that are down. With no call, a flow is not probed, and is left out. */
+export async function outagesOf(store: Store, process: string): Promise<Outage[]> {
+  const healths = await healthsOf(store, process).list<Health & { until: number }>("");
+  const down = healths.flatMap(([flow, { trouble, until }]) => (trouble ? { flow, until, ...trouble } : []));
+  const lanes = new Map(down.length > 0 ? (await store.agenda(process)).lanes : []);
+  return down.filter(({ flow }) => lanes.has(CALL + flow));
 }
 
-/** An instance's open steps. A call that is in line for a flow that is down has that flow's trouble. */
+/** An instance's open steps. A call that is in line for a flow that is down has that flow's trouble, and its pause. */
 export async function awaited(store: Store, { process, open }: Instance): Promise<Open[]> {
-  const outages = await outagesOf(store, process);
+  const outages = open.some(isCall) ? await outagesOf(store, process) : [];
   return open.map((step) => {
-    const outage = (step.type === "call" || step.type === "undo") && outages.find(({ flow }) => flow === step.name);
+    const outage = isCall(step) && outages.find(({ flow }) => flow === step.name);
     if (!outage) return step;
-    const { code, error, remedy, answer } = outage;
-    return { ...step, trouble: step.trouble ?? { code, error, remedy, answer } };
+    const { code, error, remedy, answer, until } = outage;
+    return { ...step, due: Math.max(step.due!, until), trouble: step.trouble ?? { code, error, remedy, answer } };
   });
 }
 

@@ -115,6 +115,11 @@ export function instanceOf(row: InstanceRow): Instance {
   };
 }
 
+/** Why it is suspended; or else why a call of it does not get through; or else why it is being undone, or was. */
+export function troubleOf({ problem, open, failure }: Instance): Trouble | undefined {
+  return problem ?? open.find(({ trouble }) => trouble)?.trouble ?? failure;
+}
+
 /** The id of the instance that a `child` step starts. */
 export function childId(parent: string, step: number): string {
   return `${parent}.${step}`;

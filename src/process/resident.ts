@@ -1,3 +1,4 @@
+import type { Finding, Look } from "../engine/alerts/sensor.ts";
 import type { HubContext } from "../engine/context.ts";
 import type { Passage } from "../engine/junctions/junction.ts";
 import { processFlow, PROCESSES, type InboxOptions } from "../engine/process-plan.ts";
@@ -79,6 +80,10 @@ class Processes implements Resident {
     if (expired) changes.push({ op: "expireInstances", before, limit: EXPIRED_AT_ONCE });
     if (changes.length > 0) await store.commit(changes);
     return expired;
+  }
+
+  async sense(look: Look): Promise<Finding[]> {
+    return this.#hub.release.processes.length > 0 ? (await import("./alerts.ts")).senseProcesses(look) : [];
   }
 
   async close(): Promise<void> {

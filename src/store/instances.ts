@@ -13,7 +13,7 @@ export interface InstanceKind {
   state: InstanceState;
   /** Names the code that it runs. */
   version: string;
-  /** Why it is suspended or was undone. Otherwise empty. */
+  /** Why it is suspended, held up by a call, or undone. Otherwise empty. */
   code: string;
 }
 

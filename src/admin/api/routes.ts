@@ -5,6 +5,7 @@ import { journeyRoutes } from "./journey.ts";
 import { logRoutes } from "./logs.ts";
 import { messageRoutes } from "./messages.ts";
 import { overviewRoutes } from "./overview.ts";
+import { processRoutes } from "./processes.ts";
 import { projectRoutes } from "./project.ts";
 import { releaseRoutes } from "./releases.ts";
 import { reportRoutes } from "./reports.ts";
@@ -18,6 +19,8 @@ export const routes: Record<string, Route[]> = {
   flows: [...flowRoutes, ...logRoutes],
 
   messages: [...messageRoutes, ...journeyRoutes],
+
+  processes: processRoutes,
 
   reports: reportRoutes,
 

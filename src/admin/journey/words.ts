@@ -33,6 +33,9 @@ export function waitOf(standing: Standing, paused: boolean, probe?: number): Wai
 function reasonOf({ parcel: { stage, due }, cause }: Standing, paused: boolean, down: boolean): string {
   if (cause.code === "order.held") return "It waits for an earlier message, so that the order is kept.";
   if (cause.code === "aggregate.open") return "It waits for the rest of its group.";
+  if (cause.code === "process.early") return "No instance waits for it yet. It is kept for the first that does.";
+  if (cause.code === "process.queued")
+    return "The instance of its key is at work. It takes it, or else the next one does.";
   if (paused) return "It waits because its flow is paused.";
   if (cause.code === "xref.unknown") return "It waits for a sync to bring the record that it refers to.";
   if (stage === FLOW_STAGE) return "It is stored, and waits for the hub to take it through the flow's steps.";

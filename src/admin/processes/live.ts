@@ -22,16 +22,15 @@ export async function addProcesses(store: Store, release: Release, flows: LiveFl
   for (const process of await liveProcesses(store, release)) {
     const inbox = flows.find(({ flow }) => flow === processFlow(process.name));
     if (!inbox) continue;
-    // With nothing to call, a flow is not probed, and what is stored of it may be out of date.
-    const outages = process.counts.running > 0 ? await outagesOf(store, process.name) : [];
+    const outages = await outagesOf(store, process.name);
     const calls = process.uses.call.map((name): Stop => {
       const end = { kind: "flow", system: null, name };
       const stop = { flow: inbox.flow, to: name, role: "step" as const, ends: [end], waiting: 0, suspended: 0 };
       const outage = outages.find(({ flow }) => flow === name);
       if (!outage) return { ...stop, trouble: null, culprit: null };
-      const { code, error, remedy, since } = outage;
+      const { code, error, remedy, since, until } = outage;
       const behind = flows.find(({ flow }) => flow === name)?.stops.find(({ trouble }) => trouble?.code === code);
-      const trouble = { code, error, remedy, since: isoTime(since), nextTry: isoTime(since) };
+      const trouble = { code, error, remedy, since: isoTime(since), nextTry: isoTime(until) };
       return { ...stop, trouble, culprit: behind?.culprit ?? end };
     });
     Object.assign(inbox, { process, source: null, stops: [...inbox.stops, ...calls] });

@@ -11,7 +11,7 @@ export const RELEASES_KEPT = 200;
 export type Hashes = Record<string, string>;
 
 /** The newest is the current one: a rollback makes a release too. */
-export interface ReleaseRecord extends Omit<ReleaseRow, "current" | "at"> {
+export interface ReleaseRecord extends Omit<ReleaseRow, "current" | "at" | "instances"> {
   at: number;
   files: Hashes;
 }

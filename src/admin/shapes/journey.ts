@@ -2,6 +2,7 @@ import * as z from "zod";
 import { STATES } from "../states.ts";
 import { time } from "./common.ts";
 import { row } from "./messages.ts";
+import { instanceRow } from "./processes.ts";
 
 const place = z.object({ file: z.string(), line: z.number() });
 export type Place = z.infer<typeof place>;
@@ -78,6 +79,8 @@ export const journey = row.extend({
   parent: z.string().nullable().describe("The message that this one was split, copied or resubmitted from."),
   members: z.array(z.string()).describe("For a group: the messages that it was made of."),
   children: z.array(row).describe("What was made of it: its first 200 items, its group, or its copies in other flows."),
+  instances: z.array(instanceRow).describe("The instances of processes that it, or a copy of it, started or joined."),
+  madeBy: z.string().nullable().describe("The instance that published it, or made the call that it is."),
   sight: z
     .enum(["all", "masked", "none", "unsure"])
     .describe("How much of its content this login sees. With unsure it is none, because the project does not load."),

@@ -23,6 +23,7 @@ export const releaseRow = z.object({
   previous: z.number().nullable().describe("Where a rollback from it leads."),
   digest: z.string().describe("The same for releases that have the same files."),
   changes: z.array(fileStatus).describe("Since the release before."),
+  instances: z.number().describe("How many unfinished instances of processes run the code that it brought."),
 });
 export type ReleaseRow = z.infer<typeof releaseRow>;
 

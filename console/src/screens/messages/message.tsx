@@ -8,11 +8,12 @@ import { ask, Refusal } from "../../shared/api.ts";
 import { colorOf, StateBadge } from "../../shared/badge.tsx";
 import { sentence } from "../../shared/explain.ts";
 import { count, plural } from "../../shared/format.ts";
-import { flowHref, messageHref, messagesHref } from "../../shared/links.ts";
+import { flowHref, instanceHref, messageHref, messagesHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
 import { Empty, Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
+import { Rows as Instances } from "../processes/rows.tsx";
 import { Actions } from "./actions.tsx";
 import { Linked, MessageLink } from "./linked.tsx";
 import classes from "./messages.module.css";
@@ -52,7 +53,7 @@ export default function Message() {
 }
 
 function Told({ journey }: { journey: Journey }) {
-  const { id, key, flow, state, received, parent, changed, sight } = journey;
+  const { id, key, flow, state, received, parent, madeBy, instances, changed, sight } = journey;
   const name = nameOf(id, key);
   const about = (
     <>
@@ -64,9 +65,14 @@ function Told({ journey }: { journey: Journey }) {
       {parent && (
         <>
           {" "}
-          · made from{" "}
-          <Anchor component={Link} href={messageHref(parent)} inherit underline="always">
-            another message
+          · made {madeBy ? "by" : "from"}{" "}
+          <Anchor
+            component={Link}
+            href={madeBy ? instanceHref(madeBy) : messageHref(parent)}
+            inherit
+            underline="always"
+          >
+            {madeBy ? "an instance of a process" : "another message"}
           </Anchor>
         </>
       )}
@@ -92,6 +98,11 @@ function Told({ journey }: { journey: Journey }) {
       <Section title="Journey" about={sight === "masked" && "Fields that are marked as sensitive are masked."}>
         <Timeline journey={journey} />
       </Section>
+      {instances.length > 0 && (
+        <Section title="Went on in" about="The instances of processes that it started or joined" flush>
+          <Instances rows={instances} />
+        </Section>
+      )}
       <Kin journey={journey} />
       <History journey={journey} />
     </Page>

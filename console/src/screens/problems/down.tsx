@@ -10,14 +10,14 @@ import { Cause, To } from "./cause.tsx";
 
 const PLACES_MAX = 8;
 
-function linkOf({ flow: { flow, process }, stop }: Outage["places"][number]): [href: string, words: string] {
+function linkOf({ flow: { flow, process }, stop, trouble }: Outage["places"][number]): [href: string, words: string] {
   if (stop?.waiting) {
     const href = messagesHref({ state: "waiting", flow: stop.flow, to: stop.to });
     return [href, `${plural(stop.waiting, "message")} waiting in ${flow}`];
   }
   if (!process) return [flowHref(flow), `See the flow ${flow}`];
-  const href = instancesHref({ process: process.name, state: "running" });
-  return [href, `${plural(process.counts.running, "instance")} of ${process.name} running`];
+  const href = instancesHref({ process: process.name, state: "waiting", code: trouble.code });
+  return [href, `See the instances of ${process.name} that wait`];
 }
 
 export function Down({ outage: { name, trouble, places }, groups }: { outage: Outage; groups: MessageGroup[] }) {

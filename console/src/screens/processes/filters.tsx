@@ -1,13 +1,13 @@
 import { Button, Group, NativeSelect, TextInput } from "@mantine/core";
 import { Search } from "lucide-react";
-import { INSTANCE_STATES } from "../../../../src/store/instances.ts";
+import { INSTANCE_STATES, LIVE_STATES } from "../../../../src/store/instances.ts";
 import { useDraft } from "../../shared/draft.ts";
 import { FilterPill } from "../../shared/filter-pill.tsx";
 
 export const NAMES = ["key", "process", "state", "code", "release", "order"] as const;
 export type Asked = Partial<Record<(typeof NAMES)[number], string>>;
 
-export const UNFINISHED = "running,waiting,suspended";
+export const UNFINISHED = LIVE_STATES.join();
 // Links of other screens set these, which have no field.
 const PILLS = { code: "Error code", release: "Release" } as const;
 

@@ -14,10 +14,11 @@ const PLACE = /\(([^()]+\.[cm]?[jt]s):(\d+)\)/;
 
 /** Why it is not done, and what to do. */
 export function Standing({ instance }: { instance: Instance }) {
-  const { state, waits, error } = instance;
+  const { state, waits, code, error } = instance;
+  const isTold = state !== "suspended" && waits.some((wait) => wait.code === code);
   return (
     <>
-      {error && <Failed instance={instance} />}
+      {error && !isTold && <Failed instance={instance} />}
       {state !== "suspended" && waits.length > 0 && (
         <Alert color={colorOf(state)} icon={<Clock size={18} />} style={{ overflowWrap: "anywhere" }} role="note">
           <Stack gap="xs">

@@ -3,8 +3,11 @@ import { FolderCheck, FolderClock, FolderPen, History, Rocket, Undo2 } from "luc
 import { useState } from "react";
 import { Link } from "wouter";
 import type { FolderState, ReleaseRow } from "../../../../src/admin/shapes/releases.ts";
+import { LIVE_STATES } from "../../../../src/store/instances.ts";
 import { ActionsHeading } from "../../shared/actions-heading.tsx";
 import { useApi } from "../../shared/api.ts";
+import { plural } from "../../shared/format.ts";
+import { instancesHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
 import { Empty, Loaded } from "../../shared/states.tsx";
@@ -34,7 +37,7 @@ function Folder({ state, changes }: FolderState) {
 }
 
 function Row({ row, rollBack }: { row: ReleaseRow; rollBack?: () => void }) {
-  const { release, current, at, by, note, changes } = row;
+  const { release, current, at, by, note, changes, instances } = row;
   const mayDeploy = useLogin().may("deploy");
   const what = (
     <div style={{ overflowWrap: "anywhere" }}>
@@ -63,6 +66,16 @@ function Row({ row, rollBack }: { row: ReleaseRow; rollBack?: () => void }) {
             </Badge>
           )}
         </Group>
+        {instances > 0 && (
+          <Anchor
+            component={Link}
+            href={instancesHref({ release, state: LIVE_STATES.join() })}
+            fz="xs"
+            style={{ whiteSpace: "nowrap" }}
+          >
+            in use by {plural(instances, "instance")}
+          </Anchor>
+        )}
         <Box hiddenFrom="md">
           <Text size="xs" c="dimmed">
             <Time at={at} /> · {by} · {howOf(row)}

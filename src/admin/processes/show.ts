@@ -1,0 +1,41 @@
+import { processFlow } from "../../engine/process-plan.ts";
+import { awaited } from "../../process/read.ts";
+import { isLive } from "../../store/instances.ts";
+import type { Inspector } from "../inspector.ts";
+import { Lens } from "../journey/lens.ts";
+import type { Sight } from "../masking/sight.ts";
+import type { Instance } from "../shapes/processes.ts";
+import { Narrator } from "./events.ts";
+import { maskOfInstance } from "./mask.ts";
+import { needInstance } from "./select.ts";
+import { originsOf } from "./versions.ts";
+import { rowOf } from "./view.ts";
+
+/** One instance, with a part of its history: by default the end. */
+export async function showInstance(
+  inspector: Inspector,
+  id: string,
+  sight: Sight,
+  { from, limit }: { from?: number; limit: number },
+): Promise<Instance> {
+  const { store } = inspector;
+  const instance = await needInstance(store, id);
+  const { process, state, length, parent } = instance;
+  const [originOf, open, mask] = await Promise.all([
+    originsOf(store),
+    awaited(store, instance),
+    maskOfInstance(inspector, instance, sight),
+  ]);
+  const lens = new Lens(sight, processFlow(process), mask);
+  const { release, current } = originOf(instance);
+  const first = Math.min(from ?? Math.max(0, length - limit), length);
+  return {
+    ...rowOf(instance, open, release, lens),
+    remedy: (state === "suspended" && lens.cause(instance.problem!).remedy) || null,
+    parent: parent?.id ?? null,
+    outdated: isLive(state) && !current,
+    sight: sight.extent(sight.masksAny),
+    events: length,
+    history: await new Narrator(instance, lens, originOf).events(store, first, Math.min(limit, length - first)),
+  };
+}
