@@ -65,11 +65,20 @@ export function linkFlows(flows: FlowPlan[], names: string[], processes: string[
     const flow = flows.find((plan) => plan.name === from);
     if (flow && leadsTo(starting(link), from, links)) flow.cyclic = true;
     if (kind === "process") {
-      if (!processes.includes(name)) place.unknown("process", name, processes);
+      if (processes.includes(name)) continue;
+      const remedy = link.entry ? `Write to: { flow: ${name} }.` : "Use hub.call.";
+      if (names.includes(name)) place.fault("project.invalid", `${name} is a flow, and no process`, remedy);
+      else place.unknown("process", name, processes);
       continue;
     }
-    const called = flows.find((plan) => plan.name === name);
-    if (kind !== "topic" && !called && !names.includes(name)) place.unknown("flow", name, names);
+    // Of the flows that the hub generates, only that of `onComplete` is led to by name.
+    const called = flows.find((plan) => plan.name === name && (plan.outline || plan.source.kind === "onComplete"));
+    if (kind !== "topic" && !called && !names.includes(name)) {
+      const remedy = from.startsWith(processFlow("")) ? "Use hub.child." : `Write to: { process: ${name} }.`;
+      if (processes.includes(name)) place.fault("project.invalid", `${name} is a process, and no flow`, remedy);
+      else place.unknown("flow", name, names);
+      continue;
+    }
     if (kind === "flow" && called && goesNowhere(called))
       place.fault(
         "project.invalid",

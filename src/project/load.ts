@@ -91,12 +91,6 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
   const shared = { compiler, systems: readSystems(definitions.systems), claims: new Map<string, Entry>(), links: [] };
   const flows = [...definitions.flows.values()].flatMap((entry) => compileFlow(entry, shared));
   const names = [...definitions.flows.keys()];
-  const { processes, flows: inboxes } = await compileProcesses(
-    [...definitions.processes.values()],
-    flows.map(({ plan }) => plan),
-    shared,
-  );
-  flows.push(...inboxes);
   const syncs =
     definitions.syncs.size > 0 ? (await import("./syncs/syncs.ts")).compileSyncs(definitions, shared) : undefined;
   flows.push(...(syncs?.flows ?? []));
@@ -107,7 +101,13 @@ async function compile(context: Context, options: LoadOptions): Promise<Project>
     ...[...definitions.processes.keys()].map(processFlow),
   ];
   const { rules: alerts, flows: alerting } = compileAlerts(definitions.alerts, watched, shared);
-  flows.push(...alerting);
+  // Last, when all that publishes is known.
+  const { processes, flows: inboxes } = await compileProcesses(
+    [...definitions.processes.values()],
+    flows.map(({ plan }) => plan),
+    shared,
+  );
+  flows.push(...inboxes, ...alerting);
   const plans = flows.map(({ plan }) => plan);
   for (const rule of alerts) rule.flows &&= rule.flows.flatMap((name) => flowsNamed({ flows: plans }, name));
   linkFlows(plans, names, [...definitions.processes.keys()], shared.links);

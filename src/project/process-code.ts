@@ -19,6 +19,8 @@ const withoutNode: Plugin = {
   name: "without Node",
   setup(build) {
     build.onResolve({ filter: /^[^.]/ }, ({ path }) => {
+      if (path.startsWith("crossdock/"))
+        return { errors: [{ text: `a process cannot use "${path}"`, detail: OUTSIDE }] };
       if (!isBuiltin(path)) return undefined;
       const remedy = /^(node:)?crypto$/.test(path) ? "For an id, the global crypto.randomUUID() is recorded." : OUTSIDE;
       return { errors: [{ text: `a process cannot use Node's module "${path}"`, detail: remedy }] };
@@ -65,7 +67,12 @@ export async function bundleProcess(
     return { code, sourceMap, originOf };
   } catch (error) {
     for (const { text, location, detail } of errorsOf(error)) {
-      const remedy = typeof detail === "string" ? detail : undefined;
+      const remedy =
+        typeof detail === "string"
+          ? detail
+          : /^Could not resolve "[^.]/.test(text)
+            ? "Install it in the project's folder, with npm install."
+            : undefined;
       if (!location || location.file === GENERATED) {
         const example = "Write  export default defineProcess(async (input, hub) => { … })";
         place.fault("project.code", `${file} has no default export that can be used`, example);

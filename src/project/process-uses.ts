@@ -28,7 +28,7 @@ export interface Findings {
   patterns: { method: Method; pattern: RegExp; at: Position }[];
   durations: Mention[];
   globals: Mention[];
-  /** Steps that are statements of their own, with no `await`. */
+  /** Steps that are statements of their own, with no `await`, and each `forEach` of an async function. */
   dropped: Mention[];
 }
 
@@ -133,8 +133,10 @@ export function findUses({ code, originOf }: ProcessCode, settings: unknown): Fi
     const time = method === "sleep" ? given[0] : optionOf(given[method === "next" ? 0 : 1], "timeout");
     if (sure && /^(sleep|next|waitFor)$/.test(method))
       found.durations.push(...choicesOf(time).flatMap((node) => loose.get(node) ?? []));
-    if (sure && statements.has(call) && !/^(publish|start|child)$/.test(method))
+    if (sure && statements.has(call) && /^(call|waitFor|next|sleep)$/.test(method))
       found.dropped.push({ text: method, at: placeOf(call)! });
+    if (nameOf(callee) === "forEach" && given[0] && "async" in given[0] && given[0].async)
+      found.dropped.push({ text: "forEach", at: placeOf(call)! });
     if (!METHODS.includes(method)) continue;
     const use = { method: method as Method, sure };
     take(given[0], { ...use, keyed: method === "waitFor" && optionOf(given[1], "key") !== undefined });

@@ -64,8 +64,8 @@ export async function compileProcesses(
     );
   const published = () => project.links.flatMap(({ kind, place }) => (kind === "topic" ? String(place.value) : []));
   const known: Record<keyof typeof LINKS, string[]> = {
-    call: flows.map(({ name }) => name),
-    start: flows.filter(({ source }) => isPolled(source)).map(({ name }) => name),
+    call: flows.filter(({ outline }) => outline).map(({ name }) => name),
+    start: flows.filter(({ source, outline }) => outline && isPolled(source)).map(({ name }) => name),
     publish: [...flows.flatMap(topicOf), ...sureOf("waitFor")],
     child: entries.map(({ name }) => name),
   };
@@ -185,8 +185,10 @@ function doubt(
     if (readDuration(text) === undefined)
       add(at, "process.bad_duration", `${quote(text)} is not a duration`, "Write it as 250ms, 10s, 5m, 2h or 7d.");
   }
-  for (const { text, at } of findings.dropped)
-    add(at, "process.not_awaited", `nothing waits for this ${text}`, "Put await before it.");
+  for (const { text, at } of findings.dropped) {
+    const remedy = text === "forEach" ? "Use a for loop, or await Promise.all(items.map(…))." : "Put await before it.";
+    add(at, "process.not_awaited", `nothing waits for this ${text}`, remedy);
+  }
   for (const { text, at } of findings.globals)
     add(
       at,

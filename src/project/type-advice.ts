@@ -67,6 +67,14 @@ export function typeAdvice(diagnostic: Diagnostic, release: Release, subject?: S
     const remedy = `As an undo, give it one: undo: { flow: "${picky}", body: (answer) => ({ … }) }.`;
     return advice("mismatch", `flow ${picky} needs another body than this call's`, remedy);
   }
+  if (!subject && code === 2304 && /^(defineProcess|dec|list|Decimal)$/.test(quoted[0]))
+    return advice("unknown_name", `unknown name "${quoted[0]}"`, `Add  import { ${quoted[0]} } from "crossdock";`);
+  if (code === 2339 && quoted[1].startsWith("ProcessHub<"))
+    return advice(
+      "unknown_field",
+      `hub has no "${quoted[0]}"`,
+      "It has call, waitFor, next, sleep, publish, start, child, id and key.",
+    );
   if (code === 2339 && quoted[1].startsWith("Promise<"))
     return advice("promise", `a promise has no "${quoted[0]}"`, "Put await before what gives it.");
   if (text.includes("$NoProcess"))

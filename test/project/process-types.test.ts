@@ -70,6 +70,8 @@ const LINES = Object.entries({
   '(await hub.child("count", { n: 1 })).don;': 'there is no field "don"',
   "setTimeout(() => {}, 1);": "a process cannot use setTimeout",
   'await fetch("https://example.com");': "a process cannot use fetch",
+  '[1].forEach(async () => await hub.sleep("1h"));': "nothing waits for this forEach",
+  'await hub.wait("notes");': 'hub has no "wait"',
   "process.env.MODE;": "a process cannot use process",
   "{ const fetch = () => 1; fetch(); }": "",
   'await hub.call("release"); await hub.call(`re${order.id}`, 1, { undo: order.id });': "",

@@ -4,7 +4,7 @@ import { REPLY_STAGE } from "../../engine/request-log.ts";
 import { MASK } from "../../message/discreet.ts";
 import { HubError } from "../../message/errors.ts";
 import { flowOf, requestLog, stepOf } from "../../store/names.ts";
-import { castOf, nameIn, type Cast } from "../../testing/cast.ts";
+import { castOf, hasProcess, nameIn, type Cast } from "../../testing/cast.ts";
 import type { Inspector } from "../inspector.ts";
 import { isoTime } from "../list.ts";
 import type { Mask } from "../masking/mask.ts";
@@ -118,7 +118,7 @@ function waitsOf(family: Story[], flows: FlowPlan[]): { wait: string }[] {
 export async function testOf(inspector: Inspector, id: string, sight: Sight): Promise<{ name: string; text: string }> {
   needBodies(sight);
   const story = await storyOf(inspector, id);
-  const plan = story.release?.flows.find(({ name, source }) => name === story.flow && source.kind !== "onComplete");
+  const plan = story.release?.flows.find(({ name, outline }) => name === story.flow && outline);
   const family = plan ? await familyOf(inspector, story) : [];
   const inputs = family.filter((one) => isInput(one, story.flow) && one.stages[0].message);
   if (!plan || inputs.length === 0) {
@@ -134,6 +134,8 @@ export async function testOf(inspector: Inspector, id: string, sight: Sight): Pr
   for (const one of mask.active ? family : []) teach(mask, one);
   const cast = castOf(story.release!, plan);
   const notes = new Set<string>();
+  if (hasProcess(cast))
+    notes.add("It leads to a process. Add answers for the flows that this calls, its signals, and expect.instances.");
   const given = [...inputs.map((input) => inputOf(input, plan, mask, sight)), ...waitsOf(family, cast.flows)];
   const test = {
     name: `message ${id}`,
