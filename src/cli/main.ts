@@ -58,6 +58,7 @@ act(
       "--template <name>",
       "orders (CSV files in), webhook (HTTP in), broadcast (a topic), federation (two services as one), " +
         "mashup (a feed and a service), fanout (a table to several targets), table-feed (a table and a feed), " +
+        "customer-sync, item-sync (two databases kept alike), " +
         "replica (change capture and a web service) or nightly (FTP to a table)",
       "orders",
     ),

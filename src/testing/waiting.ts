@@ -3,6 +3,8 @@ import { schedule } from "../adapters/schedule/declaration.ts";
 import type { Source } from "../adapters/adapter.ts";
 import { ScopedState } from "../engine/context.ts";
 import type { Hub } from "../engine/hub.ts";
+import type { XrefOptions } from "../engine/junctions/xref.ts";
+import { legsOf } from "../engine/release.ts";
 import { Timetable } from "../engine/timetable.ts";
 import type { Case } from "./cases.ts";
 import { hasProcess } from "./cast.ts";
@@ -63,5 +65,7 @@ function patience({ cast, answers = {} }: Case): number {
   );
   // A process tries a call again by rules of its own.
   const calling = cast.stubs.length > 0 ? (CALL_ATTEMPTS + stubbed.length) * CALL_MS : 0;
-  return Math.max(calling, ...waits);
+  const steps = cast.flows.flatMap(legsOf).flatMap(({ destinations }) => destinations);
+  const ids = steps.flatMap(({ kind, options }) => (kind === "xref" ? (options as XrefOptions).waitMs + 1 : []));
+  return Math.max(calling, ...waits, ...ids);
 }
