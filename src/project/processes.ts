@@ -98,6 +98,7 @@ async function readProcess(
   const place = entry.at("code");
   const file = projectPath(root, options.code);
   if (place.standIn) return place.requireVariables();
+  if (options.code === "") return place.fault("project.missing_key", `${name} needs its TypeScript file`);
   if (!files.has(file)) return place.fault("project.missing_file", `there is no file ${file}`);
   takeCode(files, [file]);
   const settings = JSON.stringify(entry.get("settings")?.exact ?? {});

@@ -12,6 +12,13 @@ import { definitionHref, singular, textHref } from "./places.ts";
 import { prune, set } from "./text/edits.ts";
 import { keysOf } from "./text/tree.ts";
 
+const NEW_PROCESS = `import { defineProcess } from "crossdock";
+
+export default defineProcess(async (input, hub) => {
+  // As: await hub.call("reserve", input, { undo: "release" });
+});
+`;
+
 interface Closing {
   onClose: () => void;
 }
@@ -53,7 +60,7 @@ function Naming({ about, initial = "", taken, onName, children, ...dialog }: Nam
 }
 
 export function NewDefinition({ section, onClose }: Closing & { section: string }) {
-  const { forms, trees, definitions, main, namesIn, apply } = useWorkspace();
+  const { forms, trees, definitions, main, namesIn, apply, texts, put } = useWorkspace();
   const [, navigate] = useLocation();
   const [file, setFile] = useState(definitions.findLast((one) => one.section === section)?.file ?? main);
   const form = forms.project.options[section] as NamedForm;
@@ -61,7 +68,14 @@ export function NewDefinition({ section, onClose }: Closing & { section: string 
   const files = [...trees].filter(([, { tree }]) =>
     keysOf(tree).every((key) => key in forms.project.options || key.startsWith("x-")),
   );
+  const addProcess = (name: string) => {
+    const code = `processes/${name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}.ts`;
+    apply([[file, set([section, name], code, orderIn(forms))]]);
+    if (!texts.has(code)) put(code, NEW_PROCESS);
+    navigate(textHref(code, 4));
+  };
   const add = (name: string) => {
+    if (section === "processes") return addProcess(name);
     apply([[file, set([section, name], blankOf(form.of, forms), orderIn(forms))]]);
     navigate(definitionHref(section, name, { at: JSON.stringify([section, name]) }));
   };
