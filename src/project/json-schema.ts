@@ -144,6 +144,7 @@ export function projectSchema(): z.ZodType {
     processes: z.union([z.string().describe("Its TypeScript file."), processOptions(kit)]),
     collaborations: useOptions(kit)
       .extend({
+        ...syncOptions(kit).pick({ match: true, conflicts: true, massDelete: true }).shape,
         use: z.union([z.enum(shippedNames()), z.string()]).describe(useOptions(kit).shape.use.description!),
 
         members: z.record(z.string(), member).optional().describe("For a collaboration that is a sync: its members."),

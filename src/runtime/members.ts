@@ -3,7 +3,7 @@ import { copyBody, isFields, setField, type Draft, type Fields } from "../messag
 import { didYouMean } from "../message/nearest.ts";
 import { compileCheckers, type Check, type Checker } from "../objects/checker.ts";
 import { objectIn, type BusinessObject, type Field, type Objects } from "../objects/object.ts";
-import { describe, fieldValue } from "./values.ts";
+import { describe, fieldValue, keyOf } from "./values.ts";
 
 /** What a member calls a canonical field. */
 export interface Naming {
@@ -116,6 +116,14 @@ export function memberRuntime(
           if (!Object.hasOwn(record, column[2] ?? column[0])) column[2] = findColumn(record, column[0], column[1]);
         return read(record);
       });
+    },
+    /** Operators look for a row by its id, which need not be its primary key. */
+    $keyedBy(id: string[]): (message: Draft) => void {
+      const pick = renamerIn(id.map((name) => ({ field: name, own: name, assumed: false })));
+      return (message) => {
+        const parts = Object.values(pick(message.body as Fields));
+        if (!parts.some((part) => part instanceof Uint8Array)) message.key = keyOf(parts) ?? message.key;
+      };
     },
     $ofCanonical: (name: string, run: Run) => (body: Fields) => run(typed(name, body), NO_MESSAGE),
     $ofRecord: (run: Run) => (record: Fields) => run(record, NO_MESSAGE),

@@ -150,7 +150,11 @@ function kindsOf(groups: JsonSchema[]): KindsForm | undefined {
 
 function memberForm(group: GroupForm): GroupForm {
   const usual = ["system", "table", "id", "changes", "list", "get", "create", "update", "delete", "fields"];
-  return { ...group, usual: usual.filter((name) => name in group.options) };
+  const options = Object.entries(group.options).map(([name, form]): [string, Form] => [
+    name,
+    form.is === "group" && "http" in form.options ? { ...form, short: "http", usual: [] } : form,
+  ]);
+  return { ...group, options: Object.fromEntries(options), usual: usual.filter((name) => name in group.options) };
 }
 
 function endpointForm(group: GroupForm, kind: string): GroupForm {

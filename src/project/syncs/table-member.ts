@@ -50,6 +50,7 @@ export const tableMember: MemberKind<Options> = {
       const given = derive(entry, { ...pick(entry, ["system", "table"]), ...times });
       const source = compileSource(given, { ...context, name: flow });
       if (source.plan) source.plan.options = own;
+      source.program = [`admit: $keyedBy(${JSON.stringify(id)})`, "expressions: {}"];
       return { flow, source, ...(full && { whole: true }) };
     });
     const endpoint = { kind: "table", options: { table, key: id, children }, system, systemName };

@@ -325,3 +325,36 @@ browserTest("every part of a project has a form, and looking at it changes nothi
   const expected = RICH.replaceAll("Line", "Item").replace("*patient", "{ attempts: 5, delay: 1s }");
   expect(project.read("crossdock.yaml")).toBe(expected);
 });
+
+browserTest("a sync and a collaboration are edited by forms", async () => {
+  const project = new Project(`systems: { crm: "sqlite:crm.db", erp: "sqlite:erp.db", shop: "https://shop.invalid" }
+objects:
+  Lead: { fields: { name: string } }
+`);
+  const page = await openConsole(project, await project.serve(), "deployer");
+  await page.goto("/project");
+  await add(page, "sync", "leads");
+  await type(field(page, "object"), "Lead");
+  for (const [member, kind, values] of [
+    ["crm", "table", { system: "crm", table: "leads", id: "no" }],
+    ["erp", "table", { system: "erp", table: "leads", id: "id" }],
+  ] as const) {
+    await field(page, "New name").last().fill(member);
+    await page.keyboard.press("Enter");
+    await pick(page, button(page, "Choose a kind"), kind);
+    for (const [name, value] of Object.entries(values)) await type(field(page, name).last(), value);
+  }
+  await sound(page);
+  await expectAccessible(page);
+
+  await add(page, "collaboration", "items");
+  await type(field(page, "use"), "item-sync");
+  await page.getByText('items needs "members"').first().waitFor();
+  await field(page, "New name").fill("shop");
+  await page.keyboard.press("Enter");
+  await pick(page, button(page, "Choose a kind"), "list");
+  await type(field(page, "http").first(), "GET /products");
+  await page.getByText("YAML", { exact: true }).click();
+  await page.getByText("list: GET /products").waitFor();
+  await expectAccessible(page);
+});
