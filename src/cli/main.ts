@@ -59,6 +59,7 @@ act(
       "orders (CSV files in), webhook (HTTP in), broadcast (a topic), federation (two services as one), " +
         "mashup (a feed and a service), fanout (a table to several targets), table-feed (a table and a feed), " +
         "customer-sync, item-sync (two databases kept alike), " +
+        "callback (a process that waits for a SOAP callback), sales-order (orders with payment and undo), " +
         "replica (change capture and a web service) or nightly (FTP to a table)",
       "orders",
     ),

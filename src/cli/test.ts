@@ -44,8 +44,12 @@ async function testFiles(root: string, given: string[]): Promise<string[]> {
   return [...new Set(found.flat().map((path) => projectPath(root, path)))];
 }
 
-function describe({ name, file, ok, failures }: Result): string {
+function describe({ name, file, ok, failures, output = [] }: Result): string {
   const lines = failures.slice(0, FAILURES_SHOWN).map(({ line, message }) => `${file}:${line}: ${message}`);
   if (failures.length > lines.length) lines.push(`and ${number(failures.length - lines.length)} more`);
-  return [`${ok ? "ok  " : "FAIL"}  ${name}`, ...lines].join("\n      ");
+  return [
+    `${ok ? "ok  " : "FAIL"}  ${name}`,
+    ...output.flatMap((text) => text.split("\n")).map((text) => `| ${text}`),
+    ...lines,
+  ].join("\n      ");
 }

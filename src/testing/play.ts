@@ -42,8 +42,8 @@ export interface Outcome {
   refused: Stopped[];
 }
 
-/** Puts a test's input through a real hub, all of whose world is in memory. */
-export async function play(release: Release, test: Case): Promise<Outcome> {
+/** Puts a test's input through a real hub, all of whose world is in memory. `say` gets what a process logs. */
+export async function play(release: Release, test: Case, say: (text: string) => void): Promise<Outcome> {
   const surroundings = await Surroundings.of(release, test);
   const time = new Time(test.now);
   const store = storeOf(serveCalls(openDatabase(":memory:")));
@@ -55,7 +55,10 @@ export async function play(release: Release, test: Case): Promise<Outcome> {
     clock: time.clock,
     disk: new MemoryDisk(),
     dataFolder: dataFolderOf(release.root),
-    log: (entry) => (trouble = entry.level === "error" ? entry : trouble),
+    log(entry) {
+      if (entry.level === "error") trouble = entry;
+      else if (entry.facts?.instance !== undefined && entry.code === undefined) say(entry.message);
+    },
   };
   const run = async () => {
     // A test raises no alerts, and has no stand-ins for their destinations.

@@ -61,6 +61,13 @@ test("says how an instance differs from what is expected", async () => {
   );
 });
 
+test("shows what a process logs", async () => {
+  const code = 'export default async ({ user }) => console.log("hello", user);';
+  const tests = fileOf(["process: visit, given: { body: { user: ann } }, expect: {}"]);
+  const { release } = await load({ ...MANUAL, ...tests, "processes/visit.ts": code }, { standIns: true });
+  expect(await runCase(release, readCases(release, "t.yaml")[0])).toMatchObject({ ok: true, output: ["hello ann"] });
+});
+
 test("names the line of each mistake in a test of a process", async () => {
   const tests = fileOf([
     `process: fulfill, given: ${ORDER}, expect: {}`,
