@@ -24,6 +24,15 @@ const SMALL = [
   constant("src/store/sqlite/keyed.ts", "GROWTH", 2),
   constant("src/store/sqlite/keyed.ts", "SWEPT_ROWS", 5),
   ["src/store/sqlite/keyed.ts", "Math.max(count, 1024)", "Math.max(count, 2)"],
+  constant("src/process/cache.ts", "CACHE_BYTES", 40_000),
+  constant("src/process/lane.ts", "LANE_CALLS", 4),
+  constant("src/process/mailbox.ts", "PAGE", 2),
+  constant("src/process/play.ts", "ROUNDS_MAX", 3),
+  constant("src/process/resident.ts", "MESSAGES_AT_ONCE", 3),
+  constant("src/process/resident.ts", "EXPIRED_AT_ONCE", 2),
+  constant("src/process/shift.ts", "TIMERS_AT_ONCE", 2),
+  // Instances that are due at once go in the order of their ids, so those must not be left to chance.
+  ["src/engine/ids.ts", "random.readUIntBE(used, 6)", "(newToken.made = (newToken.made ?? 0) + 1)"],
 ];
 
 /**

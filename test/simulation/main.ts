@@ -2,12 +2,13 @@ import { join } from "node:path";
 import type { Release } from "../../src/engine/release.ts";
 import { loadProject } from "../../src/project/load.ts";
 import { FAULT_POINTS } from "./machine.ts";
+import { ProcessStory } from "./processes/story.ts";
 import { SCENES, type Scene } from "./routing/scenes.ts";
 import { RoutingStory, type Releases } from "./routing/story.ts";
 import { RunsStory } from "./runs/story.ts";
 import { TransportStory } from "./transport/story.ts";
 
-type Kind = "transport" | "runs" | Scene;
+type Kind = "transport" | "runs" | "processes" | Scene;
 
 const SETTINGS: Record<string, string>[] = [{ RETENTION: "7d" }, { RETENTION: "1s" }];
 const ROUTING_SETTINGS = [...SETTINGS, { ORDERED: "true" }];
@@ -22,9 +23,10 @@ export interface Report {
   failure?: { seed: number; kind: Kind; error: string };
 }
 
-/** Even seeds tell of transport, or one in ten of runs. Odd ones tell of routing, one scene after another. */
+/** Even seeds tell of transport, or one in ten of runs, and one in twenty of processes. Odd ones tell of routing, one scene after another. */
 function kindOf(seed: number): Kind {
   if (seed % 20 === 14) return "runs";
+  if (seed % 40 === 4) return "processes";
   const scenes = Object.keys(SCENES) as Scene[];
   return seed % 2 === 0 ? "transport" : scenes[(seed >> 1) % scenes.length];
 }
@@ -42,11 +44,16 @@ async function loadRouting(folder: string, env: Record<string, string>): Promise
   return ({ late, fickle }) => releases[Number(late)][Number(fickle)];
 }
 
+function loadEditions(folder: string, env: Record<string, string>): Promise<Release[]> {
+  return Promise.all(["1", "2", "3"].map((EDITION) => load(folder, { ...env, EDITION })));
+}
+
 /** `folder` holds the simulation's projects. */
 export async function simulate(folder: string, first: number, count: number, only?: Kind): Promise<Report> {
   const transport = await Promise.all(SETTINGS.map((env) => load(join(folder, "transport"), env)));
   const routing = await Promise.all(ROUTING_SETTINGS.map((env) => loadRouting(join(folder, "routing"), env)));
   const runs = await Promise.all(SETTINGS.map((env) => load(join(folder, "runs"), env)));
+  let processes: Release[][] | undefined;
   const missed = new Set(FAULT_POINTS);
   const report: Report = { seeds: 0, messages: 0, crashes: 0, missed: [] };
   for (let seed = first; seed < first + count && !report.failure; seed++) {
@@ -57,7 +64,12 @@ export async function simulate(folder: string, first: number, count: number, onl
         ? new TransportStory(seed, transport)
         : kind === "runs"
           ? new RunsStory(seed, runs)
-          : new RoutingStory(seed, kind, routing);
+          : kind === "processes"
+            ? new ProcessStory(
+                seed,
+                (processes ??= await Promise.all(SETTINGS.map((env) => loadEditions(join(folder, kind), env)))),
+              )
+            : new RoutingStory(seed, kind, routing);
     await story
       .tell()
       .catch(
