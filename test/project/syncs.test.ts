@@ -65,6 +65,14 @@ describe("fields", () => {
     expect(plan.link).toMatchObject({ optional: [["name"], ["email"], ["places", "kind"]] });
   });
 
+  test("as a list, names all that the member has", async () => {
+    expect((await crmOf("id: no, fields: [email]")).plan).toMatchObject({
+      reads: ["email"],
+      writes: ["email"],
+      assumed: [],
+    });
+  });
+
   test("does not take a canonical id for the member's own", async () => {
     const { release } = await load(
       withCrm("id: id").replace("      name: string", "      id: string?\n      name: string"),
@@ -159,6 +167,10 @@ test.each([
   ["id: no, owns: name, direction: out", "", "14: crm has direction: out, so it cannot own name"],
   ["id: no, schedule: hourly", "", "14: "],
   ["id: no, fields: { email: null }", "    match: email", "14: crm does not give email"],
+  ["key: no", "", '14: unknown key "key"'],
+  ["id: no, list: GET /a", "", "14: the system crm is a database, so its member has no list"],
+  ["id: no, fields: [name, emial]", "", '14: unknown field "emial"'],
+  ["id: no", "    conflicts: crm", "16: conflicts must be hold, latest or a preference"],
   ["id: no", "    match: [addresses]", "16: addresses is nested"],
   ["id: no", "    conflicts: { prefer: crn }", '16: unknown member "crn"; did you mean "crm"?'],
   ["id: no", "    conflicts: lastest", "16: conflicts must be hold, latest or keys with values"],

@@ -14,7 +14,8 @@ export function translateByNames(
   columns: boolean,
   sync: SyncContext,
 ): Translation {
-  const { direction, fields = {}, id = "id", owns } = options;
+  const { direction, id = "id", owns } = options;
+  const fields = Array.isArray(options.fields) ? only(entry.at("fields"), sync.object) : (options.fields ?? {});
   const insisted = [...sync.match, ...list(owns)];
   const own = readNames(entry, fields, sync.object, direction !== "in", sync, [])
     .map((one) => (insisted.includes(one.field!.name) ? { ...one, assumed: false } : one))
@@ -29,6 +30,14 @@ export function translateByNames(
     own,
     program: { in: `$renameIn(${args}, ${columns}, ${siteOf(entry, "fields", sync)})`, out: `$renameOut(${args})` },
   };
+}
+
+/** A list of fields, as names for those and null for all others. */
+function only(listed: Entry, { fields }: BusinessObject): Renames {
+  const names = fields.map(({ name }) => name);
+  const given = listed.items().map(({ value }) => String(value));
+  for (const [at, name] of given.entries()) if (!names.includes(name)) listed.at(at).unknown("field", name, names);
+  return Object.fromEntries(names.map((name) => [name, given.includes(name) ? name : null]));
 }
 
 export function namingOf(own: OwnField[]): Naming[] {

@@ -12,6 +12,7 @@ import { standInSystem } from "../systems.ts";
 import { httpMember } from "./http-member.ts";
 import type { MemberKind } from "./member-kind.ts";
 import { memberOptions, type CommonOptions } from "./options.ts";
+import { explainMember } from "./slips.ts";
 import { tableMember } from "./table-member.ts";
 import { translateByMaps } from "./by-maps.ts";
 import { translateByNames } from "./by-names.ts";
@@ -61,6 +62,7 @@ export function compileMember(entry: Entry, sync: SyncContext): CompiledMember |
   if (!kind)
     return on!.fault("project.invalid", `a member is a table or an HTTP API, and the system ${systemName} has neither`);
 
+  explainMember(entry, known && KINDS.find((other) => other !== kind && entry.get(other.key))?.key, kind.over);
   const own = entry.parse(kind.options, part(false), shared);
   entry.file.context.secrets.addOptions(own);
   const options = entry.parse(memberOptions, part(true));

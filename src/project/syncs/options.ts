@@ -59,10 +59,11 @@ export function memberOptions(kit: Kit) {
     id: oneOrMany(kit, text())
       .optional()
       .describe("Its own field or fields that identify a record. For an API, by default `id`."),
-    fields: renames
+    fields: z
+      .union([renames, z.array(text())])
       .optional()
       .describe(
-        "Its own name for each canonical field that it calls otherwise, or `null` for one that it is to keep out of.",
+        "Its own name for each canonical field that it calls otherwise, or `null` for one that it goes without. A list names all that it has.",
       ),
     in: mapChoice(kit).optional().describe("In place of `fields`: a map from its record to the canonical object."),
     out: mapChoice(kit).optional().describe("A map from the canonical object to its record. `key` is the hub key."),

@@ -10,6 +10,7 @@ import { checkSync } from "./checks.ts";
 import { checkName, compileMember, type CompiledMember } from "./members.ts";
 import { syncOptions } from "./options.ts";
 import { linkRefs } from "./refs.ts";
+import { explainSync } from "./slips.ts";
 
 export interface CompiledSync {
   entry: Entry;
@@ -78,6 +79,7 @@ function compileSync(entry: Entry, { maps, flows }: Definitions, project: Shared
       "Commands take a sync's name for all its flows. Rename one of the two.",
     );
   }
+  explainSync(entry);
   const options = entry.parse(syncOptions);
   const objectName = compiler.object(options?.object, entry.at("object"));
   if (!options || objectName === undefined) return undefined;

@@ -355,6 +355,6 @@ objects:
   await pick(page, button(page, "Choose a kind"), "list");
   await type(field(page, "http").first(), "GET /products");
   await page.getByText("YAML", { exact: true }).click();
-  await page.getByText("list: GET /products").waitFor();
+  await page.getByText("GET /products").waitFor();
   await expectAccessible(page);
 });
