@@ -130,3 +130,12 @@ export function plain(value: Value | null | undefined): unknown {
   for (const step of steps) setField(fields, step.slice(1), plain(value[step]));
   return fields;
 }
+
+/** The path, or else that of the first item on it which `has` has and `lacks` lacks: a part of an item cannot stand alone. */
+export function widened(path: Path, has: Values, lacks: Values): Path {
+  for (let length = 2; length < path.length; length++) {
+    const item = path.slice(0, length);
+    if (isItem(item.at(-1)!) && valueAt(has, item) !== undefined && valueAt(lacks, item) === undefined) return item;
+  }
+  return path;
+}

@@ -87,8 +87,11 @@ export class Page {
     return (this.#records[at] ??= this.#lines[at] ? recordOf(key, this.#lines[at], slots) : undefined);
   }
 
-  set(record: HubRecord, slots: Slots): void {
+  put(record: HubRecord): void {
     this.#records[record.key % PAGE_RECORDS] = record;
+  }
+
+  store(record: HubRecord, slots: Slots): void {
     this.#lines[record.key % PAGE_RECORDS] = lineOf(record, slots);
   }
 

@@ -1,0 +1,75 @@
+import type { Release } from "../../engine/release.ts";
+import { shortHash } from "../../message/hash.ts";
+import type { HubRecord } from "../record.ts";
+import type { Member } from "../sync.ts";
+import { NOTHING, withPaths } from "../values.ts";
+import { emptyMember, type MemberHead } from "./head.ts";
+import type { Transact } from "./keeper.ts";
+import { keysAfter } from "./ledger.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** Changes when anything does that decides what a record is counted as, or indexed by. */
+function rulesOf({ code }: Release, { sync, head }: Transaction): string {
+  const members = sync.members.map(({ name, plan, reads, writes }) => [name, plan.direction, reads, writes]);
+  // A `where` may call any of the project's code.
+  const selects = sync.members.some(({ program }) => program.where) && code;
+  return shortHash(JSON.stringify([sync.fields, sync.match, members, selects, head.restored]), 16);
+}
+
+/** Of these, the ledger knows neither what the member holds nor what it was given. */
+function newFields({ reads, fields }: Member, { fields: known }: MemberHead): string[] {
+  return fields.filter((step) => known && !(reads.includes(step) ? known.reads : known.all).includes(step));
+}
+
+function alignRecord(transaction: Transaction, record: HubRecord): void {
+  const { sync, head } = transaction;
+  transaction.edit(record, false);
+  const dropped = Object.keys(record.values).flatMap((step) => (sync.fields.includes(step) ? [] : [[step]]));
+  record.values = withPaths(record.values, dropped, NOTHING);
+  for (const member of sync.members) {
+    const holding = record.holdings[member.name];
+    const paths = newFields(member, head.members[member.name]).map((step) => [step]);
+    if (!holding || paths.length === 0) continue;
+    holding.base = withPaths(holding.base, paths, NOTHING);
+    holding.held = withPaths(holding.held, paths, NOTHING);
+  }
+  transaction.reindex(record, true);
+}
+
+/** Brings a ledger in line with a release, before anything else is done with it. After a crash it begins again. */
+export async function align(release: Release, transact: Transact): Promise<void> {
+  const rules = await transact((transaction) => {
+    const { sync, head } = transaction;
+    const wanted = rulesOf(release, transaction);
+    if (head.rules === wanted) return undefined;
+    const { slots, members } = head;
+    head.rules = undefined;
+    slots.fields = [...new Set([...slots.fields, ...sync.fields])];
+    slots.members = [...new Set([...slots.members, ...sync.members.map(({ name }) => name)])];
+    for (const { name } of sync.members) members[name] ??= emptyMember();
+    // Should one come back, it is read whole before anything is created there.
+    for (const name in members) if (!sync.members.some((one) => one.name === name)) startOver(members[name]);
+    return wanted;
+  });
+  if (rules === undefined) return;
+  for (let after: number | undefined = 0; after !== undefined;) {
+    after = await transact(async (transaction): Promise<number | undefined> => {
+      const keys = keysAfter(after!, transaction.head);
+      for (const record of await transaction.load(keys)) alignRecord(transaction, record!);
+      return keys.at(-1);
+    });
+  }
+  await transact(({ sync, head }) => {
+    head.rules = rules;
+    for (const member of sync.members) {
+      const totals = head.members[member.name];
+      if (newFields(member, totals).length > 0) totals.survey = true;
+      totals.fields = { reads: member.reads, all: member.fields };
+    }
+  });
+}
+
+export function startOver(member: MemberHead): void {
+  member.ready = member.readAt = member.fillFrom = undefined;
+  member.survey = true;
+}
