@@ -1,5 +1,6 @@
 import type { Residence } from "./engine/resident.ts";
 import { processes } from "./process/resident.ts";
+import { syncResidence } from "./sync/residence.ts";
 
 /** All that is built on top of the engine. */
-export const residences: Record<string, Residence> = { processes };
+export const residences: Record<string, Residence> = { processes, sync: syncResidence() };

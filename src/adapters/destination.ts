@@ -58,6 +58,8 @@ export interface Sent {
    * the send's messages, runs unfolded. It has also left out each later message with the key of one of these.
    */
   refused?: Map<number, Failure>;
+  /** Those that were delivered needed nothing of the destination, so they do not show that it works. */
+  unproven?: boolean;
 }
 
 /** Commits a note for `recover`, about the first `count` messages of this send. */

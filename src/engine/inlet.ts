@@ -1,4 +1,4 @@
-import type { Intake, Receipt, Source } from "../adapters/adapter.ts";
+import type { Intake, Receipt, Source, SourceContext } from "../adapters/adapter.ts";
 import { adapters } from "../adapters/registry.ts";
 import { exactText } from "../formats/json/write.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
@@ -112,8 +112,12 @@ export class Inlet {
   }
 
   open(): Promise<Source> {
+    return (this.#source ??= this.#open());
+  }
+
+  #open(): Promise<Source> {
     const { source: plan, name } = this.#flow;
-    return (this.#source ??= adapters[plan.kind].source!.open(plan.options, {
+    const context: SourceContext = {
       ...endpointContext(this.#hub, plan, this.#state),
       flow: name,
       format: plan.format?.type,
@@ -126,7 +130,13 @@ export class Inlet {
       signal: this.#abort.signal,
       warn: (problem) => this.#warn(problem),
       refused: (status) => this.#hub.estate.of(name).meter.refused(status),
-    }));
+    };
+    const open = () => adapters[plan.kind].source!.open(plan.options, context);
+    for (const resident of this.#hub.residents.values()) {
+      const source = resident.source?.(this.#flow, context, open);
+      if (source) return source;
+    }
+    return open();
   }
 
   #throughRuns(): Intake {

@@ -20,13 +20,13 @@ export function expectationOf(
 }
 
 export function gathers({ kind, options, system, format }: DestinationPlan): boolean {
-  return adapters[kind]?.destination!.gathers?.(options, system, appends(format)) ?? false;
+  return adapters[kind]?.destination?.gathers?.(options, system, appends(format)) ?? false;
 }
 
 /** The name of a destination of the flow at which each batch takes the place of the one before. */
 export function replacedBy(flow: FlowPlan): string | undefined {
   const { destinations } = flow.later.at(-1) ?? flow;
-  return destinations.find(({ kind, options }) => adapters[kind]?.destination!.replaces?.(options))?.name;
+  return destinations.find(({ kind, options }) => adapters[kind]?.destination?.replaces?.(options))?.name;
 }
 
 /** What decides how its records are written, apart from their bodies. */
@@ -74,7 +74,7 @@ export class Renderer {
     this.program = program;
     this.#writer = writer;
     this.#gathers = gathers(plan);
-    this.#traces = [plan, plan.backup].some((one) => one && adapters[one.kind]?.destination!.carriesTraces);
+    this.#traces = [plan, plan.backup].some((one) => one && adapters[one.kind]?.destination?.carriesTraces);
     this.#sink = new Sink(room.bytes);
     this.#sink.exact = plan.format.type === ENVELOPES;
     const data = this.#sink.bytes;

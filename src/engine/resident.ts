@@ -1,3 +1,4 @@
+import type { Source, SourceContext } from "../adapters/adapter.ts";
 import type { Change, Store } from "../store/store.ts";
 import type { Finding, Look } from "./alerts/sensor.ts";
 import type { HubContext } from "./context.ts";
@@ -16,6 +17,8 @@ export interface Residence {
 export interface Resident {
   /** For a junction that it serves. */
   passage(flow: FlowPlan, plan: DestinationPlan): Passage;
+  /** What is read in place of a flow's source, if the flow is its own. `open` opens the source itself. */
+  source?(flow: FlowPlan, context: SourceContext, open: () => Promise<Source>): Promise<Source> | undefined;
   /** Further stages of a flow, which start, pause and stop with it. */
   stages?(flow: FlowPlan): Stage[];
   /** What waits for a person, or is otherwise worth an alert. It is asked up to five times a second. */

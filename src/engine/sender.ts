@@ -190,7 +190,8 @@ export class Sender {
     if (sent.failure || sent.refused) this.#hub.estate.of(flow.name).meter.at(plan.name).failed(sent);
     const taken = entries.slice(0, sent.delivered);
     this.#deliver(target, sent.refused?.size ? this.#sift(target, taken, sent.refused, tryNumber) : taken, sent.settle);
-    if (sent.delivered > 0) circuit.passed(tryNumber);
+    if (sent.delivered > 0 && !sent.unproven) circuit.passed(tryNumber);
+    else if (sent.delivered > 0 && !sent.failure && !sent.refused?.size) circuit.answered(tryNumber);
     this.#settleRest(target, entries.slice(sent.delivered), sent, tryNumber);
     this.dispatch(false);
     this.#wake();

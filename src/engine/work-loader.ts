@@ -24,6 +24,7 @@ export class WorkLoader {
     this.#context = {
       store: hub.store,
       ordered: plan.ordered,
+      orderless: outlet.junction?.orderless ?? false,
       keepsPayloads: !recomputes,
       idSuffix: `-${shortHash(plan.name, 8)}`,
     };

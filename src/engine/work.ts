@@ -17,6 +17,8 @@ const PIECE_BYTES = 2 ** 20;
 export interface WorkContext {
   store: Store;
   ordered: boolean;
+  /** See `Junction.orderless`. */
+  orderless: boolean;
   /** Whether what is left behind needs its payload kept. */
   keepsPayloads: boolean;
   /** Whether the destination takes runs. */
@@ -72,6 +74,7 @@ export class Entry implements Outgoing {
 
   keyAt(offset: number): string | undefined {
     const { context, batch, rendered } = this.work;
+    if (context.orderless) return undefined;
     return context.ordered ? ONE_KEY : (keyIn(batch, rendered.indexes[this.slot + offset]) ?? undefined);
   }
 
@@ -157,6 +160,7 @@ export class Work {
 
   /** The keys by which its messages are kept in order. */
   keys(): Key[] {
+    if (this.context.orderless) return [];
     return this.context.ordered ? [ONE_KEY] : Array.from(indexesOf(this.entries), (index) => keyIn(this.batch, index));
   }
 

@@ -1,4 +1,6 @@
-import type { Failure } from "../adapters/adapter.ts";
+import type { EndpointState, Failure } from "../adapters/adapter.ts";
+import type { HubContext } from "../engine/context.ts";
+import type { MemberPlan, SyncPlan } from "../engine/sync-plan.ts";
 import type { Fields } from "../message/message.ts";
 
 /** The text of each of a member's id fields. */
@@ -39,12 +41,17 @@ export interface Link {
   /** The ids of records that it gave, or that its source did, spelled alike. Throws if one has none. */
   idOf(record: Fields): Id;
   read(ids: Id[]): Promise<Found[]>;
-  /** All its records, a page at a time. */
-  scan(): AsyncIterable<Fields[]>;
+  /** All its records, a page at a time. `state` is given where `recent` is to go on from here. */
+  scan(state?: EndpointState): AsyncIterable<Fields[]>;
+  /** Those that have changed since it was last asked. It is then scanned only every `wholeEveryMs`. */
+  recent?(state: EndpointState): AsyncIterable<Fields[]>;
+  wholeEveryMs?: number;
   visit(): Promise<Visit>;
   /** It waits out a commit that is still under way. */
   committed?(mark: unknown): Promise<boolean>;
-  /** For a link that is not `atomic`: records among which is the one that a create with this body made, if it did. */
+  /** For a link that is not `atomic`: all its records, and first those that a create with this body may have made. */
   search?(body: Fields): AsyncIterable<Fields[]>;
   close(): Promise<void>;
 }
+
+export type OpenLink = (hub: HubContext, sync: SyncPlan, member: MemberPlan) => Promise<Link>;

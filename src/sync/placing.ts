@@ -94,7 +94,8 @@ export class Placer {
     if (own) vacate(transaction, own, member, ruling);
     const holding = transaction.edit(record).holdings[member.name];
     transaction.register(member, id, record);
-    if (record.dormant) return this.#tells(seen.values) ? this.separate(id, seen, record) : this.#park(id, seen, record);
+    if (record.dormant)
+      return this.#tells(seen.values) ? this.separate(id, seen, record) : this.#park(id, seen, record);
     record.holdings[member.name] = holding?.state === "missing" ? { ...holding, id } : holdingOf(id, "unjoined");
     if (record.deleted?.by === member.name) record.deleted = undefined;
     observe(transaction, record, member, seen);
@@ -123,7 +124,8 @@ export class Placer {
     const { name } = this.#member;
     const values: Dispute["values"] = { [name]: record.values };
     for (const candidate of candidates) {
-      for (const [other, holding] of Object.entries(candidate.holdings)) if (holds(holding)) values[other] ??= holding.held;
+      for (const [other, holding] of Object.entries(candidate.holdings))
+        if (holds(holding)) values[other] ??= holding.held;
     }
     const facts = { values, candidates: candidates.slice(0, CANDIDATES_SHOWN).map(({ key }) => key) };
     if (dispute) this.#transaction.note(record, Object.assign(dispute, facts));
@@ -134,7 +136,9 @@ export class Placer {
   #resemblance(given: Values, held: Values): number {
     const { reads, writes } = this.#member;
     const { match } = this.#transaction.sync;
-    const compared = writes.filter((step) => reads.includes(step) && given[step] !== undefined && held[step] !== undefined);
+    const compared = writes.filter(
+      (step) => reads.includes(step) && given[step] !== undefined && held[step] !== undefined,
+    );
     const alike = compared.filter((step) => couldBecome(given[step], held[step]));
     const matches = match.length > 0 && match.every((step) => alike.includes(step));
     const unlike = compared.length - alike.length;

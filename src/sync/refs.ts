@@ -137,7 +137,9 @@ export class Refs {
     const wanted = Array.from(ids, (id) => [id]);
     const parents = await ledger.records(await ledger.keysOf(ref.members[this.#member.name], wanted));
     // One whose match is doubtful may yet turn out to have another hub key.
-    const keys = new Map(wanted.map(([id], at) => [id, parents[at] && !disputeOf(parents[at], "match") && parents[at].key]));
+    const keys = new Map(
+      wanted.map(([id], at) => [id, parents[at] && !disputeOf(parents[at], "match") && parents[at].key]),
+    );
     bodies.forEach((body, at) => {
       if (!body) return;
       replaceIn(body, ref.path, (id) => {

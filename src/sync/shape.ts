@@ -3,7 +3,18 @@ import { Decimal } from "../message/decimal.ts";
 import { isFields, mapLeaves, setField, type Fields } from "../message/message.ts";
 import type { FieldType, Objects } from "../objects/object.ts";
 import { folded } from "./likeness.ts";
-import { DECIMAL, EXACT, isEmpty, isValues, NOTHING, plain, stepOf, textOf, type Value, type Values } from "./values.ts";
+import {
+  DECIMAL,
+  EXACT,
+  isEmpty,
+  isValues,
+  NOTHING,
+  plain,
+  stepOf,
+  textOf,
+  type Value,
+  type Values,
+} from "./values.ts";
 
 /** Between the values of one type in a body and in the ledger. */
 interface Form {
@@ -29,7 +40,8 @@ const SCALAR: Form = {
 
 function wholeList(item: Form): Form {
   return {
-    read: (value) => (Array.isArray(value) && value.length > 0 ? value.map((one) => item.read(one) ?? null) : undefined),
+    read: (value) =>
+      Array.isArray(value) && value.length > 0 ? value.map((one) => item.read(one) ?? null) : undefined,
     write: (value) => (Array.isArray(value) ? value.map((one) => item.write(one ?? undefined)) : []),
   };
 }

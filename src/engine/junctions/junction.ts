@@ -17,6 +17,8 @@ import type { Onward } from "./onward.ts";
 export interface Junction {
   /** Whether it calls out, so that a send may be repeated, and what it is sent must be stored first. */
   calls?: boolean;
+  /** Its messages may pass in any order, so one that fails holds back no other of its key. */
+  orderless?: boolean;
   /** Runs in jobs, on any thread. */
   writer(setting: Setting & { program: Program }): JunctionWriter;
   open(setting: Setting & { hub: HubContext; log: string }): Passage;

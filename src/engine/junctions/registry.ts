@@ -5,6 +5,7 @@ import { invoke } from "./invoke.ts";
 import type { Junction } from "./junction.ts";
 import { instances, process } from "./process.ts";
 import { split } from "./split.ts";
+import { member, sync } from "./sync.ts";
 import { trigger } from "./trigger.ts";
 import { xref } from "./xref.ts";
 
@@ -21,4 +22,6 @@ export const junctions: Record<string, Junction | undefined> = {
   process,
   instances,
   xref,
+  sync,
+  member,
 };

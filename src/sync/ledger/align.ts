@@ -70,6 +70,6 @@ export async function align(release: Release, transact: Transact): Promise<void>
 }
 
 export function startOver(member: MemberHead): void {
-  member.ready = member.readAt = member.fillFrom = undefined;
+  member.ready = member.readAt = member.fill = undefined;
   member.survey = true;
 }

@@ -28,8 +28,8 @@ export interface MemberHead {
   ready?: true;
   /** Until then: where in its flow's log that read ends. */
   readAt?: number;
-  /** After that: the hub key from which it has yet to be told of the records that it lacks. */
-  fillFrom?: number;
+  /** After that: the hub keys among which it has yet to be told of the records that it lacks. */
+  fill?: { after: number; last: number };
   /** It is to be read whole, although its changes are captured. */
   survey?: true;
   /** Names its capture's last snapshot. */

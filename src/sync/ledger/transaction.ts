@@ -103,7 +103,9 @@ export class Transaction implements Scene {
   matching(values: Values): HubRecord[] {
     const text = this.matchOf(values);
     if (text === undefined) return [];
-    const records = this.#index("match").keysOf(text).map((key) => this.get(key)!);
+    const records = this.#index("match")
+      .keysOf(text)
+      .map((key) => this.get(key)!);
     return records.filter((record) => !isDead(record) && this.matchOf(record.values) === text);
   }
 
@@ -125,6 +127,11 @@ export class Transaction implements Scene {
     if (edited) edited.news ||= news;
     else this.#edited.set(record.key, { record, alive, indexed: alive ? record.values : undefined, news });
     return record;
+  }
+
+  /** Draws now the consequences of what has been done to it, as the commit would. */
+  review(record: HubRecord): void {
+    if (this.#edited.has(record.key)) review(this, record);
   }
 
   /** Puts a record that is being edited under its values now, for `matching`. */
@@ -208,7 +215,9 @@ export class Transaction implements Scene {
   }
 
   #has({ name, reads, plan }: Member, step: string): boolean {
-    return reads.includes(step) && (!plan.assumed.includes(step.slice(1)) || this.head.members[name].has.includes(step));
+    return (
+      reads.includes(step) && (!plan.assumed.includes(step.slice(1)) || this.head.members[name].has.includes(step))
+    );
   }
 
   #index(...names: string[]): KeyIndex {
@@ -245,7 +254,8 @@ export class Transaction implements Scene {
     for (const name of TALLIES) totals[name] += Math.sign(after & Counted[name]) - Math.sign(before & Counted[name]);
     if (gained & Counted.doubt) totals.doubts.push(key);
     else if (before & ~after & Counted.doubt) totals.doubts = totals.doubts.filter((other) => other !== key);
-    if (gained & (Counted.missing | Counted.leaving)) (guarded.get(member) ?? guarded.set(member, []).get(member)!).push(key);
+    if (gained & (Counted.missing | Counted.leaving))
+      (guarded.get(member) ?? guarded.set(member, []).get(member)!).push(key);
   }
 
   #enlist({ name }: Member, keys: number[]): void {

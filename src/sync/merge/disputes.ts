@@ -59,7 +59,12 @@ export function setValue(record: HubRecord, path: Path, value: Value | undefined
 }
 
 /** Gives a field in dispute one member's value. */
-export function takeValue(scene: Scene, record: HubRecord, { path }: Dispute, ruling: Ruling & { member: string }): void {
+export function takeValue(
+  scene: Scene,
+  record: HubRecord,
+  { path }: Dispute,
+  ruling: Ruling & { member: string },
+): void {
   const value = valueAt(record.holdings[ruling.member]!.base, path);
   setValue(record, path, value, { by: ruling.member, at: scene.now });
   for (const within of record.disputes)

@@ -71,13 +71,13 @@ function mergeChange(scene: Scene, record: HubRecord, member: Member, holding: H
     return false;
   }
   if (joining && !owner && isBlank(theirs)) return false;
-  const rival = lastEdit(record, [path]);
+  const rival = rivalAt(scene, record, change);
   const claims = () => ({ [rival.by]: ours ?? null, ...claimsOf(scene, record, path) });
   if (!allowed) {
     settleAtOnce(scene, record, "forbidden", path, { how: "put back", member: owner?.name ?? rival.by }, claims());
     return false;
   }
-  if (!contested || (joining && isBlank(ours)) || rival.by === member.name) {
+  if (!contested || (joining && isBlank(ours)) || (rival.by === member.name && !first)) {
     setValue(record, path, theirs, stamp);
     return true;
   }
@@ -93,6 +93,15 @@ function mergeChange(scene: Scene, record: HubRecord, member: Member, holding: H
   const parties = [...(rivals.includes(rival.by) ? [rival.by] : rivals), member.name];
   openDispute(scene, record, { kind: "field", path, parties, values: claims() });
   return true;
+}
+
+/** Who set the hub's value. Against a member that brings its own, the preferred one speaks for it if it has it. */
+function rivalAt({ sync }: Scene, record: HubRecord, { path, first, stamp }: Change): Stamp {
+  const edit = lastEdit(record, [path]);
+  const { conflicts } = sync.plan;
+  const by = first && typeof conflicts === "object" ? conflicts.prefer : stamp.by;
+  const theirs = by !== stamp.by && record.holdings[by]?.base;
+  return theirs && same(valueAt(theirs, path), valueAt(record.values, path)) ? { by, at: edit.at } : edit;
 }
 
 /** The hub's values, with all that this member has changed of them. */

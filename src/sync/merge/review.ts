@@ -23,7 +23,8 @@ export function review(scene: Scene, record: HubRecord): void {
   }
   // Who set which field matters only while some member has yet to hear of it.
   if (inStep && record.edits.length > 1) record.edits = [{ ...record.edits.at(-1)!, path: [] }];
-  if (isDead(record) && !Object.values(record.holdings).some((one) => holds(one) || one?.doubt)) record.values = NOTHING;
+  if (isDead(record) && !Object.values(record.holdings).some((one) => holds(one) || one?.doubt))
+    record.values = NOTHING;
 }
 
 function reviewWhere(record: HubRecord, member: Member, holding: Holding): void {

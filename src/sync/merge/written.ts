@@ -51,7 +51,8 @@ export function takeResult(scene: Scene, record: HubRecord, member: Member, resu
     if (written.some((other) => overlaps(other, path))) return false;
     return (owns || !isGiven || !atomic) && !couldBecome(was, value);
   };
-  const edits = member.plan.direction === "out" && atomic ? [] : differences(expected, now, member.reads).filter(isEdit);
+  const edits =
+    member.plan.direction === "out" && atomic ? [] : differences(expected, now, member.reads).filter(isEdit);
   if (edits.length === 0) return;
   holding.held = withPaths(now, edits, before ? expected : NOTHING);
   record.ripples = (record.ripples ?? 0) + 1;

@@ -1,0 +1,17 @@
+import { endpointContext, ScopedState } from "../engine/context.ts";
+import { expectationOf } from "../engine/renderer.ts";
+import type { OpenLink } from "./link.ts";
+import type { TableLinkOptions } from "./table/link.ts";
+
+export const openLink: OpenLink = async (hub, sync, member) => {
+  const { link } = member;
+  if (link.kind === "http") return (await import("./api/link.ts")).openApiLink(hub, sync, member);
+  const { endpoint, optional, timeoutMs } = link;
+  const context = {
+    ...endpointContext(hub, endpoint, new ScopedState(hub.store, "member", sync.name, member.name)),
+    expectation: expectationOf(hub.release, endpoint),
+    timeoutMs,
+  };
+  const options = { ...(endpoint.options as TableLinkOptions), optional };
+  return (await import("./table/link.ts")).openTableLink(options, member.id, context);
+};

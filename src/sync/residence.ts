@@ -1,0 +1,81 @@
+import type { HubContext } from "../engine/context.ts";
+import { KEYED_AT_ONCE, type Passage } from "../engine/junctions/junction.ts";
+import type { Residence, Resident } from "../engine/resident.ts";
+import { Stage, type Shift } from "../engine/stage.ts";
+import { memberOf } from "../engine/sync-flows.ts";
+import { memberFlow, type MemberOptions } from "../engine/sync-plan.ts";
+import { fitSyncs } from "./fit.ts";
+import type { OpenLink } from "./link.ts";
+import type { Station } from "./station.ts";
+
+const realLink: OpenLink = async (...given) => (await import("./open-link.ts")).openLink(...given);
+
+/** All else of this folder is loaded when a sync first needs it. */
+export function syncResidence(open = realLink): Residence {
+  return {
+    open: (hub) => residentOf(hub, open),
+    fit: fitSyncs,
+  };
+}
+
+function residentOf(hub: HubContext, open: OpenLink): Resident {
+  const stations = new Map<string, Promise<Station>>();
+  const stationOf = (options: MemberOptions) => {
+    const name = memberFlow(options.sync, "to", options.member);
+    if (!stations.has(name))
+      stations.set(
+        name,
+        import("./station.ts").then(({ Station }) => new Station(hub, options, open)),
+      );
+    return stations.get(name)!;
+  };
+  return {
+    passage(_, { kind, options }) {
+      let send: Passage["send"] | undefined;
+      return {
+        batchSize: KEYED_AT_ONCE,
+        async send(entries) {
+          send ??= (await import("./passages.ts"))[kind === "sync" ? "fromMember" : "toMember"](
+            await stationOf(options as MemberOptions),
+          );
+          return send(entries);
+        },
+      };
+    },
+
+    source(flow, context, own) {
+      const options = memberOf(flow);
+      if (!options || !(options.whole || flow.name === memberFlow(options.sync, "from", options.member)))
+        return undefined;
+      return Promise.all([stationOf(options), import("./survey.ts")]).then(async ([station, { surveyor, captured }]) =>
+        options.whole ? surveyor(station, context) : captured(station, context, await own()),
+      );
+    },
+
+    stages(flow) {
+      const options = memberOf(flow);
+      if (!options || flow.name !== memberFlow(options.sync, "from", options.member)) return [];
+      const stage: Stage = new Stage(hub, { flow: flow.name }, () => {
+        let upkeep: Shift | undefined;
+        return {
+          async step() {
+            upkeep ??= new (await import("./upkeep.ts")).Upkeep(await stationOf(options), () => stage.notice());
+            return upkeep.step();
+          },
+          notice() {},
+          end: async () => upkeep?.end(),
+        };
+      });
+      return [stage];
+    },
+
+    async sense() {
+      const all = hub.release.syncs.map(async (plan) => (await import("./alerts.ts")).findingsOf(hub.store, plan));
+      return (await Promise.all(all)).flat();
+    },
+    translate: async (...asked) => (await import("./translate.ts")).translate(hub, ...asked),
+    async close() {
+      await Promise.allSettled(Array.from(stations.values(), async (station) => (await station).close()));
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import type { Pause, Shift } from "../engine/stage.ts";
+import { Backlog, LOOK_MS } from "./backlog.ts";
+import { DeleteGuard } from "./guard.ts";
+import type { Head, MemberHead } from "./ledger/head.ts";
+import { keysAfter } from "./ledger/ledger.ts";
+import { needOf } from "./need.ts";
+import type { Station } from "./station.ts";
+
+const STUCK_MS = 1000;
+
+/** What a member needs that no message asks for: to be filled once it has been read, and to have its deletes judged. */
+export class Upkeep implements Shift {
+  readonly #station: Station;
+  readonly #guard: DeleteGuard;
+  readonly #watcher: (head: Head) => void;
+
+  constructor(station: Station, notice: () => void) {
+    this.#station = station;
+    this.#guard = new DeleteGuard(station);
+    this.#watcher = ({ members }) => {
+      const { readAt, guard } = members[station.member.name];
+      if (readAt !== undefined || guard.since !== undefined) notice();
+    };
+    station.keeper.watchers.add(this.#watcher);
+  }
+
+  notice(): void {}
+
+  async step(): Promise<Pause | undefined> {
+    const { keeper, member } = this.#station;
+    const head = await keeper.head();
+    const { readAt, fill } = head.members[member.name];
+    if (readAt !== undefined) return this.#admit(readAt);
+    return fill ? this.#fill(fill) : this.#guard.step(head);
+  }
+
+  async end(): Promise<void> {
+    this.#station.keeper.watchers.delete(this.#watcher);
+  }
+
+  async #admit(readAt: number): Promise<Pause | undefined> {
+    const station = this.#station;
+    const state = await new Backlog(station.hub, new Map([[station.flow("from"), readAt]])).state();
+    if (state !== "done")
+      return state === "moving" ? { status: "working", ms: LOOK_MS } : { status: "waiting", ms: STUCK_MS };
+    await station.transact(({ head, sync }) => {
+      const totals = head.members[station.member.name];
+      const fill = totals.owed > 0 ? { after: 0, last: head.lastKey } : undefined;
+      Object.assign(totals, { ready: true, readAt: undefined, fill });
+      if (sync.members.every(({ name }) => head.members[name].ready)) head.restored = undefined;
+    });
+    return undefined;
+  }
+
+  async #fill({ after, last }: NonNullable<MemberHead["fill"]>): Promise<undefined> {
+    const { member } = this.#station;
+    await this.#station.transact(async (transaction) => {
+      const keys = keysAfter(after, transaction.head).filter((key) => key <= last);
+      for (const record of await transaction.load(keys))
+        if (needOf(record!, member) === "create") transaction.call(member, record!.key, "create");
+      transaction.head.members[member.name].fill = keys.includes(last) ? undefined : { after: keys.at(-1)!, last };
+    });
+  }
+}
