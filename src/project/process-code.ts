@@ -12,7 +12,7 @@ export interface ProcessCode {
   code: string;
   sourceMap: string;
   /** Where in the project a place in `code` came from, unless it is a package's. Lines count from 1, columns from 0. */
-  originOf(line: number, column: number): Position | undefined;
+  originOf: (line: number, column: number) => Position | undefined;
 }
 
 const withoutNode: Plugin = {

@@ -1,9 +1,9 @@
 import { parse, type AnyNode, type CallExpression } from "acorn";
 import { full } from "acorn-walk";
-import type { ProcessPlan } from "../engine/process-plan.ts";
-import { isFields, mapLeaves } from "../message/message.ts";
+import { REFUSED_GLOBALS, type ProcessPlan } from "../engine/process-plan.ts";
+import { mapLeaves } from "../message/message.ts";
 import type { Position } from "../steps/compiler/place.ts";
-import { REFUSED_GLOBALS } from "../engine/process-plan.ts";
+import { Constants, nameOf, optionOf, partsOf, textOf } from "./constants.ts";
 import type { ProcessCode } from "./process-code.ts";
 
 export type Method = keyof ProcessPlan["uses"];
@@ -18,6 +18,8 @@ export interface Use extends Mention {
   method: Method;
   /** Otherwise it counts only if the project has such a name: `x.start("a")` need not be the hub's. */
   sure: boolean;
+  /** It is only some text of a process that computes such names. */
+  guessed?: boolean;
   /** Whether it gives a key of its own. */
   keyed?: boolean;
 }
@@ -34,72 +36,24 @@ export interface Findings {
 
 const METHODS = ["call", "waitFor", "publish", "start", "child"];
 
-function nameOf(node: AnyNode | undefined): string | undefined {
-  if (node?.type === "Identifier") return node.name;
-  return node?.type === "MemberExpression" && !node.computed ? nameOf(node.property) : undefined;
-}
-
-function optionOf(node: AnyNode | undefined, name: string): AnyNode | undefined {
-  if (node?.type !== "ObjectExpression") return undefined;
-  return node.properties
-    .filter((property) => property.type === "Property")
-    .find(({ key }) => (key.type === "Literal" ? key.value : nameOf(key)) === name)?.value;
-}
-
-function textOf(node: AnyNode): string | undefined {
-  if (node.type === "Literal") return typeof node.value === "string" ? node.value : undefined;
-  return node.type === "TemplateLiteral" && node.expressions.length === 0 ? node.quasis[0].value.cooked! : undefined;
-}
-
-function choicesOf(node: AnyNode | undefined): AnyNode[] {
-  if (!node || nameOf(node) === "undefined" || (node.type === "UnaryExpression" && node.operator === "void")) return [];
-  return node.type === "ConditionalExpression" ? [node.consequent, node.alternate].flatMap(choicesOf) : [node];
-}
-
-/** The parts of text that is put together. Undefined stands for one that is computed. */
-function partsOf(node: AnyNode): (string | undefined)[] {
-  if (node.type === "BinaryExpression" && node.operator === "+") return [node.left, node.right].flatMap(partsOf);
-  if (node.type !== "TemplateLiteral") return [textOf(node)];
-  return node.quasis.flatMap(({ value, tail }) => (tail ? [value.cooked!] : [value.cooked!, undefined]));
-}
-
-/** Notes which parts of the settings a parameter's names stand for. */
-function bind(pattern: AnyNode | undefined, value: unknown, constants: Map<string, unknown>): void {
-  if (pattern?.type === "Identifier") constants.set(pattern.name, value);
-  for (const part of pattern?.type === "ObjectPattern" ? pattern.properties : [])
-    if (part.type === "Property" && !part.computed) bind(part.value, fieldOf(value, nameOf(part.key)), constants);
-}
-
-function fieldOf(value: unknown, name = ""): unknown {
-  return isFields(value) && Object.hasOwn(value, name) ? value[name] : undefined;
-}
-
-/** The value of an expression such as `settings.flows.ship`. */
-function settingAt(node: AnyNode, constants: Map<string, unknown>): { known: boolean; value?: unknown } {
-  if (node.type === "Identifier") return { known: constants.has(node.name), value: constants.get(node.name) };
-  if (node.type !== "MemberExpression" || node.computed) return { known: false };
-  const { known, value } = settingAt(node.object, constants);
-  return { known, value: fieldOf(value, nameOf(node)) };
-}
-
 /**
- * What a process's own files name. Where a step is given a name in a variable, any text in them or in the settings that no step is given
- * directly may be that name.
+ * What a process's own files name. Where a step is given a name that cannot be worked out, any text in them or in the
+ * settings that no step is given directly may be that name.
  */
 export function findUses({ code, originOf }: ProcessCode, settings: unknown): Findings {
   const found: Findings = { uses: [], patterns: [], durations: [], globals: [], dropped: [] };
   const placeOf = ({ loc }: AnyNode) => originOf(loc!.start.line, loc!.start.column);
   const hubs = new Set(["hub"]);
-  const constants = new Map([["settings", settings]]);
+  const constants = new Constants(settings);
   const calls: CallExpression[] = [];
-  const loose = new Map<AnyNode, Mention>();
+  const texts = new Map<AnyNode, Mention>();
   const statements = new Set<AnyNode>();
-  full(parse(code, { ecmaVersion: "latest", locations: true }), (node) => {
-    if (node.type === "ExpressionStatement") statements.add(node.expression);
-    const text = textOf(node);
-    const at = (text !== undefined || /^(Call|Member)Expression$/.test(node.type)) && placeOf(node);
+  full(parse(code, { ecmaVersion: "latest", locations: true }), (node, _, type) => {
+    const [text, at] = [textOf(node), placeOf(node)];
     if (!at) return;
-    if (text !== undefined) loose.set(node, { text, at });
+    constants.see(node, type);
+    if (text !== undefined) texts.set(node, { text, at });
+    if (node.type === "ExpressionStatement") statements.add(node.expression);
     if (node.type === "MemberExpression" && nameOf(node.object) === "globalThis" && REFUSED_GLOBALS.has(nameOf(node)!))
       found.globals.push({ text: nameOf(node)!, at });
     if (node.type !== "CallExpression") return;
@@ -108,15 +62,16 @@ export function findUses({ code, originOf }: ProcessCode, settings: unknown): Fi
     const defines = nameOf(callee.type === "SequenceExpression" ? callee.expressions[1] : callee) === "defineProcess";
     if (!defines || !given[0] || !("params" in given[0])) return;
     hubs.add(nameOf(given[0].params[1]) ?? "hub");
-    bind(given[0].params[2], settings, constants);
+    constants.bind(given[0].params[2], settings);
   });
 
   const open = new Set<Method>();
+  const loose = new Map(texts);
   const take = (given: AnyNode | undefined, use: Omit<Use, keyof Mention>) => {
-    for (const node of choicesOf(given)) {
-      const [mention, parts, at] = [loose.get(node), partsOf(node), placeOf(node)];
-      loose.delete(node);
-      const { known, value } = settingAt(node, constants);
+    if (given) loose.delete(given);
+    for (const node of constants.choicesOf(given)) {
+      const [mention, parts, at] = [texts.get(node), partsOf(node), placeOf(node)];
+      const { known, value } = constants.settingAt(node);
       if (mention) found.uses.push({ ...mention, ...use });
       else if (known && at) found.uses.push(...(typeof value === "string" ? [{ text: value, at, ...use }] : []));
       else if (!parts.some(Boolean) || !at) open.add(use.method);
@@ -128,28 +83,29 @@ export function findUses({ code, originOf }: ProcessCode, settings: unknown): Fi
   };
   for (const call of calls) {
     const { callee, arguments: given } = call;
-    const method = nameOf(callee) as Method | "sleep" | "next";
+    const name = nameOf(callee) ?? "";
     const sure = callee.type === "MemberExpression" && hubs.has(nameOf(callee.object)!);
-    const time = method === "sleep" ? given[0] : optionOf(given[method === "next" ? 0 : 1], "timeout");
-    if (sure && /^(sleep|next|waitFor)$/.test(method))
-      found.durations.push(...choicesOf(time).flatMap((node) => loose.get(node) ?? []));
-    if (sure && statements.has(call) && /^(call|waitFor|next|sleep)$/.test(method))
-      found.dropped.push({ text: method, at: placeOf(call)! });
-    if (nameOf(callee) === "forEach" && given[0] && "async" in given[0] && given[0].async)
-      found.dropped.push({ text: "forEach", at: placeOf(call)! });
-    if (!METHODS.includes(method)) continue;
-    const use = { method: method as Method, sure };
-    take(given[0], { ...use, keyed: method === "waitFor" && optionOf(given[1], "key") !== undefined });
-    if (method !== "call") continue;
-    for (const options of choicesOf(given[2])) {
+    const time = name === "sleep" ? given[0] : optionOf(given[name === "next" ? 0 : 1], "timeout");
+    if (sure && /^(sleep|next|waitFor)$/.test(name))
+      found.durations.push(...constants.choicesOf(time).flatMap((node) => texts.get(node) ?? []));
+    const dropped = sure && statements.has(call) && /^(call|waitFor|next|sleep)$/.test(name);
+    if (dropped || (name === "forEach" && given[0] && "async" in given[0] && given[0].async))
+      found.dropped.push({ text: name, at: placeOf(call)! });
+    if (!METHODS.includes(name)) continue;
+    const use = { method: name as Method, sure };
+    take(given[0], { ...use, keyed: name === "waitFor" && optionOf(given[1], "key") !== undefined });
+    for (const options of name === "call" ? constants.choicesOf(given[2]) : []) {
       if (options.type !== "ObjectExpression" || options.properties.some(({ type }) => type !== "Property"))
-        open.add(method);
-      for (const undo of choicesOf(optionOf(options, "undo"))) take(optionOf(undo, "flow") ?? undo, use);
+        open.add("call");
+      for (const undo of constants.choicesOf(optionOf(options, "undo"))) take(optionOf(undo, "flow") ?? undo, use);
     }
   }
-  const [first] = calls.flatMap((call) => placeOf(call) ?? []);
-  const texts = [...loose.values()];
-  mapLeaves(settings, (text) => (typeof text === "string" && texts.push({ text, at: first }), text));
-  for (const method of open) for (const mention of texts) found.uses.push({ ...mention, method, sure: false });
+  const guesses = [...loose.values()];
+  mapLeaves(settings, (text) => {
+    if (typeof text === "string" && open.size > 0) guesses.push({ text, at: placeOf(calls[0])! });
+    return text;
+  });
+  for (const method of open)
+    for (const guess of guesses) found.uses.push({ ...guess, method, sure: false, guessed: true });
   return found;
 }

@@ -77,6 +77,13 @@ export async function compileProcesses(
   }
   const topics = published();
   for (const draft of drafts) {
+    // Were it guessed to wait for what it publishes, each of those messages would end as an unclaimed signal.
+    const { findings, plan } = draft;
+    const foreign = (topic: string) =>
+      project.links.some(
+        ({ from, kind, place }) => kind === "topic" && place.value === topic && from !== processFlow(plan.name),
+      );
+    findings.uses = findings.uses.filter(({ guessed, text }) => !guessed || foreign(text));
     const waits = settle(draft, "waitFor", topics);
     (draft.flow.plan.source.options as InboxOptions).topics = draft.plan.uses.waitFor;
     doubt(draft, waits, topics, entries.length === drafts.length, project);

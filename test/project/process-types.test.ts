@@ -56,7 +56,7 @@ const LINES = Object.entries({
   'await hub.call("reserve", order, { undo: "unhold" });': "flow unhold needs another body",
   'await hub.call("reserve", order, { undo: { flow: "unhold", body: (a) => a.hodl } });': 'Hold has no field "hodl"',
   'await hub.call("reserve", order, { undo: { flow: "unhold", body: () => ({}) } });': "the value lacks hold",
-  'const name = "reserv"; await hub.call(name, order);': '"reserv"',
+  'for (const name of ["reserv"] as const) await hub.call(name, order);': '"reserv"',
   '(await hub.call("find", order)).name;': "may be absent",
   'hub.call("reserve", order).hold;': 'a promise has no "hold"',
   '(await hub.waitFor("payments")).amout;': 'Payment has no field "amout"',

@@ -53,6 +53,17 @@ export default defineProcess(async (order, h) => {
   });
 });
 
+test("follows constants, and is not guessed to wait for what it publishes", async () => {
+  const usesOf = async (lines: string) => (await load(project(lines))).release.processes[0].uses;
+  const named = `const PAID = "payments", TOPICS = { done: "done" }, OPTIONS = { undo: "release" };
+${body('await hub.call("reserve", "unused", OPTIONS); await hub.waitFor(PAID); await hub.publish(TOPICS.done, PAID);')}`;
+  expect(await usesOf(named)).toMatchObject({ call: ["release", "reserve"], waitFor: ["payments"], publish: ["done"] });
+  const changed = body(
+    'let topic = "done"; await hub.publish("done", 1); topic = "payments"; await hub.waitFor(topic);',
+  );
+  expect((await usesOf(changed)).waitFor).toEqual(["payments"]);
+});
+
 test("a name in the settings is known exactly, so other text is not taken for one", async () => {
   const code = `export default defineProcess(async (order, hub, { flows, topic }) => {
   await hub.call(flows.first, "unused", { undo: flows.absent });
@@ -77,7 +88,7 @@ test("bundles its packages and settings, and compiles again from the snapshot al
   expect([...snapshot.keys()]).toEqual(["crossdock.yaml", "fulfil.ts"]);
   const edits = new Map([["fulfil.ts", Buffer.from("export default async () => 0;")]]);
   const other = await loadProject(release.root, { snapshot, edits });
-  const results = [release, other.release].map(({ processes: [{ code, settings }] }) => {
+  const results = [release, other.release].map(async ({ processes: [{ code, settings }] }) => {
     const module = { exports: { default: (...given: unknown[]) => given } };
     compileFunction(code, ["module", "require"])(module, () => crossdock);
     return module.exports.default(20, {}, JSON.parse(settings));
