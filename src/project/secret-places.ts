@@ -29,7 +29,9 @@ const DATA_SECTIONS = ["objects", "maps", "lookups", "properties", "definitions"
 const DATA_KEYS = ["fields", "set", "map", "params", "format", "acknowledge", "columns", "children", "properties"];
 
 function roleAt(keys: string[], value: string): Role {
-  const [section, , ...inner] = keys;
+  const [section, , ...below] = keys;
+  // A sync's member may be called anything.
+  const inner = below[0] === "members" ? below.slice(2) : below;
   const key = keys.findLast((each) => each !== "#text") ?? "";
   if (DATA_SECTIONS.includes(section) || inner.slice(0, -1).some((each) => DATA_KEYS.includes(each))) return "text";
   if (keys.at(-2) === "headers") return roleOfHeader(key);

@@ -34,7 +34,10 @@ export function memberRuntime(
   /** Checks those of an object's fields that a member has. `columns`: also those that are required may be absent. */
   function partChecker(name: string, carried: string[], assumed: string[], columns: boolean): Checker {
     const { fields } = objects[name];
-    const loose = fields.filter((field) => assumed.includes(field.name) && (columns || field.optional));
+    // Only where its absence would be an error, or would give a default that the member never held.
+    const loose = fields.filter(
+      (field) => assumed.includes(field.name) && (field.optional ? field.default !== undefined : columns),
+    );
     const checkers = new Map<string, Checker>();
     return (body) => {
       let absent = "";
@@ -131,11 +134,11 @@ export function memberRuntime(
 }
 
 function relaxed(object: BusinessObject): BusinessObject {
-  const fields = object.fields.map(({ name, type, sensitive, default: given }) => ({
+  const fields = object.fields.map(({ name, type, sensitive, optional, default: given }) => ({
     name,
     type,
     sensitive,
-    default: given,
+    default: given ?? ("list" in type && !optional ? [] : undefined),
     optional: true,
   }));
   return { ...object, fields };

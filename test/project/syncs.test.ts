@@ -6,6 +6,7 @@ import { Decimal } from "../../src/message/decimal.ts";
 import { tryConnections } from "../../src/project/connections.ts";
 import type { ProjectError } from "../../src/project/faults.ts";
 import { loadProject } from "../../src/project/load.ts";
+import { mask } from "../../src/project/snapshot-mask.ts";
 import { typeCheck } from "../../src/project/type-check.ts";
 import { brief, faultsOf, load, writeProject } from "./support.ts";
 
@@ -147,6 +148,17 @@ test("a ref finds its sync, and each member's counterpart there", async () => {
   expect(brief(await faultsOf(text.replace("to: Customer", "to: Address")))).toEqual([
     "11: buyer refers to Address, which no sync keeps",
   ]);
+});
+
+test("a member's secrets are masked in the snapshot, whatever it is called", async () => {
+  const api = `      properties:
+        system: api
+        direction: in
+        list: { http: GET /all, headers: { X-Api-Key: canary-one } }
+        webhook: { http: POST /hook, auth: { hmac: canary-two } }`;
+  const { release, snapshot } = await load(withCrm("id: no", api).replace("disk:", "api: https://api.invalid, disk:"));
+  expect(release.secrets).toEqual(expect.arrayContaining(["canary-one", "canary-two"]));
+  expect([...mask(release.root, snapshot).values()].join()).not.toContain("canary");
 });
 
 test("the fingerprint follows what decides a record, and not where it is", async () => {
