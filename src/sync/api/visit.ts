@@ -35,6 +35,11 @@ const NO_ID: Failure = {
   error: "create answered with neither the record's id nor a Location",
 };
 
+/** A server that fails may have stored the record first. */
+function mayHaveActed({ outcome, code }: Failure): boolean {
+  return outcome === "unknown" || (outcome === "failed" && code !== "http.403");
+}
+
 /** Whether an answer is the record, and not a mere receipt for it. */
 function covers(answer: Fields | undefined, expected: Fields): answer is Fields {
   const has = (name: string) => (expected[name] ?? null) === null || Object.hasOwn(answer!, name);
@@ -84,9 +89,7 @@ export class ApiVisit implements Visit {
         token,
       });
       const { failure } = answer;
-      // A server that fails may have stored the record first.
-      if (failure)
-        return /^(refused|down)$/.test(failure.outcome) || failure.code === "http.403" ? answer : doubt(failure);
+      if (failure) return mayHaveActed(failure) ? doubt(failure) : answer;
       const record = shape.recordIn(answer.body);
       if (covers(record, body)) return { record };
       const bare = typeof answer.body === "object" ? undefined : { [line.member.id[0]]: answer.body };
@@ -148,7 +151,7 @@ export class ApiVisit implements Visit {
     // An API that remembers keys refuses one that comes again with another request.
     const token = `${write.token}-${shortHash(exactText([body, headers]), 8)}`;
     const answer = await caller.call(write.verb, { id, record, body, token, headers });
-    if (answer.failure) return answer;
+    if (answer.failure) return mayHaveActed(answer.failure) ? { failure: { ...answer.failure, outcome: "unknown" } } : answer;
     if (write.verb === "delete") return { record: undefined };
     const answered = line.shape.recordIn(answer.body);
     if (covers(answered, record)) return { record: records.living(answered) };
