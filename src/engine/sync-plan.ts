@@ -17,6 +17,8 @@ export interface SyncPlan {
     sync: string;
     /** For each member that has the field, the member of that sync whose ids it holds. */
     members: Record<string, string>;
+    /** The members in which that id has several parts, which the field holds joined by `|`. */
+    composite: string[];
   }[];
   members: MemberPlan[];
 }

@@ -97,7 +97,7 @@ export class Refs {
           const holding = records.get(Number(key))?.holdings[ref.members[this.#member.name]];
           const there = holds(holding) && holding.state !== "missing";
           if (!there && !kept) lacking.push({ step: stepOf(ref.path[0]), sync: ref.sync, key: Number(key) });
-          return holding?.id?.[0] ?? null;
+          return holding?.id?.join("|") ?? null;
         });
       }
       return lacking;
@@ -134,11 +134,12 @@ export class Refs {
     const ids = new Set<string>();
     for (const body of bodies) replaceIn(body, ref.path, (id) => (ids.add(id), id));
     const ledger = this.#ledgerOf(ref.sync);
-    const wanted = Array.from(ids, (id) => [id]);
+    const composite = ref.composite.includes(this.#member.name);
+    const wanted = Array.from(ids, (id) => (composite ? id.split("|") : [id]));
     const parents = await ledger.records(await ledger.keysOf(ref.members[this.#member.name], wanted));
     // One whose match is doubtful may yet turn out to have another hub key.
     const keys = new Map(
-      wanted.map(([id], at) => [id, parents[at] && !disputeOf(parents[at], "match") && parents[at].key]),
+      Array.from(ids, (id, at) => [id, parents[at] && !disputeOf(parents[at], "match") && parents[at].key]),
     );
     bodies.forEach((body, at) => {
       if (!body) return;

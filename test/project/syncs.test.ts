@@ -143,7 +143,7 @@ test("a ref finds its sync, and each member's counterpart there", async () => {
     '  Order: { fields: { lines: "Line[]" } }\n  Line: { fields: { buyer: { type: ref?, to: Customer } } }\nsyncs:',
   );
   expect((await load(text)).release.syncs[1].refs).toEqual([
-    { path: ["lines", "buyer"], sync: "s", members: { crm: "crm", books: "erp" } },
+    { path: ["lines", "buyer"], sync: "s", members: { crm: "crm", books: "erp" }, composite: [] },
   ]);
   expect(brief(await faultsOf(text.replace("to: Customer", "to: Address")))).toEqual([
     "11: buyer refers to Address, which no sync keeps",

@@ -34,7 +34,10 @@ export function linkRefs(
       const remedy = `Give the member one name in both syncs, or leave the field out here: fields: { ${path[0]}: null }.`;
       return entry.label.fault("project.invalid", message, remedy) ?? [];
     });
-    return { path, sync: parent.plan.name, members: Object.fromEntries(members) };
+    const composite = members.flatMap(([own, twin]) =>
+      parent.plan.members.some(({ name, id }) => name === twin && id.length > 1) ? own : [],
+    );
+    return { path, sync: parent.plan.name, members: Object.fromEntries(members), composite };
   });
 }
 

@@ -93,6 +93,48 @@ maps:`,
   expect(sql("erp", "select count(*) from articles where article_no = '00418'")).toEqual([[1]]);
 });
 
+test("a project's own sync refers to a collaboration's records, by a composite id too", async () => {
+  const [crm, erp] = await Promise.all([sqlite.database(), sqlite.database()]);
+  await crm.sql(`create table contacts (id integer primary key, name text);
+    create table deals (id integer primary key, buyer integer);
+    insert into contacts values (7, 'Ann'); insert into deals values (1, 7)`);
+  await erp.sql(`create table kunden (client text, no text, name text, primary key (client, no));
+    create table orders (id integer primary key, client text, no text);
+    insert into kunden values ('A', '1', 'Bo'), ('A', '2', 'Ann'); insert into orders values (1, 'A', '1')`);
+  const project = new Project(`
+systems: { crm: "${crm.url}", erp: "${erp.url}" }
+collaborations:
+  customers:
+    use: customer-sync
+    match: name
+    members:
+      crm: { system: crm, table: contacts, id: id }
+      erp: { system: erp, table: kunden, id: [client, no] }
+objects:
+  Order: { fields: { buyer: { type: ref, to: Customer } } }
+syncs:
+  orders:
+    object: Order
+    members:
+      crm: { system: crm, table: deals, id: id }
+      erp:
+        system: erp
+        table: orders
+        id: id
+        in: { fields: { buyer: body.client + "|" + body.no } }
+        out: { fields: { client: 'body.buyer.split("|")[0]', no: 'body.buyer.split("|")[1]' } }
+`);
+  expect(await project.run()).toMatchObject({ exit: 0 });
+  expect(await erp.sql("select client, no from orders order by id")).toEqual([
+    ["A", "1"],
+    ["A", "2"],
+  ]);
+  expect(await crm.sql("select name from deals join contacts c on c.id = buyer order by deals.id")).toEqual([
+    ["Ann"],
+    ["Bo"],
+  ]);
+});
+
 const CHINOOK_AND_NORTHWIND = `
 systems: { chinook: "\${CHINOOK}", northwind: "\${NORTHWIND}" }
 collaborations:
