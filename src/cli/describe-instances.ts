@@ -1,5 +1,6 @@
 import type { Event, Instance, InstanceGroup, InstanceRow, LiveProcess, Wait } from "../admin/shapes/processes.ts";
 import { argument } from "../engine/alerts/words.ts";
+import { processFlow } from "../engine/process-plan.ts";
 import { indent, inWords, number, plural, table } from "./output.ts";
 
 const WAITS_SHOWN = 20;
@@ -92,6 +93,7 @@ export function describeInstance(instance: Instance, bodies: boolean): string {
     history.length < events ? `, ${number(history.length)} of ${plural(events, "event")} (see --from and --limit)` : "";
   return [
     table(Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []))),
+    instance.paused && `Its process is paused. To go on: crossdock flows resume ${argument(processFlow(process))}`,
     !suspended && told.join("\n"),
     `history${part}${history.length > 0 ? `\n${indent(describeHistory(history, bodies))}` : ""}`,
     bodies && sight === "masked" && "Sensitive fields are masked. --reveal shows them.",

@@ -5,6 +5,9 @@ import { groupBy } from "../message/group.ts";
 import { isLive, type InstanceKind } from "../store/instances.ts";
 import { outagesOf } from "./read.ts";
 
+// A system counts as down only after several calls. That finding names it, and is the one to tell.
+const EXPLAINED_WITHIN_MS = 30_000;
+
 type Counted = InstanceKind & { count: number };
 
 function totalOf(kinds: Counted[]): number {
@@ -12,7 +15,7 @@ function totalOf(kinds: Counted[]): number {
 }
 
 /** One cause for each process and code of suspended instances, and one for each flow that its calls do not get through. */
-export async function senseProcesses({ hub, found }: Look): Promise<Finding[]> {
+export async function senseProcesses({ hub, found, now }: Look): Promise<Finding[]> {
   const { store } = hub.context;
   const kinds = (await store.instanceCounts()).filter(({ state, count }) => isLive(state) && count > 0);
   const findings: Finding[] = [];
@@ -22,6 +25,7 @@ export async function senseProcesses({ hub, found }: Look): Promise<Finding[]> {
       findings.push(suspended(process, code, totalOf(group)));
     for (const { flow, code, remedy, since } of await outagesOf(store, process)) {
       const behind = found.find((other) => other.cause === "down" && other.flows.includes(flow));
+      if (!behind && now - since < EXPLAINED_WITHIN_MS) continue;
       findings.push({
         key: keyOf("down", processFlow(process), flow),
         cause: "down",

@@ -1,4 +1,5 @@
 // What can be asked of a store alone, whether a hub is running or not. For counts, see `Store.instanceCounts`.
+import { isByDesign } from "../engine/alerts/down.ts";
 import type { Health } from "../engine/circuit.ts";
 import { ScopedState } from "../engine/context.ts";
 import { KeyedState, type Keeper } from "../engine/keyed-state.ts";
@@ -31,8 +32,13 @@ export function healthsOf(store: Store, process: string): ScopedState {
 /** `until`: no call is made before then. */
 export type Outage = Required<Health>["trouble"] & { flow: string; until: number };
 
-/** The flows that a process has calls for, and that are down. With no call, a flow is not probed, and is left out. */
+/** The flows that a process has calls for, and that are down. */
 export async function outagesOf(store: Store, process: string): Promise<Outage[]> {
+  return (await holdUpsOf(store, process)).filter((outage) => !isByDesign(outage));
+}
+
+/** With no call, a flow is not probed, so what is stored of it may be long out of date. */
+async function holdUpsOf(store: Store, process: string): Promise<Outage[]> {
   const healths = await healthsOf(store, process).list<Health & { until: number }>("");
   const down = healths.flatMap(([flow, { trouble, until }]) => (trouble ? { flow, until, ...trouble } : []));
   const lanes = new Map(down.length > 0 ? (await store.agenda(process)).lanes : []);
@@ -41,7 +47,7 @@ export async function outagesOf(store: Store, process: string): Promise<Outage[]
 
 /** An instance's open steps. A call that is in line for a flow that is down has that flow's trouble, and its pause. */
 export async function awaited(store: Store, { process, open }: Instance): Promise<Open[]> {
-  const outages = open.some(isCall) ? await outagesOf(store, process) : [];
+  const outages = open.some(isCall) ? await holdUpsOf(store, process) : [];
   return open.map((step) => {
     const outage = isCall(step) && outages.find(({ flow }) => flow === step.name);
     if (!outage) return step;

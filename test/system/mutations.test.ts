@@ -126,3 +126,64 @@ describe("a story of runs fails without", () => {
     expect(failure?.error).toMatch(error);
   });
 });
+
+describe("a story of processes fails without", () => {
+  const PROCESS = "src/process";
+  test.for([
+    [
+      "one key for every attempt at a call",
+      /another Idempotency-Key/,
+      "lane.ts",
+      "answerFlow(id,",
+      "answerFlow(id + Math.random(),",
+    ],
+    ["the knowledge of which calls are under way", /^repeated/, "calls.ts", "if (lane.has(id)) return;", ""],
+    ["the reverse order of undos", /^out of order/, "live.ts", "this.undoable.push(", "this.undoable.unshift("],
+    [
+      "the wait for calls in flight before the undos",
+      /^(out of order|not undone)/,
+      "play.ts",
+      "live.open.size > 0",
+      'live.undoing.size > 0 && [...live.open.values()].some(({ type }) => type === "undo")',
+    ],
+    [
+      "a signal's precedence over a timeout",
+      /^late/,
+      "shift.ts",
+      "await horizon.advance(due, now)",
+      "horizon.time = now",
+    ],
+    [
+      "the suspension of a signal that nobody claims",
+      /^lost: a wait/,
+      "arrivals.ts",
+      'plan.unclaimed === "filter"',
+      "true",
+    ],
+    [
+      "the record that a call with once has begun",
+      /^repeated: the charge/,
+      "calls.ts",
+      "if (lane.once) open.begun = true;",
+      "",
+    ],
+    [
+      "the code that an instance started with",
+      /^suspended: .*diverges/,
+      "coder.ts",
+      "moving ? this.version",
+      "true ? this.version",
+    ],
+    [
+      "an instance's history in the commit of what it publishes",
+      /^doubled/,
+      "runner.ts",
+      "await this.hub.store.commit(onward.finish());",
+      "const all = onward.finish(); for (const last of [false, true]) await this.hub.store.commit(all.filter((one) => (one === change) === last));",
+    ],
+  ] as const)("%s", { timeout: 120_000 }, async ([, error, file, text, replacement]) => {
+    const edits = [[`${PROCESS}/${file}`, text, replacement]];
+    const { failure } = await simulate(0, 20 * SEEDS, { edits, only: "processes" });
+    expect(failure?.error).toMatch(error);
+  });
+});

@@ -38,7 +38,7 @@ export const processRoutes = [
     summary: "Group the suspended instances by their cause",
     needs: ["view"],
     answer: z.array(instanceGroup),
-    handle: async ({ office }) => (await listing()).summary(office.store.aside, await sightOf(office)),
+    handle: async ({ office }) => (await listing()).summary(office.inspector(), await sightOf(office)),
   }),
   route({
     at: "GET /processes/:id",

@@ -2,11 +2,14 @@ import type { Release } from "../../engine/release.ts";
 import { Handed } from "../../engine/segment.ts";
 import { parseJson } from "../../formats/json/parse.ts";
 import { HubError } from "../../message/errors.ts";
+import { instanceLedTo } from "../../process/read.ts";
 import { flowOf } from "../../store/names.ts";
 import { FLOW_STAGE } from "../../store/store.ts";
+import { realClock } from "../../world/clock.ts";
 import type { Inspector } from "../inspector.ts";
 import type { Mask } from "../masking/mask.ts";
 import type { Sight } from "../masking/sight.ts";
+import { lineOf, teachHistories } from "../processes/values.ts";
 import { select, type Found, type Standing } from "../select.ts";
 import { Trail, type Stop } from "../trail.ts";
 import { sentTo, type Sent } from "./sent.ts";
@@ -87,8 +90,9 @@ export function teach(mask: Mask, { stages, deliveries, first: [run, { headers }
     mask.learn(detail?.history?.map(({ error }) => error));
 }
 
-/** A mask that knows a message's values, also those that it has from the messages that it was made of. */
+/** A mask that knows a message's values, also those that it has from the messages or the instance that made it. */
 export async function maskOf(inspector: Inspector, story: Story, sight: Sight, flows = [story.flow]): Promise<Mask> {
+  const { store } = inspector;
   const mask = sight.mask(flows);
   const stories = mask.active ? [story] : [];
   for (const one of stories) {
@@ -96,6 +100,8 @@ export async function maskOf(inspector: Inspector, story: Story, sight: Sight, f
     const forebears = [...one.members, ...(one.parent === undefined ? [] : [one.parent])];
     if (stories.length + forebears.length > FOREBEARS_MAX) return mask.goBlind();
     for (const id of forebears) {
+      const maker = await instanceLedTo({ store, clock: realClock }, id);
+      if (maker) await teachHistories(mask, store, await lineOf(store, maker));
       const forebear = await storyIfKept(inspector, id);
       if (forebear) stories.push(forebear);
       else mask.goBlind();

@@ -50,7 +50,14 @@ export class Narrator {
       kind: entry.type,
       step: "step" in entry ? entry.step : undefined,
       ...this.#tell(entry),
-      ...("code" in entry && this.#lens.cause({ ...entry, remedy: undefined })),
+      // A failed undo has just told why.
+      ...("code" in entry &&
+        entry.code !== "process.undo_failed" &&
+        this.#lens.cause({
+          code: entry.code,
+          error: entry.error,
+          answer: entry.error.includes(entry.answer ?? "") ? undefined : entry.answer,
+        })),
       ...("body" in entry && this.#body(entry.body)),
     }));
   }
@@ -98,7 +105,7 @@ export class Narrator {
     const until = "until" in step && step.until !== undefined ? isoTime(step.until) : undefined;
     switch (step.type) {
       case "call":
-        return { tone: "began", words: `Called ${step.flow}${step.undo ? `, which ${step.undo.flow} can undo` : ""}` };
+        return { tone: "began", words: `Called ${step.flow}${step.undo ? `, with the undo ${step.undo.flow}` : ""}` };
       case "child":
         return { tone: "began", words: `Started the child ${step.process}`, instance: childId(this.#id, step.step) };
       case "wait":

@@ -2,6 +2,7 @@ import { groupBy } from "../../message/group.ts";
 import { awaited, findInstances } from "../../process/read.ts";
 import type { Instance } from "../../process/records.ts";
 import type { Store } from "../../store/store.ts";
+import type { Inspector } from "../inspector.ts";
 import { isoTime } from "../list.ts";
 import type { Sight } from "../masking/sight.ts";
 import type { InstanceGroup, InstancePage, InstanceRow } from "../shapes/processes.ts";
@@ -10,6 +11,7 @@ import type { OriginOf } from "./versions.ts";
 import { roughVeil, rowOf } from "./view.ts";
 
 const WAITS_LISTED = 3;
+const EXAMPLES_READ = 20;
 // A filter that no index serves has a page end early, after so many looks.
 const LOOKS_MAX = 20;
 
@@ -46,14 +48,20 @@ export async function pageOf(
 }
 
 /** The suspended instances, by their process and cause. It costs the same however many there are. */
-export async function summary(store: Store, sight: Sight): Promise<InstanceGroup[]> {
+export async function summary(inspector: Inspector, sight: Sight): Promise<InstanceGroup[]> {
+  const { store } = inspector;
   const suspended = (await store.instanceCounts()).filter(({ state, count }) => state === "suspended" && count > 0);
   const groups: InstanceGroup[] = [];
   for (const kinds of groupBy(suspended, ({ process, code }) => `${code} ${process}`).values()) {
     const [{ process, code }] = kinds;
     const [example] = await findInstances(store, { process, code, states: ["suspended"], oldestFirst: true, limit: 1 });
     if (!example) continue;
-    const { error = null, remedy = null } = roughVeil(sight, process).cause(example.problem ?? {});
+    // With its history at hand, only the sensitive values need be taken out of an error.
+    const closely = sight.bodies && sight.masksAny && groups.length < EXAMPLES_READ;
+    const veil = closely
+      ? await (await import("./mask.ts")).lensOf(inspector, example, sight)
+      : roughVeil(sight, process);
+    const { error = null, remedy = null } = veil.cause(example.problem ?? {});
     const count = kinds.reduce((sum, kind) => sum + kind.count, 0);
     const oldest = isoTime(example.updatedAt);
     groups.push({ process, code, count, example: example.id, oldest, error, remedy });

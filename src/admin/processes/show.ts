@@ -1,12 +1,12 @@
 import { processFlow } from "../../engine/process-plan.ts";
+import { pausesOf } from "../../engine/runs/records.ts";
 import { awaited } from "../../process/read.ts";
 import { isLive } from "../../store/instances.ts";
 import type { Inspector } from "../inspector.ts";
-import { Lens } from "../journey/lens.ts";
 import type { Sight } from "../masking/sight.ts";
 import type { Instance } from "../shapes/processes.ts";
 import { Narrator } from "./events.ts";
-import { maskOfInstance } from "./mask.ts";
+import { lensOf } from "./mask.ts";
 import { needInstance } from "./select.ts";
 import { originsOf } from "./versions.ts";
 import { rowOf } from "./view.ts";
@@ -21,12 +21,12 @@ export async function showInstance(
   const { store } = inspector;
   const instance = await needInstance(store, id);
   const { process, state, length, parent } = instance;
-  const [originOf, open, mask] = await Promise.all([
+  const [originOf, open, lens, [pausedSince]] = await Promise.all([
     originsOf(store),
     awaited(store, instance),
-    maskOfInstance(inspector, instance, sight),
+    lensOf(inspector, instance, sight),
+    pausesOf(store).get([processFlow(process)]),
   ]);
-  const lens = new Lens(sight, processFlow(process), mask);
   const { release, current } = originOf(instance);
   const first = Math.min(from ?? Math.max(0, length - limit), length);
   return {
@@ -34,6 +34,7 @@ export async function showInstance(
     remedy: (state === "suspended" && lens.cause(instance.problem!).remedy) || null,
     parent: parent?.id ?? null,
     outdated: isLive(state) && !current,
+    paused: isLive(state) && pausedSince !== undefined,
     sight: sight.extent(sight.masksAny),
     events: length,
     history: await new Narrator(instance, lens, originOf).events(store, first, Math.min(limit, length - first)),

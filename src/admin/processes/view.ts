@@ -46,6 +46,11 @@ export function signalWords(topic: string, key: string | undefined, veil: Veil):
   return `a message of ${topic}${key ? ` with the key ${veil.key(key)}` : ""}`;
 }
 
+const HOLDS: Record<string, ((flow: string) => string) | undefined> = {
+  "hub.paused": (flow) => `the flow ${flow} is paused`,
+  "call.not_now": (flow) => `the window or the rate of ${flow} allows no call just now`,
+};
+
 function waitOf(id: string, open: Open, veil: Veil): Wait {
   const { step, type, name, key, since, due, attempts, trouble } = open;
   const time = due === undefined ? null : isoTime(due);
@@ -60,6 +65,6 @@ function waitOf(id: string, open: Open, veil: Veil): Wait {
   const what = type === "undo" ? `the undo ${name}` : `the call of ${name}`;
   if (!trouble) return { kind: type, words: `It waits for the answer to ${what}.`, ...wait };
   const { code, error, remedy } = veil.cause(trouble);
-  const words = `It waits because ${what} does not get through. The hub keeps trying, and goes on by itself.`;
+  const words = `It waits because ${HOLDS[trouble.code]?.(name) ?? `${what} does not get through. The hub keeps trying`}.`;
   return { kind: type, words, ...wait, attempts, nextTry: time ?? undefined, code, error, remedy };
 }

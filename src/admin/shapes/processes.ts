@@ -44,7 +44,7 @@ export const instanceRow = z.object({
   started: time,
   changed: time,
   code: z.string().nullable(),
-  error: z.string().nullable().describe("Why it is suspended, or was undone."),
+  error: z.string().nullable().describe("Why it is suspended, held up by a call, or undone."),
   waits: z.array(wait).describe("All that it waits for. A list gives the first few."),
 });
 export type InstanceRow = z.infer<typeof instanceRow>;
@@ -89,6 +89,7 @@ export const instance = instanceRow.extend({
   remedy: z.string().nullable(),
   parent: z.string().nullable().describe("The instance whose child it is."),
   outdated: z.boolean().describe("Whether the current release has other code for its process."),
+  paused: z.boolean().describe("Whether it stands still because its process is paused."),
   sight: z.enum(["all", "masked", "none", "unsure"]).describe("How much of its content this login sees."),
   events: z.number().describe("The length of its history."),
   history: z.array(event).describe("The part that was asked for."),

@@ -57,10 +57,19 @@ export class ProcessStory extends Story<Sent> {
       );
     random.pick([
       () => some("orders", () => this.#order()),
-      () => some("signals", () => this.#signal()),
+      () => {
+        // So that it is still on its way when its wait runs out.
+        if (random.chance(0.2)) void this.#control("pause", ["signals"]);
+        some("signals", () => this.#signal());
+      },
       () => some("entries", () => ({ k: random.pick(["a", "b"]) })),
       () => this.changeWeather(["erp", "bank", "till", "undo"], ["notes", "jobs"]),
-      () => (random.chance(0.2) ? this.machine.restart(random.pick([0, 500])) : this.#pause(random.chance(0.3))),
+      () =>
+        random.chance(0.2)
+          ? this.machine.restart(random.pick([0, 500]))
+          : random.chance(0.3)
+            ? this.#control("pause", [random.pick(PAUSED)])
+            : this.#control("unpause", PAUSED),
     ])();
   }
 
@@ -134,12 +143,11 @@ export class ProcessStory extends Story<Sent> {
     return { k: null, key, topic: random.chance(0.8) ? "payments" : "cancels" };
   }
 
-  /** Pauses one flow, or resumes all. */
-  async #pause(pausing: boolean): Promise<void> {
+  async #control(action: "pause" | "unpause", flows: string[]): Promise<void> {
     const { running, faults } = this.machine;
-    for (const flow of pausing ? [this.random.pick(PAUSED)] : PAUSED) {
+    for (const flow of flows) {
       await running?.host
-        .inTurn(() => operateOn(running.hub, { action: pausing ? "pause" : "unpause", flow }))
+        .inTurn(() => operateOn(running.hub, { action, flow }))
         .catch((error) => running.life.dead || error.code === "store.full" || faults.push(error.stack));
     }
   }
@@ -147,7 +155,7 @@ export class ProcessStory extends Story<Sent> {
   async #tend(): Promise<void> {
     const { random, machine } = this;
     const { host, life } = machine.running!;
-    if (this.calm) await this.#pause(false);
+    if (this.calm) await this.#control("unpause", PAUSED);
     this.#unfinished = await findInstances(this.store.direct(), { states: LIVE_STATES, limit: 1000 });
     this.#quiet = this.calm && this.#unfinished.length === 0 && !super.asked ? this.#quiet + 1 : 0;
     for (const instance of this.#unfinished) {

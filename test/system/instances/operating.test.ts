@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { json } from "../../support/api.ts";
 import { stop, until, upTo } from "../../support/cli.ts";
 import { post } from "../../support/http.ts";
 import { withToken, type Client } from "../../support/login.ts";
@@ -42,7 +43,7 @@ test("a message is followed into its instance, through an outage, and back from 
   const shown = await project.json("processes", "show", id);
   expect(wordsOf(shown)).toEqual([
     "Started",
-    "Called reserve, which release can undo",
+    "Called reserve, with the undo release",
     "Got the answer of reserve",
     "Began to wait for a message of payments with the key A-1",
     "Received a message of payments",
@@ -129,6 +130,7 @@ test("a login sees no more of an instance than it may, and only an operator give
   expect(await seenBy(api)).toContain(IBAN);
   expect(await seenBy(masked)).toContain("the sparrow has no credit at ••••");
   expect(await seenBy(masked)).not.toMatch(/canary/i);
+  expect(await seenBy(viewer)).toMatch(/an undo failed: flow release: \S+ answered 422/);
   expect(await seenBy(viewer)).not.toMatch(/canary|sparrow|1234567890/i);
   const said = await Promise.all(
     [[], ["--reveal"]].map((more) => project.cli("processes", "show", id, "--bodies", ...more)),
@@ -138,6 +140,16 @@ test("a login sees no more of an instance than it may, and only an operator give
   expect(project.read("alerts.ndjson") + shop.hub.output.stderr).not.toMatch(/canary/i);
   for (const action of ["retry", "terminate"])
     expect((await viewer.post(`/processes/${action}`, { ids: [id] })).status).toBe(403);
+
+  // What an answer has brought is known by its value too, in a child and in the message of that child's call.
+  shop.erp.reply = () => json({ twin: { iban: "FR76-CANARY-1" } });
+  await Promise.all([shop.order("A-3"), shop.pay("A-3")]);
+  await untilInstance(api, "A-3", "completed");
+  const [child] = (await api.get("/processes?process=parcel")).body.instances;
+  const call = await until(async () => (await api.get("/messages?flow=ship")).body.messages[0]);
+  paths.push(`/processes/${child.id}`, `/messages/${call.id}`);
+  expect(await seenBy(api)).toContain("FR76");
+  expect(await seenBy(masked)).not.toMatch(/canary/i);
 
   project.edit("    key: id", "    key: iban");
   expect((await api.post("/releases")).status).toBe(200);

@@ -35,11 +35,11 @@ flows:
 export const FULFIL = `import { defineProcess } from "crossdock";
 
 export default defineProcess<Order>(async (order, hub) => {
-  await hub.call("reserve", { id: order.id, account: order.iban }, { undo: "release" });
+  const { twin } = await hub.call("reserve", { id: order.id, account: order.iban }, { undo: "release" });
   if (order.plot === "long") for (let round = 0; round < 60; round++) await hub.sleep("1ms");
   if (order.plot === "fails") throw new Error("the sparrow has no credit at " + order.iban);
   const payment = await hub.waitFor("payments", { timeout: "3d" });
-  await hub.child("parcel", { id: order.id }, { key: order.id });
+  await hub.child("parcel", { id: order.id, payee: twin?.iban }, { key: order.id });
   await hub.publish("shipped", { id: order.id, paid: payment.amount });
 });
 `;

@@ -60,7 +60,7 @@ export function Route({ live, steps }: { live: LiveFlow; steps: FlowDetail["step
           {stops.filter(isTelling).map((stop) => (
             <Stage
               key={`${stop.flow}\n${stop.to}`}
-              role={ROLES[stop.role]}
+              role={process && stop.role === "step" ? "Calls" : ROLES[stop.role]}
               icon={stop.ends.length > 0 ? iconOf(stop.ends[0]) : CornerDownRight}
               trouble={stop.trouble}
               paused={paused}

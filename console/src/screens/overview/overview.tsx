@@ -10,6 +10,7 @@ import { RateChart } from "../../shared/rate-chart.tsx";
 import { Vitals } from "../../shared/stat.tsx";
 import { Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
+import { Counts } from "../processes/counts.tsx";
 import { AlertList } from "./alerts.tsx";
 import { FlowMap } from "./map.tsx";
 import { verdictOf } from "./verdict.ts";
@@ -27,6 +28,7 @@ export default function OverviewScreen() {
             {!query.error && <Verdict overview={overview} />}
             <Vitals of={overview} />
             <FlowMap flows={overview.flows} />
+            <Counts title="Instances of processes" flows={overview.flows} />
             <Grid gap="md" align="stretch">
               <Grid.Col span={{ base: 12, md: 6 }} display="grid">
                 <Section title="Traffic">

@@ -8,9 +8,11 @@ import { flowHref, instancesHref } from "../../shared/links.ts";
 import { Section } from "../../shared/page.tsx";
 
 /** How many instances each process has in each state. */
-export function Counts({ inboxes }: { inboxes: LiveFlow[] }) {
+export function Counts({ title, flows }: { title: string; flows: LiveFlow[] }) {
+  const inboxes = flows.filter(({ process }) => process);
+  if (inboxes.length === 0) return null;
   return (
-    <Section title="By state" about="A finished instance is kept for as long as the project's retention says." flush>
+    <Section title={title} about="A finished instance is kept for as long as the project's retention says." flush>
       <Table miw={760} highlightOnHover>
         <Table.Thead>
           <Table.Tr>

@@ -62,7 +62,7 @@ interface Props {
 }
 
 function Told({ instance, from, onFrom }: Props) {
-  const { id, key, process, state, sight, events, history } = instance;
+  const { id, key, process, state, sight, events, history, outdated } = instance;
   const { may } = useLogin();
   const { give, dialog } = useOrders(() => onFrom(undefined));
   const name = nameOf(id, key);
@@ -85,6 +85,11 @@ function Told({ instance, from, onFrom }: Props) {
             {state === "suspended" && (
               <Button leftSection={<RotateCw size={15} />} onClick={() => give("retry", { ids: [id] })}>
                 Retry
+              </Button>
+            )}
+            {state !== "suspended" && outdated && (
+              <Button variant="default" onClick={() => give("retry", { ids: [id] }, true)}>
+                Move to the current release
               </Button>
             )}
             <Button variant="default" leftSection={<Ban size={15} />} onClick={() => give("terminate", { ids: [id] })}>

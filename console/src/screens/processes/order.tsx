@@ -12,7 +12,8 @@ import { Loaded } from "../../shared/states.tsx";
 
 export type Action = "retry" | "terminate";
 type Filter = InstanceQuery & { ids?: string[] };
-export type Give = (action: Action, filter: Filter) => void;
+/** `ticked`: the order's option is chosen to begin with. */
+export type Give = (action: Action, filter: Filter, ticked?: boolean) => void;
 
 const WORDS = {
   retry: {
@@ -21,7 +22,8 @@ const WORDS = {
     effect: "Each goes on from where it stopped. No call that has been answered is made again.",
     option: "current",
     label: "Move to the current release",
-    description: "For code that has been mended. If it would not take the same steps so far, it is suspended again.",
+    description:
+      "For code that has been mended. An instance is suspended if that would not take the steps that it has taken.",
   },
   terminate: {
     verb: "Terminate",
@@ -35,35 +37,41 @@ const WORDS = {
 
 /** What gives orders for instances, and the dialog that shows how many each would take before it is given. */
 export function useOrders(onDone?: () => void) {
-  const [order, setOrder] = useState({ action: "retry" as Action, filter: {} as Filter, opened: false, round: 0 });
-  const give: Give = (action, filter) => setOrder({ action, filter, opened: true, round: order.round + 1 });
+  const [order, setOrder] = useState({ action: "retry" as Action, filter: {} as Filter, opened: false, ticked: false });
+  const give: Give = (action, filter, ticked = false) => setOrder({ action, filter, opened: true, ticked });
   const close = () => setOrder({ ...order, opened: false });
-  return { give, dialog: <Dialog {...order} onClose={close} onDone={onDone} /> };
+  return {
+    give,
+    dialog: <Dialog {...order} onTick={(ticked) => setOrder({ ...order, ticked })} onClose={close} onDone={onDone} />,
+  };
 }
 
 interface Props {
   action: Action;
   filter: Filter;
   opened: boolean;
-  /** What was ticked for one order must not hold for the next. */
-  round: number;
+  ticked: boolean;
+  onTick: (ticked: boolean) => void;
   onClose: () => void;
   onDone?: () => void;
 }
 
-function Dialog({ action, filter: given, opened, round, onClose, onDone }: Props) {
+function Dialog({ action, filter: given, opened, ticked, onTick, onClose, onDone }: Props) {
   const { verb, done, effect, option, label, description } = WORDS[action];
-  const [tickedIn, setTickedIn] = useState<number>();
-  const ticked = tickedIn === round;
   const path = `/processes/${action}`;
-  const preview = usePreview([path, given], opened, async (signal) => {
+  const preview = usePreview([path, given, ticked], opened, async (signal) => {
     // It must not reach instances that start while the dialog is open.
-    const filter = { ...given, all: true, until: given.ids ? undefined : await notAfterNow(given.until, signal) };
+    const filter = {
+      ...given,
+      [option]: ticked,
+      all: true,
+      until: given.ids ? undefined : await notAfterNow(given.until, signal),
+    };
     return { ...(await ask<Outcome>("POST", path, { ...filter, dryRun: true }, signal)), filter };
   });
   const total = preview.data?.count ?? 0;
   const confirm = async () => {
-    const outcome = await change<Outcome>("POST", path, { ...preview.data!.filter, [option]: ticked });
+    const outcome = await change<Outcome>("POST", path, preview.data!.filter);
     notify(`${done} ${plural(outcome.count, "instance")}.`);
     onDone?.();
   };
@@ -78,24 +86,15 @@ function Dialog({ action, filter: given, opened, round, onClose, onDone }: Props
       disabled={total === 0}
       onConfirm={confirm}
     >
+      <Checkbox label={label} description={description} checked={ticked} onChange={() => onTick(!ticked)} />
       <Loaded query={preview}>
         {({ skipped }) => (
-          <>
-            <Text size="sm">
-              {total === 0
-                ? `There is no instance to ${action}.`
-                : `This will ${action} ${plural(total, "instance")}. ${effect}`}
-              {skipped > 0 && ` It leaves out ${count(skipped)} to which that does not apply.`}
-            </Text>
-            {total > 0 && (
-              <Checkbox
-                label={label}
-                description={description}
-                checked={ticked}
-                onChange={() => setTickedIn(ticked ? undefined : round)}
-              />
-            )}
-          </>
+          <Text size="sm">
+            {total === 0
+              ? `There is no instance to ${action}.`
+              : `This will ${action} ${plural(total, "instance")}. ${effect}`}
+            {skipped > 0 && ` It leaves out ${count(skipped)} to which that does not apply.`}
+          </Text>
         )}
       </Loaded>
     </Confirm>

@@ -1,6 +1,7 @@
 import { Button, Center, Paper } from "@mantine/core";
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { Route, SearchX } from "lucide-react";
+import { useEffect } from "react";
 import { useLocation, useSearch } from "wouter";
 import type { InstancePage } from "../../../../src/admin/shapes/processes.ts";
 import { ask, withQuery } from "../../shared/api.ts";
@@ -31,7 +32,7 @@ export default function Processes() {
       <Loaded query={pulse}>
         {() => (
           <>
-            {inboxes.length > 0 && <Counts inboxes={inboxes} />}
+            <Counts title="By state" flows={inboxes} />
             <Paper withBorder p="md">
               <Filters
                 asked={asked}
@@ -62,7 +63,10 @@ function Instances({ asked }: { asked: Asked }) {
     // Whoever has gone further is reading, and the rows must hold still.
     refetchInterval: ({ state }) => (state.data?.pages.length === 1 ? AGAIN_MS : false),
   });
-  const { data: rows = [], hasNextPage } = query;
+  const { data: rows = [], hasNextPage, isFetching, error, fetchNextPage } = query;
+  // The hub answers quickly, with what it has found so far.
+  const looking = hasNextPage && !isFetching && !error && rows.length < PAGE;
+  useEffect(() => void (looking && fetchNextPage()), [looking, fetchNextPage]);
   const has = (states: string) => may("operate") && narrowed && rows.some(({ state }) => states.includes(state));
   return (
     <Section
@@ -73,6 +77,11 @@ function Instances({ asked }: { asked: Asked }) {
           {has(UNFINISHED) && (
             <Button size="xs" variant="subtle" color="gray" onClick={() => give("terminate", filter)}>
               Terminate all that match
+            </Button>
+          )}
+          {has(UNFINISHED) && filter.release && (
+            <Button size="xs" variant="default" onClick={() => give("retry", filter, true)}>
+              Move all to the current release
             </Button>
           )}
           {has("suspended") && (
@@ -89,12 +98,7 @@ function Instances({ asked }: { asked: Asked }) {
       </Loaded>
       {hasNextPage && (
         <Center p="sm">
-          <Button
-            size="xs"
-            variant="default"
-            loading={query.isFetchingNextPage}
-            onClick={() => void query.fetchNextPage()}
-          >
+          <Button size="xs" variant="default" loading={query.isFetchingNextPage} onClick={() => void fetchNextPage()}>
             Show more
           </Button>
         </Center>

@@ -1,7 +1,8 @@
 import { Alert, Anchor, Button, Code, Group, Stack, Text } from "@mantine/core";
-import { CircleAlert, Clock, Undo2 } from "lucide-react";
+import { CircleAlert, Clock, Pause, Undo2 } from "lucide-react";
 import { Link } from "wouter";
 import type { Instance, Wait } from "../../../../src/admin/shapes/processes.ts";
+import { processFlow } from "../../../../src/engine/process-plan.ts";
 import { colorOf } from "../../shared/badge.tsx";
 import { sentence } from "../../shared/explain.ts";
 import { count, plural } from "../../shared/format.ts";
@@ -18,6 +19,15 @@ export function Standing({ instance }: { instance: Instance }) {
   const isTold = state !== "suspended" && waits.some((wait) => wait.code === code);
   return (
     <>
+      {instance.paused && (
+        <Alert color="yellow" icon={<Pause size={18} />} role="note">
+          It stands still, because{" "}
+          <Anchor component={Link} href={flowHref(processFlow(instance.process))} inherit underline="always">
+            its process
+          </Anchor>{" "}
+          is paused.
+        </Alert>
+      )}
       {error && !isTold && <Failed instance={instance} />}
       {state !== "suspended" && waits.length > 0 && (
         <Alert color={colorOf(state)} icon={<Clock size={18} />} style={{ overflowWrap: "anywhere" }} role="note">

@@ -36,8 +36,7 @@ const TONES: Record<Event["tone"], [color: string, icon: LucideIcon]> = {
 
 const ICONS: Record<string, LucideIcon> = {
   started: Play,
-  waitFor: Clock,
-  next: Clock,
+  wait: Clock,
   received: Mail,
   sleep: Moon,
   publish: Radio,
@@ -85,7 +84,7 @@ function Item({ event }: { event: Event }) {
             {sentence(error)} <Code>{code}</Code>
           </Text>
         )}
-        {answer && !error?.includes(answer) && (
+        {answer && (
           <Text size="sm" lineClamp={4}>
             Its answer: {answer}
           </Text>
@@ -93,7 +92,7 @@ function Item({ event }: { event: Event }) {
         <div className={classes.facts}>
           <Time at={at} absolute />
           {step !== undefined && <span>step {count(step)}</span>}
-          {tookMs !== undefined && <span>after {duration(tookMs)}</span>}
+          {tookMs !== undefined && tookMs > 0 && <span>after {duration(tookMs)}</span>}
           {message && link(messageHref(message), "See the message")}
           {instance && link(instanceHref(instance), "See the child")}
           {body !== undefined && (

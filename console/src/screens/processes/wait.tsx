@@ -1,4 +1,5 @@
 import type { Wait } from "../../../../src/admin/shapes/processes.ts";
+import { hubNow } from "../../shared/hub-time.ts";
 import { NextTry } from "../../shared/next-try.tsx";
 import { Time } from "../../shared/time.tsx";
 
@@ -14,7 +15,7 @@ export function When({ wait: { kind, since, until, nextTry } }: { wait: Wait }) 
       )}
       {until && (
         <>
-          , {kind === "sleep" ? "wakes" : "times out"} <Time at={until} />
+          , {Date.parse(until) < hubNow() ? "was due" : kind === "sleep" ? "wakes" : "times out"} <Time at={until} />
         </>
       )}
     </>
