@@ -1,10 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
-import { join } from "node:path";
 import { HubError, quote } from "../../message/errors.ts";
 import { readSnapshot } from "../../project/load.ts";
 import { mask, unmask } from "../../project/snapshot-mask.ts";
-import { hashOf, type Snapshot } from "../../project/snapshot.ts";
+import { hashOf, ProjectFiles, type Snapshot } from "../../project/snapshot.ts";
 import { decodeText, encodingOf } from "../../project/text-file.ts";
 import type { FileChange, ProjectFile } from "../shapes/project.ts";
 import { isTaken, mayTouch } from "./paths.ts";
@@ -41,7 +40,7 @@ export async function readFolder(root: string): Promise<Reading> {
   const masked = mask(root, snapshot);
   const all = [...masked].map(([path, bytes]) => {
     // A hash of the real bytes would let a password be guessed, so the time stands in for the secrets.
-    const time = bytes.equals(snapshot.get(path)!) ? "" : statSync(join(root, path)).mtimeMs;
+    const time = bytes.equals(snapshot.get(path)!) ? "" : statSync(new ProjectFiles(root).onDisk(path)).mtimeMs;
     return { path, version: hashOf(hashOf(bytes) + time).slice(0, 24), text: textOf(bytes) };
   });
   const version = hashOf(JSON.stringify(all.map((file) => [file.path, file.version]))).slice(0, 24);

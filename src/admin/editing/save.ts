@@ -3,7 +3,7 @@ import { accessSync, constants, readFileSync, renameSync, rmSync } from "node:fs
 import { mkdir, open, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { codeOf, HubError } from "../../message/errors.ts";
-import type { Snapshot } from "../../project/snapshot.ts";
+import { ProjectFiles, type Snapshot } from "../../project/snapshot.ts";
 import { realDisk } from "../../world/disk.ts";
 import { conflict, type Edits } from "./folder.ts";
 import { isTaken, realPath } from "./paths.ts";
@@ -30,7 +30,8 @@ function unwritable(path: string, code: string | undefined): HubError {
 }
 
 function holds(root: string, path: string, bytes: Buffer | null): boolean {
-  return isTaken(root, path) ? bytes?.equals(readFileSync(join(root, path))) === true : bytes === null;
+  const file = new ProjectFiles(root).onDisk(path);
+  return isTaken(file, "") ? bytes?.equals(readFileSync(file)) === true : bytes === null;
 }
 
 /** Writes the content beside its file, with that file's mode. */

@@ -120,9 +120,10 @@ class Inspection {
     if (column || !assumed) return true;
     const free = table.columns.filter((other) => !all.some((used) => columnFor(used.name, table.columns) === other));
     const meant = free.find((other) => plainName(other.name) === plainName(name));
-    if (meant) {
-      const error = `the table ${table.name} has no column ${quote(name)}; did you mean ${quote(meant.name)}?`;
-      const remedy = `Under fields, write  ${name}: ${meant.name}  or, to keep it out,  ${name}: null`;
+    const required = written && !field!.optional && field!.default === undefined && !/^id$/i.test(name);
+    if (meant || required) {
+      const error = `the table ${table.name} has no column ${quote(name)}${meant ? `; did you mean ${quote(meant.name)}?` : ", and that field is required"}`;
+      const remedy = `Under fields, write  ${name}: ${meant?.name ?? "ITS_COLUMN"}  or, to keep it out,  ${name}: null`;
       this.#report(place, { code: "sql.no_column", error, remedy });
     }
     return false;

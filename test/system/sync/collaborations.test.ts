@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { ndjson, Project, until } from "../../support/cli.ts";
 import { corpus, describeCorpus } from "../../support/corpus.ts";
 import { describeEngines, postgres, sqlite } from "../../support/databases.ts";
+import { withToken } from "../../support/login.ts";
 
 async function made(template: string) {
   const project = new Project();
@@ -91,6 +92,31 @@ maps:`,
   ]);
   await until(() => JSON.stringify(products()) === '[["00417",35],["GIFT-25",2500],["NEW",null]]');
   expect(sql("erp", "select count(*) from articles where article_no = '00418'")).toEqual([[1]]);
+});
+
+test("a release keeps its collaboration through an upgrade, and the console can deploy beside it", async () => {
+  const file = "node_modules/stamp/collaboration.yaml";
+  const version = (word: string) => `roles: { out: { kind: destination } }
+flows: { $(name): { from: { file: in/*.ndjson }, steps: [{ set: { by: { value: ${word} } } }], to: $(out) } }`;
+  const project = new Project("collaborations: { mark: { use: stamp, out: { file: out.ndjson } } }\n", {
+    [file]: version("one"),
+  });
+  const marked = async () => {
+    project.write("in/a.ndjson", "{}\n");
+    await project.run();
+    return project.records("out.ndjson").at(-1).by;
+  };
+  expect(await marked()).toBe("one");
+  project.write(file, version("two"));
+  expect(await marked()).toBe("two");
+  await project.json("rollback");
+  expect(await marked()).toBe("one");
+
+  const api = await withToken(project, await project.serve());
+  const { files } = (await api.get("/project")).body;
+  expect(files.map(({ path }: any) => path)).toEqual(["crossdock.yaml"]);
+  const changes = [{ path: "crossdock.yaml", base: files[0].version, text: `${files[0].text}retention: 1d\n` }];
+  expect((await api.post("/project/deploy", { changes })).status).toBe(200);
 });
 
 test("a project's own sync refers to a collaboration's records, by a composite id too", async () => {
