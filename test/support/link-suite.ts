@@ -302,6 +302,22 @@ export function linkSuite(engine: Engine): void {
     for (const edit of edits) await other.sql(`update ${edit} where id = 1`);
   });
 
+  test("does not take a child that another has added meanwhile for its own work", async () => {
+    const { db } = await people(
+      `insert into person (name) values ('a'); create table tag (id ${counter(engine)}, person integer, word varchar(9))`,
+    );
+    const link = linkTo(db, { table: "person", children: { tags: { table: "tag", on: { person: "id" } } } });
+    const visit = await link.visit();
+    await visit.read([["1"]]);
+    await db.sql("insert into tag (person, word) values (1, 'theirs')");
+    expect(await visit.write([update("1", { tags: [{ word: "ours" }] })])).toMatchObject([
+      { record: { tags: [{ word: "ours" }] } },
+    ]);
+    await visit.commit();
+    await visit.leave();
+    expect((await read(link, "1"))[0].tags).toMatchObject([{ word: "theirs" }, { word: "ours" }]);
+  });
+
   test("writes nothing when it loses a deadlock, and says so", async () => {
     const { db, link } = await people("insert into person (name) values ('a'); create table ballast (n integer)");
     const visit = await link.visit();

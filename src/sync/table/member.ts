@@ -63,13 +63,15 @@ export class Member {
     );
     removed.forEach(({ place }, at) => (records[place] = left[at]?.[0]));
     await editor.change(connection, changes, by);
+    const meant = changes.map(({ held, body, changed }) => edited(held, body, changed));
     keep(
       changes,
       await by.findAlike(
         connection,
-        changes.map(({ held, body, changed }) => by.keyOf(edited(held, body, changed))),
+        meant.map((record) => by.keyOf(record)),
       ),
     );
+    changes.forEach(({ place }, at) => editor.withoutStrangers(records[place]!, meant[at], place));
     keep(added, await editor.create(connection, added, ids));
   }
 

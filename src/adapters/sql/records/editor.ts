@@ -139,16 +139,35 @@ export class Editor {
     await this.#each(connection, `delete from ${this.writer.table.sql}`, by, removed);
   }
 
+  /**
+   * A record that was read back, without the rows that it has beyond those that were `meant`. Where no foreign key
+   * makes them wait, others can add children to a locked parent, and that must be noticed as their edit.
+   */
+  withoutStrangers(record: Fields, meant: Fields, place: number): Fields {
+    for (const one of this.#lists) {
+      if (!Object.hasOwn(meant, one.field)) continue;
+      const [items, rows] = [list(meant[one.field]), list(record[one.field])] as Fields[][];
+      if (rows.length <= items.length && one.editor.#lists.length === 0) continue;
+      const { paired } = one.editor.#pair(one, items, rows, place);
+      const itemOf = new Map(paired.map((row, at) => [row, items[at]]));
+      const strangers = [...rows.keys()]
+        .filter((at) => !itemOf.has(at))
+        .slice(0, Math.max(0, rows.length - items.length));
+      const kept = rows.flatMap((row, at) =>
+        strangers.includes(at) ? [] : one.editor.withoutStrangers(row, itemOf.get(at) ?? {}, place),
+      );
+      setField(record, one.field, kept);
+    }
+    return record;
+  }
+
   /** Makes this table's rows of each parent agree with that parent's list. */
   async #match(connection: Connection, one: List, parents: Changed[]): Promise<void> {
     const [removed, changes, added]: [Removed[], Changed[], Added[]] = [[], [], []];
-    const { columns } = this.writer.table;
-    const key = one.key.map((column) => columns.indexOf(column));
     for (const { place, held, body, changed } of parents) {
       const parent = edited(held, body, changed);
       const [rows, items] = [linked(held, parent, one, place), linked(body, parent, one, place)];
-      const [has, wants] = [rows, items].map((records) => records.map((record) => this.#item(record, one, place)));
-      const paired = pair(wants, has, key);
+      const { has, wants, paired } = this.#pair(one, items, rows, place);
       const differing = items.map((item, at) => {
         const row = paired[at];
         return row === undefined ? undefined : this.#differences(item, wants[at], has[row]);
@@ -166,6 +185,12 @@ export class Editor {
     await this.remove(connection, removed, this.primary ?? one.link);
     await this.change(connection, changes, this.primary!);
     await writeAll(connection, this.#rowsFor(added));
+  }
+
+  #pair(one: List, items: Fields[], rows: Fields[], place: number) {
+    const [has, wants] = [rows, items].map((records) => records.map((record) => this.#item(record, one, place)));
+    const key = one.key.map((column) => this.writer.table.columns.indexOf(column));
+    return { has, wants, paired: pair(wants, has, key) };
   }
 
   #item(record: Fields, { own }: List, place: number): Item {
