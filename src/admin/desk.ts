@@ -117,7 +117,7 @@ export function openDesk(host: Host): () => Promise<void> {
 /** Has a resident of a running hub carry out an errand. */
 export async function sendIn(host: Host, errand: Errand, by: Actor): Promise<object> {
   const { runErrand } = await import("./errands.ts");
-  return host.inTurn(() => runErrand(host.hub, errand, by));
+  return host.inTurn(() => runErrand(host.hub.context, errand, by));
 }
 
 function isReleaseOrder(order: AnyOrder): order is ReleaseOrder {

@@ -15,16 +15,17 @@ export interface Errand {
   dryRun?: boolean;
 }
 
-/** Carries out a resident's errands, and records who sent them. What it answers is JSON. */
+/** Carries out a resident's errands. What it answers is JSON. */
 interface Clerk {
   carryOut(hub: HubContext, errand: Errand, by: Actor): Promise<object>;
 }
 
 const CLERKS: Record<string, () => Promise<Clerk>> = {
   processes: () => import("./processes/orders.ts"),
+  sync: () => import("./syncs/clerk.ts"),
 };
 
-export async function runErrand({ context }: Hub, errand: Errand, by: Actor): Promise<object> {
+export async function runErrand(context: HubContext, errand: Errand, by: Actor): Promise<object> {
   const clerk = await CLERKS[errand.resident]();
   return clerk.carryOut(context, errand, by).catch((thrown: unknown) => {
     const problem = context.redactor.problem(problemOf(thrown, "hub.failed"));
@@ -32,10 +33,16 @@ export async function runErrand({ context }: Hub, errand: Errand, by: Actor): Pr
   });
 }
 
-/** For a command, where no hub runs: the residents have a hub in which nothing is read or sent. */
-export async function runErrandAlone(office: Office, errand: Errand): Promise<object> {
-  const { root, store, clock, login } = office;
+/** Lends the hub that serves. A command has one of its own, in which nothing is read or sent. */
+export async function withResidents<T>(office: Office, work: (hub: HubContext) => Promise<T>): Promise<T> {
+  const { root, store, clock, host } = office;
+  if (host) return work(host.hub.context);
   const outside = { disk: realDisk, network: realNetwork, dataFolder: dataFolderOf(root), log() {} };
   const hub = await Hub.idle(await office.release(), { store, clock, residences, ...outside });
-  return runErrand(hub, errand, login).finally(() => hub.stop(0));
+  return work(hub.context).finally(() => hub.stop(0));
+}
+
+/** For a command, where no hub runs. */
+export function runErrandAlone(office: Office, errand: Errand): Promise<object> {
+  return withResidents(office, (hub) => runErrand(hub, errand, office.login));
 }

@@ -15,6 +15,7 @@ import { addProcesses } from "./syntax/processes.ts";
 import { addReleases } from "./syntax/releases.ts";
 import { addReports, moment } from "./syntax/reports.ts";
 import { addRunning, logLevelOption } from "./syntax/running.ts";
+import { addSyncs } from "./syntax/syncs.ts";
 import { addUpkeep } from "./syntax/upkeep.ts";
 import { statesAmong, whole } from "./syntax/values.ts";
 
@@ -143,6 +144,7 @@ for (const [action, description] of [
   act(command, async () => (await import("./messages.ts")).changeMessages.bind(null, action));
 }
 
+addSyncs(program);
 addProcesses(program);
 addAlerts(program);
 addReports(program);

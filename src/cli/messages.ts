@@ -41,7 +41,8 @@ function filterOf(options: FilterOptions, ids: string[] = []): Filter {
 
 export function listMessages(options: FilterOptions & { limit?: number }): Promise<void> {
   return inspect(options, async (inspector, sight) => {
-    if (options.json) return writeList(list(inspector, filterOf(options), options.limit), (row) => sight.row(row));
+    if (options.json)
+      return writeList(list(inspector, filterOf(options), options.limit), (row) => JSON.stringify(sight.row(row)));
     const limit = options.limit ?? ROWS_SHOWN;
     const rows: Row[] = [];
     for await (const more of list(inspector, filterOf(options), limit + 1)) rows.push(...more);

@@ -51,11 +51,14 @@ export function isStopped(folder: string): boolean {
   return unlock !== undefined;
 }
 
-/** Runs a command's work on the project's store, whether a hub serves it or not. `create` makes one if there is none. */
+/**
+ * Runs a command's work on the project's store, whether a hub serves it or not. `create` makes one if there is none.
+ * One that `connects` to the systems needs the project's variables.
+ */
 export async function withOffice<T>(
   { project }: Common,
   work: (office: LocalOffice) => Promise<T>,
-  { create = false } = {},
+  { create = false, connects = false } = {},
 ): Promise<T> {
   const root = projectFolder(project);
   const folder = dataFolderOf(root);
@@ -64,7 +67,7 @@ export async function withOffice<T>(
   let release: Promise<Release> | undefined;
   const load = async () => {
     const { projectAtWork } = await import("../admin/releases/stored.ts");
-    return (await projectAtWork(root, store, office.stopped || isStopped(folder), { standIns: true })).release;
+    return (await projectAtWork(root, store, office.stopped || isStopped(folder), { standIns: !connects })).release;
   };
   const processor = async () => new (await import("../engine/processor.ts")).Processor(await office.release());
   const lock = () => {

@@ -49,10 +49,13 @@ export async function write(text: string): Promise<void> {
 }
 
 /** A JSON array of any length, with a line for each item. */
-export async function writeList<T>(pages: AsyncIterable<T[]>, show = (item: T) => item): Promise<void> {
+export async function writeList<T>(
+  pages: AsyncIterable<T[]> | Iterable<T[]>,
+  spell: (item: T) => string = JSON.stringify,
+): Promise<void> {
   let separator = "[\n";
   for await (const items of pages) {
-    await write(separator + items.map((item) => JSON.stringify(show(item))).join(",\n"));
+    await write(separator + items.map((item) => spell(item)).join(",\n"));
     separator = ",\n";
   }
   await write(separator === "[\n" ? "[]\n" : "\n]\n");

@@ -11,6 +11,7 @@ import { releaseRoutes } from "./releases.ts";
 import { reportRoutes } from "./reports.ts";
 import type { Route } from "./route.ts";
 import { sessionRoutes } from "./session.ts";
+import { syncRoutes } from "./syncs.ts";
 
 /** By the heading under which the OpenAPI document lists them. */
 export const routes: Record<string, Route[]> = {
@@ -19,6 +20,8 @@ export const routes: Record<string, Route[]> = {
   flows: [...flowRoutes, ...logRoutes],
 
   messages: [...messageRoutes, ...journeyRoutes],
+
+  syncs: syncRoutes,
 
   processes: processRoutes,
 

@@ -6,6 +6,7 @@ export type ShownId = z.infer<typeof id>;
 
 const ids = z.record(z.string(), id).describe("By member.");
 const hub = z.number().describe("The record's hub key.");
+const label = z.string().nullable().describe("Its first values, by which a person knows the record.");
 
 const confirmation = z.object({
   deleted: z.number().describe("Records that the member has deleted, which the others would lose."),
@@ -60,6 +61,10 @@ const side = z.object({
   hub,
   id: id.nullable(),
   absent: z.boolean().describe("It does not have the record."),
+  taken: z
+    .boolean()
+    .optional()
+    .describe("Of a candidate for a doubtful match: it has a record of that member already."),
 });
 export type Side = z.infer<typeof side>;
 
@@ -102,7 +107,7 @@ export const conflictRow = z.object({
 });
 export type ConflictRow = z.infer<typeof conflictRow>;
 
-export const conflictDetail = conflictRow.extend({ comparison });
+export const conflictDetail = conflictRow.extend({ label, comparison });
 export type ConflictDetail = z.infer<typeof conflictDetail>;
 
 export const conflictFilter = z.strictObject({
@@ -122,6 +127,7 @@ export type ConflictPage = z.infer<typeof conflictPage>;
 
 export const syncRecord = xref.extend({
   sync: z.string(),
+  label,
   sight: z.enum(["all", "masked", "none", "unsure"]).describe("How much of the values this login sees."),
   members: z.array(
     z.object({
@@ -137,7 +143,7 @@ export const syncRecord = xref.extend({
 export type SyncRecord = z.infer<typeof syncRecord>;
 
 export const recordPage = z.object({
-  records: z.array(xref.extend({ label: z.string().nullable(), conflicts: z.number(), owed: z.array(z.string()) })),
+  records: z.array(xref.extend({ label, conflicts: z.number(), owed: z.array(z.string()) })),
   next: z.number().nullable().describe("The hub key below which the next page lies."),
 });
 export type RecordPage = z.infer<typeof recordPage>;
@@ -174,6 +180,10 @@ export const reconciliation = z.object({
   differences: z.array(difference),
 });
 export type Reconciliation = z.infer<typeof reconciliation>;
+
+export const decision = confirmation
+  .omit({ since: true })
+  .extend({ sync: z.string(), member: z.string(), records: z.number(), dryRun: z.boolean() });
 
 export const pairsOutcome = z.object({
   dryRun: z.boolean(),

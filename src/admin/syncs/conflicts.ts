@@ -1,12 +1,12 @@
 import { HubError } from "../../message/errors.ts";
 import { isFields } from "../../message/message.ts";
 import { syncOfConflict, type Conflict } from "../../sync/ledger/conflict.ts";
-import type { HubRecord } from "../../sync/record.ts";
+import { holds, type HubRecord } from "../../sync/record.ts";
 import { NOTHING, plain } from "../../sync/values.ts";
 import { isoTime } from "../list.ts";
 import type { Office } from "../office.ts";
 import type { Comparison, ConflictDetail, ConflictFilter, ConflictRow } from "../shapes/syncs.ts";
-import { compare, refAt, textFor, type Column } from "./comparison.ts";
+import { columnOf, compare, labelOf, refAt, textFor, type Column } from "./comparison.ts";
 import { dossierOf, type Dossier } from "./dossier.ts";
 
 type State = "open" | "settled";
@@ -26,7 +26,6 @@ export interface Found {
 }
 
 const AT_ONCE = 1000;
-const CANDIDATES_SHOWN = 5;
 
 export function cursorAfter({ settled, id }: Conflict): string {
   return `${settled ? "settled" : "open"}:${id}`;
@@ -122,21 +121,27 @@ async function comparisonOf(dossier: Dossier, conflict: Conflict, row: ConflictR
     const fields = sync.members.find(({ name }) => name === side.member)?.reads ?? sync.fields;
     return { ...side, absent: !isFields(body), values: isFields(body) ? sync.shape.valuesOf(body) : NOTHING, fields };
   });
-  for (const record of await ledger.records(conflict.candidates?.slice(0, CANDIDATES_SHOWN) ?? []))
-    if (record) columns.push(columnOf(dossier, record));
-  return compare(dossier, columns);
-}
-
-/** What the hub has for a record. */
-export function columnOf({ sync }: Dossier, { key, values }: HubRecord): Column {
-  return { member: null, hub: key, id: null, absent: false, values, fields: sync.fields };
+  if (conflict.kind !== "match") return compare(dossier, columns);
+  // The first is the record that is in doubt.
+  const [own] = columns;
+  const candidates = (await ledger.records(conflict.candidates ?? [])).flatMap((record) => {
+    const holding = record?.holdings[own.member!];
+    return record ? { ...columnOf(dossier, record), taken: holds(holding) && holding.state !== "missing" } : [];
+  });
+  return compare(dossier, [own, ...candidates]);
 }
 
 export async function detailsOf(dossier: Dossier, conflicts: Conflict[]): Promise<ConflictDetail[]> {
-  const rows = await rowsOf(dossier, conflicts);
-  return Promise.all(
-    rows.map(async (row, at) => ({ ...row, comparison: await comparisonOf(dossier, conflicts[at], row) })),
-  );
+  const records = await dossier.ledger.records(conflicts.map(({ hub }) => hub));
+  const details = conflicts.map(async (conflict, at) => {
+    const [record, row] = [records[at], rowOf(dossier, conflict, records[at])];
+    return {
+      ...row,
+      label: record ? labelOf(dossier, record) : null,
+      comparison: await comparisonOf(dossier, conflict, row),
+    };
+  });
+  return Promise.all(details);
 }
 
 export async function showConflict(office: Office, id: string): Promise<ConflictDetail> {

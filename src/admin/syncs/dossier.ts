@@ -1,5 +1,4 @@
 import { loadProgram } from "../../engine/program.ts";
-import type { Release } from "../../engine/release.ts";
 import { Ledger } from "../../sync/ledger/ledger.ts";
 import { Sync } from "../../sync/sync.ts";
 import type { Office } from "../office.ts";
@@ -13,8 +12,8 @@ export interface Dossier {
 }
 
 /** Throws if there is no such sync. */
-export async function dossierOf(office: Office, name: string, given?: Release): Promise<Dossier> {
-  const release = given ?? (await office.release());
+export async function dossierOf(office: Office, name: string): Promise<Dossier> {
+  const release = await office.release();
   const sync = new Sync(release, office.host?.hub.context.processor.program ?? loadProgram(release), name);
   return { sync, ledger: new Ledger(office.store.aside, name), veil: new Veil(release, sync, office.login.rights) };
 }

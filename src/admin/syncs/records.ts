@@ -4,10 +4,10 @@ import type { Id } from "../../sync/link.ts";
 import { needOf, owedPaths, type Need } from "../../sync/need.ts";
 import { disputeOf, holds, isDead, type HubRecord, type Presence } from "../../sync/record.ts";
 import type { Member } from "../../sync/sync.ts";
-import { NOTHING, overlaps, plain, type Path } from "../../sync/values.ts";
+import { NOTHING, overlaps, type Path } from "../../sync/values.ts";
 import type { RecordPage, SyncRecord, Xref } from "../shapes/syncs.ts";
-import { compare, textFor, type Column } from "./comparison.ts";
-import { columnOf, detailsOf } from "./conflicts.ts";
+import { columnOf, compare, labelOf, type Column } from "./comparison.ts";
+import { detailsOf } from "./conflicts.ts";
 import type { Dossier } from "./dossier.ts";
 
 const PRESENCES: Partial<Record<Presence, string>> = {
@@ -75,11 +75,16 @@ export async function xref(dossier: Dossier, name: string, typed: string[]): Pro
   });
 }
 
-async function search({ sync, ledger, veil }: Dossier, text: string): Promise<(HubRecord | undefined)[]> {
-  const byId = sync.members.map(async (member) => {
+async function search(
+  { sync, ledger, veil }: Dossier,
+  text: string,
+  only?: string,
+): Promise<(HubRecord | undefined)[]> {
+  const byId = (only === undefined ? sync.members : [sync.member(only)]).map(async (member) => {
     const id = veil.hidesId(member.name) ? undefined : idFrom(member, [text]);
     return id ? ledger.recordsOf(member.name, [id]) : [];
   });
+  if (only !== undefined) return byId[0];
   const parts = sync.match.length > 1 ? text.split(",") : [text];
   const match = veil.hidesMatch
     ? undefined
@@ -92,27 +97,15 @@ async function search({ sync, ledger, veil }: Dossier, text: string): Promise<(H
   ];
 }
 
-/** Its first values that are text, by which a person knows it. */
-function labelOf({ sync, veil }: Dossier, { values }: HubRecord): string | null {
-  if (veil.extent === "none") return null;
-  const show = veil.of([plain(values)]);
-  const refs = sync.plan.refs.map(({ path }) => path[0]);
-  const texts = sync.fields.flatMap((step) => {
-    const value = plain(values[step]);
-    return typeof value === "string" && value && !refs.includes(step.slice(1)) ? [show(step.slice(1), value)] : [];
-  });
-  return texts.slice(0, 2).map(textFor).join(" · ") || null;
-}
-
 /** Those that a text names: a member's id, a `match` value or a hub key. Without one, the newest. */
 export async function findRecords(
   dossier: Dossier,
-  { text, before = Infinity, limit }: { text?: string; before?: number; limit: number },
+  { text, member, before = Infinity, limit }: { text?: string; member?: string; before?: number; limit: number },
 ): Promise<RecordPage> {
   const { sync, ledger } = dossier;
   const top = Math.min(before - 1, (await ledger.head()).lastKey);
   const keys = Array.from({ length: Math.max(0, Math.min(limit, top)) }, (_, at) => top - at);
-  const found = text ? await search(dossier, text.trim()) : await ledger.records(keys);
+  const found = text ? await search(dossier, text.trim(), member) : await ledger.records(keys);
   const records = new Map(found.flatMap((record) => (record ? [[record.key, record]] : [])));
   return {
     records: Array.from(records.values(), (record) => ({
@@ -159,6 +152,7 @@ function columnFor({ veil }: Dossier, record: HubRecord, member: Member): Column
     id: holding?.id ? veil.id(member.name, holding.id) : null,
     absent: !holds(holding) || holding.state === "missing",
     values: holding?.held ?? NOTHING,
+    base: holding?.state === "unjoined" ? undefined : holding?.base,
     fields: member.reads,
     noteOf: (path) => (among(disputed, path) ? "conflict" : among(owed, path) ? "owed" : undefined),
   };
@@ -174,6 +168,7 @@ export async function showRecord(dossier: Dossier, hub: number): Promise<SyncRec
   return {
     ...xrefOf(dossier, record),
     sync: sync.name,
+    label: labelOf(dossier, record),
     sight: veil.extent,
     members: sync.members.map((member) => standingOf(record, member)),
     comparison: compare(dossier, columns),

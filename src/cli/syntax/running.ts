@@ -28,6 +28,10 @@ export function logLevelOption(): Option {
   return new Option("--log-level <level>", "how much to log").choices(LEVELS).default("info");
 }
 
+export function waitOption(description: string): Option {
+  return new Option("--wait <time>", description).argParser(duration).default(10_000, "10s");
+}
+
 function addFlows(flows: Command): void {
   const load = () => import("../flows.ts");
   const named = (name: string, description: string) => flows.command(name).description(description).argument("<flow>");
@@ -70,15 +74,10 @@ export function addRunning(program: Command): void {
     program
       .command("run")
       .description("read each source once, deliver all that can be, and exit")
-      .argument("[flow...]", "only these flows")
+      .argument("[flow...]", "only these flows, or syncs")
       .option(...PARAM)
       .addOption(logLevelOption())
-      .addOption(
-        program
-          .createOption("--wait <time>", "how long to wait for a destination that fails")
-          .argParser(duration)
-          .default(10_000, "10s"),
-      ),
+      .addOption(waitOption("how long to wait for a destination that fails")),
     async () => (await import("../run.ts")).run,
   );
   addFlows(program.command("flows").description("see how flows stand, and trigger, pause or cancel them"));

@@ -1,0 +1,199 @@
+import type { Conflict, Settlement } from "../../sync/ledger/conflict.ts";
+import type { Id } from "../../sync/link.ts";
+import { observe } from "../../sync/merge/observe.ts";
+import { review } from "../../sync/merge/review.ts";
+import type { Scene, Seen } from "../../sync/merge/scene.ts";
+import { owedPaths, writeFor } from "../../sync/need.ts";
+import { holdingOf, holds, NO_DISPUTES, type HubRecord } from "../../sync/record.ts";
+import type { Member, Sync } from "../../sync/sync.ts";
+import { differences, pathText, plain, valueAt, type Path, type Values } from "../../sync/values.ts";
+import { DIFFERENCE_KINDS, type Difference, type DifferenceKind } from "../shapes/syncs.ts";
+import type { Dossier } from "./dossier.ts";
+import { idsOf } from "./records.ts";
+
+/** A member's record that is not as the ledger has it. */
+export interface Sighting extends Seen {
+  member: string;
+  id: Id;
+}
+
+/** What is to be said of one record. Its `difference` is made only for those that are shown. */
+export interface Finding {
+  kind: DifferenceKind;
+  /** Something would be written, or needs a person. */
+  differs: boolean;
+  difference(): Difference;
+}
+
+const HUB = "(hub)";
+
+const listed = (paths: Path[], { veil }: Dossier) =>
+  [...new Set(paths.map((path) => veil.field(pathText(path))))].join(", ");
+
+/** Whether the others would be told of a record that only this member has. */
+export function tells(sync: Sync, { member, values }: Sighting): boolean {
+  return sync.member(member).plan.direction !== "out" && sync.member(member).wants(values) !== false;
+}
+
+/** Puts one record through the sync's own merge, in memory, and notes what comes of that. */
+export class Rehearsal implements Scene {
+  readonly sync: Sync;
+  readonly now: number;
+  readonly #dossier: Dossier;
+  readonly #record: HubRecord;
+  /** What each has now, and what the hub had before. */
+  readonly #held = new Map<string, Values>();
+  readonly #clauses: [DifferenceKind, () => string][] = [];
+  readonly #paths: Path[] = [];
+  readonly #missing: string[] = [];
+  #kind?: DifferenceKind;
+  #differs = false;
+
+  /** `from`: a copy of the ledger's record, which this changes; or the first of some that the ledger does not have. */
+  constructor(dossier: Dossier, now: number, from: HubRecord | Sighting) {
+    this.#dossier = dossier;
+    this.sync = dossier.sync;
+    this.now = now;
+    if ("key" in from) {
+      this.#record = from;
+      this.#held.set(HUB, from.values);
+      for (const { kind, path, number } of from.disputes) {
+        this.#say(
+          kind === "match" ? "doubtful" : "conflict",
+          [path],
+          () => `conflict ${this.sync.name}-${number} is open`,
+        );
+      }
+    } else {
+      const { member, id, values, at } = from;
+      const holdings = { [member]: holdingOf(id, "present", values) };
+      this.#record = {
+        key: 0,
+        values,
+        holdings,
+        edits: [{ by: member, at, path: [] }],
+        disputes: NO_DISPUTES,
+        counted: [],
+      };
+      this.#kind = "new";
+    }
+  }
+
+  nextConflict(): number {
+    return 0;
+  }
+
+  isTold(step: string, apartFrom?: Member): boolean {
+    return this.sync.members.some(
+      (one) => one !== apartFrom && one.plan.direction !== "out" && one.reads.includes(step),
+    );
+  }
+
+  note(
+    _: HubRecord,
+    { number, kind, path }: { number: number; kind: Conflict["kind"]; path: Path },
+    settled?: Settlement,
+  ): void {
+    if (number > 0) return;
+    const about = () => (kind === "delete" ? "the delete" : listed([path], this.#dossier));
+    const end = settled?.member ? `, and be settled for ${settled.member}` : "";
+    this.#say("conflict", [path], () => `${about()} would be in conflict${end}`);
+  }
+
+  /** Takes in what a member has now. */
+  see(sighting: Sighting): void {
+    const { member: name, id, values, lacking = [] } = sighting;
+    const [record, member] = [this.#record, this.sync.member(name)];
+    const known = record.holdings[name];
+    this.#held.set(name, values);
+    if (!holds(known)) record.holdings[name] = holdingOf(id, "unjoined");
+    const { state, held } = record.holdings[name]!;
+    if (record.dormant) {
+      if (!tells(this.sync, sighting) || record.disputes.length > 0) return;
+      return this.#say("new", [], () => `${name} has come to want it`);
+    }
+    observe(this, record, member, sighting);
+    const after = record.holdings[name]!.state;
+    if (after === "apart" || after === "unjoined") return;
+    if (state === "unjoined") return void (this.#kind = "join");
+    const steps = member.reads.filter((step) => !lacking.includes(step));
+    const changed = differences(held, values, steps);
+    if (changed.length > 0)
+      this.#say("changed", changed, () => `${name} has changed ${listed(changed, this.#dossier)}`);
+    else if (state === "missing") this.#say("changed", [], () => `${name} has it again`);
+    if (lacking.length > 0) this.#say("owed", [], () => `${name} names a parent that is not known`);
+  }
+
+  /** The ledger says that the member has the record, and it has not. */
+  miss(member: string): void {
+    this.#missing.push(member);
+    this.#say("missing", [], () => `${member} has deleted it`);
+  }
+
+  /** Nothing if all is as it should be. */
+  finish(): Finding | undefined {
+    const record = this.#record;
+    review(this, record);
+    for (const member of this.#missing.length > 0 ? [] : this.sync.members) this.#foresee(member);
+    const kinds = [this.#kind, ...this.#clauses.map(([kind]) => kind)];
+    // What is owed follows from whatever else there is.
+    const kind = DIFFERENCE_KINDS.find((one) => one !== "owed" && kinds.includes(one)) ?? kinds[1];
+    return kind && { kind, differs: this.#differs, difference: () => this.#difference(kind) };
+  }
+
+  #foresee(member: Member): void {
+    const need = writeFor(this.#record, member);
+    const { name } = member;
+    if (need === "update") {
+      const paths = owedPaths(this.#record, member, this.#record.holdings[name]!);
+      const fields = paths.map(([step]) => [step]);
+      this.#say("owed", paths, () => `${name} is to be given ${listed(fields, this.#dossier)}`);
+    } else if (need) {
+      const words = {
+        create: "it is to be created at",
+        delete: "it is to be deleted at",
+        look: "it fails the where of",
+      };
+      this.#say("owed", [], () => `${words[need]} ${name}`);
+    }
+  }
+
+  #say(kind: DifferenceKind, paths: Path[], words: () => string): void {
+    this.#clauses.push([kind, words]);
+    this.#paths.push(...paths.filter((path) => path.length > 0));
+    this.#differs = true;
+  }
+
+  #difference(kind: DifferenceKind): Difference {
+    const [record, { veil }] = [this.#record, this.#dossier];
+    const ids = idsOf(this.#dossier, record);
+    for (const name of Object.keys(ids))
+      if (!this.#held.has(name) && !this.#missing.includes(name)) this.#held.set(name, record.holdings[name]!.held);
+    const sides = [...this.#held];
+    const show = veil.of(sides.map(([, values]) => plain(values)));
+    const values = this.#paths.map((leaf) => {
+      const having = sides.filter(([name]) => name === HUB || this.sync.member(name).reads.includes(leaf[0]));
+      // An item that one of them lacks is shown whole.
+      const end = leaf.findIndex((_, at) =>
+        having.some(([, all]) => valueAt(all, leaf.slice(0, at + 1)) === undefined),
+      );
+      const path = end < 0 ? leaf : leaf.slice(0, end + 1);
+      const field = pathText(path);
+      return [
+        veil.field(field),
+        Object.fromEntries(having.map(([name, all]) => [name, show(field, plain(valueAt(all, path)))])),
+      ];
+    });
+    const words = [
+      ...(this.#kind === "join" ? ["they would be joined"] : []),
+      ...this.#clauses.map(([, words]) => words()),
+    ];
+    return {
+      kind,
+      hub: record.key || null,
+      ids: veil.ids(ids),
+      words: words.join("; ") || "no other member wants it",
+      values: Object.fromEntries(values),
+    };
+  }
+}
