@@ -8,5 +8,5 @@ export function useAlerts(everyMs = 15_000) {
 /** What is late or stalled. The other causes show in the overview, and sooner. */
 export function useOverdue(): OpenAlert[] {
   const open = useAlerts().data?.open ?? [];
-  return open.filter(({ cause, state }) => state !== "clearing" && cause !== "down" && cause !== "suspended");
+  return open.filter(({ cause, state }) => state !== "clearing" && (cause === "late" || cause === "stalled"));
 }

@@ -1,4 +1,15 @@
-import { Clock, Database, Folder, Globe, Plug, Radio, Route, Workflow, type LucideIcon } from "lucide-react";
+import {
+  ArrowLeftRight,
+  Clock,
+  Database,
+  Folder,
+  Globe,
+  Plug,
+  Radio,
+  Route,
+  Workflow,
+  type LucideIcon,
+} from "lucide-react";
 import type { End } from "../../../src/admin/shapes/overview.ts";
 
 const ICONS: Record<string, LucideIcon> = {
@@ -12,6 +23,7 @@ const ICONS: Record<string, LucideIcon> = {
   flow: Workflow,
   trigger: Workflow,
   process: Route,
+  sync: ArrowLeftRight,
 };
 
 export function iconOf({ kind }: Pick<End, "kind">): LucideIcon {
@@ -21,5 +33,7 @@ export function iconOf({ kind }: Pick<End, "kind">): LucideIcon {
 /** A flow's source, in a few words. */
 export function sourceWords(source: End | null): string {
   if (!source) return "called by others";
-  return source.kind === "topic" ? `topic ${source.name}` : [source.system ?? [], source.name].flat().join(" ");
+  return source.kind === "topic" || source.kind === "sync"
+    ? `${source.kind} ${source.name}`
+    : [source.system ?? [], source.name].flat().join(" ");
 }

@@ -1,19 +1,19 @@
 import { Checkbox, TextInput } from "@mantine/core";
 import { ListFilter } from "lucide-react";
 import { useState } from "react";
-import type { LiveFlow } from "../../../src/admin/shapes/overview.ts";
+import type { Folded } from "./syncs.ts";
 import { needsAttention } from "./trouble.ts";
 
 // Up to this many are taken in at a glance.
 const FEW = 8;
 
-function namesOf({ flow, source, stops }: LiveFlow): string {
-  const ends = [source ?? [], ...stops.map(({ ends }) => ends)].flat();
+function namesOf({ flow, source, stops, readers = [] }: Folded): string {
+  const ends = [source ?? [], ...readers.map(({ source }) => source ?? []), ...stops.map(({ ends }) => ends)].flat();
   return [flow, ...ends.flatMap(({ system, name }) => [system, name])].join("\n").toLowerCase();
 }
 
 /** Narrows many flows, by what they are called or connect, and by whether they need attention. */
-export function useFlowFilter(flows: LiveFlow[]) {
+export function useFlowFilter(flows: Folded[]) {
   const [text, setText] = useState("");
   const [troubled, setTroubled] = useState(false);
   if (flows.length <= FEW) return { found: flows, controls: null };

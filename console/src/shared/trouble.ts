@@ -1,4 +1,5 @@
 import type { LiveFlow, Overview, Stop, Trouble } from "../../../src/admin/shapes/overview.ts";
+import { undecidedOf, type Folded } from "./syncs.ts";
 
 /** One thing that is down, with all that it holds up. */
 export interface Outage {
@@ -41,7 +42,8 @@ export function suspendedInstances(flows: LiveFlow[]): number {
   return flows.reduce((sum, { process }) => sum + (process?.counts.suspended ?? 0), 0);
 }
 
-export function needsAttention(flow: LiveFlow): boolean {
+export function needsAttention(flow: Folded): boolean {
+  if (flow.sync && undecidedOf([flow.sync]) > 0) return true;
   return isDown(flow) || flow.suspended > 0 || suspendedInstances([flow]) > 0 || flow.state === "paused";
 }
 
@@ -49,9 +51,9 @@ export function isDiskFull({ disk }: Overview): boolean {
   return disk.free < disk.reserve;
 }
 
-/** Suspended messages and instances, and things that are down. */
+/** Suspended messages and instances, what a sync asks of a person, and things that are down. */
 export function problemCount(overview: Overview): number {
-  return (
-    overview.suspended + suspendedInstances(overview.flows) + outagesOf(overview).length + Number(isDiskFull(overview))
-  );
+  const { suspended, flows, syncs } = overview;
+  const down = outagesOf(overview).length + Number(isDiskFull(overview));
+  return suspended + suspendedInstances(flows) + undecidedOf(syncs) + down;
 }

@@ -1,4 +1,5 @@
 import {
+  ArrowLeftRight,
   ChartColumn,
   FolderCog,
   History,
@@ -50,6 +51,15 @@ export const screens: Screen[] = [
     link: { label: "Flows", icon: Workflow, to: "/flows" },
   },
   { path: "/flows/:flow", component: lazy(() => import("../screens/flows/flow.tsx")), needs: "view" },
+  {
+    path: "/syncs",
+    component: lazy(() => import("../screens/syncs/syncs.tsx")),
+    needs: "view",
+    link: { label: "Syncs", icon: ArrowLeftRight, to: "/syncs", when: ({ syncs }) => syncs.length > 0 },
+  },
+  { path: "/syncs/:sync", component: lazy(() => import("../screens/syncs/sync.tsx")), needs: "view" },
+  { path: "/syncs/:sync/conflicts", component: lazy(() => import("../screens/syncs/conflicts.tsx")), needs: "view" },
+  { path: "/syncs/:sync/records/:hub", component: lazy(() => import("../screens/syncs/record.tsx")), needs: "view" },
   {
     path: "/processes",
     component: lazy(() => import("../screens/processes/processes.tsx")),

@@ -2,12 +2,12 @@ import { Button, Group, Text, type ButtonProps } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { Ban, CirclePlay, Pause, Play } from "lucide-react";
 import { useState } from "react";
-import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
 import { change } from "../../shared/api.ts";
 import { Confirm } from "../../shared/confirm.tsx";
 import { flowHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { notify, notifyFailure } from "../../shared/notify.ts";
+import type { Folded } from "../../shared/syncs.ts";
 import { CancelDialog } from "./cancel.tsx";
 import { LogLevel } from "./log-level.tsx";
 import { TriggerDialog } from "./trigger.tsx";
@@ -15,8 +15,8 @@ import { TriggerDialog } from "./trigger.tsx";
 type Dialog = "pause" | "trigger" | "cancel";
 
 /** What an operator can do with a flow. `compact` is for a row of the list. */
-export function Controls({ flow, compact }: { flow: LiveFlow; compact?: boolean }) {
-  const { flow: name, state, runs } = flow;
+export function Controls({ flow, compact }: { flow: Folded; compact?: boolean }) {
+  const { flow: name, state, runs, sync } = flow;
   const [dialog, setDialog] = useState<Dialog>();
   async function order(verb: "pause" | "resume"): Promise<void> {
     await change("POST", `${flowHref(name)}/${verb}`);
@@ -41,13 +41,18 @@ export function Controls({ flow, compact }: { flow: LiveFlow; compact?: boolean 
   const shown = (wanted: Dialog) => ({ opened: dialog === wanted, onClose: () => setDialog(undefined) });
   return (
     <Group gap={compact ? 2 : "xs"} wrap={compact ? "nowrap" : "wrap"} justify={compact ? "flex-end" : undefined}>
-      {!compact && <LogLevel flow={name} />}
+      {!compact && !sync && <LogLevel flow={name} />}
       {runs && !compact && button("Cancel runs", Ban, () => setDialog("cancel"))}
       {runs && button("Run now", CirclePlay, () => setDialog("trigger"))}
       {paused
         ? button("Resume", Play, () => resume.mutate(), { variant: compact ? "light" : "filled", color: "indigo" })
         : button("Pause", Pause, () => setDialog("pause"))}
-      <Confirm {...shown("pause")} title={`Pause ${name}`} action="Pause the flow" onConfirm={() => order("pause")}>
+      <Confirm
+        {...shown("pause")}
+        title={`Pause ${name}`}
+        action={`Pause the ${sync ? "sync" : "flow"}`}
+        onConfirm={() => order("pause")}
+      >
         <Text size="sm">
           Nothing is read or delivered until it is resumed, even after a restart. What is sent to it meanwhile is
           stored, and waits.

@@ -7,13 +7,14 @@ import { useApi, withQuery } from "../../shared/api.ts";
 import { sentence } from "../../shared/explain.ts";
 import { exact } from "../../shared/format.ts";
 import { hubNow } from "../../shared/hub-time.ts";
-import { instancesHref, messagesHref } from "../../shared/links.ts";
+import { instancesHref, messagesHref, syncHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
 import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
 import { RateChart } from "../../shared/rate-chart.tsx";
 import { Vitals } from "../../shared/stat.tsx";
 import { Empty, Loaded } from "../../shared/states.tsx";
+import { memberOf } from "../../shared/syncs.ts";
 import { Time } from "../../shared/time.tsx";
 import { Controls } from "./controls.tsx";
 import { Route } from "./route.tsx";
@@ -50,11 +51,13 @@ export default function FlowScreen() {
 }
 
 function Links({ live: { flow, process } }: { live: LiveFlow }) {
+  const sync = memberOf(usePulse().data!, flow)?.sync.sync;
   const links = {
+    ...(sync && { [`The sync ${sync}`]: syncHref(sync) }),
     ...(process && { Instances: instancesHref({ process: process.name }) }),
     Messages: messagesHref({ flow }),
     Report: withQuery("/reports", { flow }),
-    ...(useLogin().may("deploy") && !process && { Edit: `/project/flows/${encodeURIComponent(flow)}` }),
+    ...(useLogin().may("deploy") && !process && !sync && { Edit: `/project/flows/${encodeURIComponent(flow)}` }),
   };
   return (
     <Group gap="md">

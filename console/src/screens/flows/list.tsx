@@ -2,19 +2,20 @@ import { Anchor, Center, Group, Paper, Table, Text } from "@mantine/core";
 import { SearchX, Workflow } from "lucide-react";
 import { Link } from "wouter";
 import type { FlowRow } from "../../../../src/admin/shapes/flows.ts";
-import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
+import type { LiveSync } from "../../../../src/admin/shapes/syncs.ts";
 import { ActionsHeading } from "../../shared/actions-heading.tsx";
 import { useApi } from "../../shared/api.ts";
 import { StateBadge } from "../../shared/badge.tsx";
 import { Count } from "../../shared/count.tsx";
 import { sourceWords } from "../../shared/ends.ts";
 import { useFlowFilter } from "../../shared/flow-filter.tsx";
-import { rate } from "../../shared/format.ts";
-import { flowHref, messagesHref } from "../../shared/links.ts";
+import { list, plural, rate } from "../../shared/format.ts";
+import { conflictsHref, flowHref, messagesHref, syncHref } from "../../shared/links.ts";
 import { Page, Sideways } from "../../shared/page.tsx";
 import { usePages } from "../../shared/pager.tsx";
 import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
 import { Empty, Loaded } from "../../shared/states.tsx";
+import { foldSyncs, type Folded } from "../../shared/syncs.ts";
 import { Time } from "../../shared/time.tsx";
 import { Controls } from "./controls.tsx";
 import { scheduleWords } from "./schedule-words.ts";
@@ -25,7 +26,7 @@ const PAGE = 50;
 
 export default function FlowsScreen() {
   const pulse = usePulse(LIVE_MS);
-  const { found, controls } = useFlowFilter(pulse.data?.flows ?? []);
+  const { found, controls } = useFlowFilter(pulse.data ? foldSyncs(pulse.data) : []);
   return (
     <Page title="Flows" actions={controls}>
       <Loaded query={pulse}>
@@ -46,7 +47,7 @@ export default function FlowsScreen() {
   );
 }
 
-function FlowTable({ flows }: { flows: LiveFlow[] }) {
+function FlowTable({ flows }: { flows: Folded[] }) {
   // It counts each flow's last run, so it is asked for far less often than the overview.
   const rows = new Map(useApi<FlowRow[]>("/flows", undefined, 15_000).data?.map((row) => [row.flow, row]));
   const { shown, pager } = usePages(flows, PAGE);
@@ -80,17 +81,25 @@ function FlowTable({ flows }: { flows: LiveFlow[] }) {
   );
 }
 
-function Row({ live, row }: { live: LiveFlow; row?: FlowRow }) {
-  const { flow, source, rates, waiting, suspended, state, process } = live;
+function Row({ live, row }: { live: Folded; row?: FlowRow }) {
+  const { flow, source, rates, waiting, suspended, state, process, sync } = live;
   const { lastRun, nextRun, schedule, pending } = row ?? {};
   return (
     <Table.Tr>
       <Table.Td maw={260}>
-        <Anchor component={Link} href={flowHref(flow)} fw={600} display="block" truncate w="fit-content" maw="100%">
+        <Anchor
+          component={Link}
+          href={sync ? syncHref(flow) : flowHref(flow)}
+          fw={600}
+          display="block"
+          truncate
+          w="fit-content"
+          maw="100%"
+        >
           {flow}
         </Anchor>
         <Text size="xs" c="dimmed" truncate>
-          {process ? <Instances process={process} /> : sourceWords(source)}
+          {process ? <Instances process={process} /> : sync ? <SyncWords sync={sync} /> : sourceWords(source)}
         </Text>
       </Table.Td>
       <Table.Td>
@@ -130,5 +139,21 @@ function Row({ live, row }: { live: LiveFlow; row?: FlowRow }) {
         <Controls flow={live} compact />
       </Table.Td>
     </Table.Tr>
+  );
+}
+
+function SyncWords({ sync: { sync, members, conflicts } }: { sync: LiveSync }) {
+  return (
+    <>
+      {conflicts > 0 && (
+        <>
+          <Anchor component={Link} href={conflictsHref(sync)} c="red">
+            {plural(conflicts, "conflict")}
+          </Anchor>{" "}
+          in the{" "}
+        </>
+      )}
+      sync of {list(members.map(({ member }) => member))}
+    </>
   );
 }

@@ -14,6 +14,7 @@ import { Page, Section } from "../../shared/page.tsx";
 import { Empty, Loaded } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
 import { Rows as Instances } from "../processes/rows.tsx";
+import { RecordOfMessage } from "../syncs/of-message.tsx";
 import { Actions } from "./actions.tsx";
 import { Linked, MessageLink } from "./linked.tsx";
 import classes from "./messages.module.css";
@@ -62,6 +63,7 @@ function Told({ journey }: { journey: Journey }) {
         {flow}
       </Anchor>{" "}
       · received <Time at={received} absolute />
+      <RecordOfMessage flow={flow} messageKey={key} />
       {parent && (
         <>
           {" "}

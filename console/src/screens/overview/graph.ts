@@ -1,12 +1,13 @@
 import type { End, LiveFlow, Stop } from "../../../../src/admin/shapes/overview.ts";
 import { processFlow } from "../../../../src/engine/process-plan.ts";
+import type { Folded } from "../../shared/syncs.ts";
 
 /** A flow, a topic, or something outside the hub. */
 export interface Node {
   id: string;
   title: string;
   kind: string;
-  flow?: LiveFlow;
+  flow?: Folded;
   /** The flows that read it. */
   readers: LiveFlow[];
   /** What sends to it or calls it. */
@@ -34,7 +35,7 @@ function titleOf({ system, name }: End): string {
 }
 
 /** A system that is both read and written stands on either side, so that everything runs from left to right. */
-export function graphOf(flows: LiveFlow[]): Graph {
+export function graphOf(flows: Folded[]): Graph {
   const nodes = new Map<string, Node>();
   const edges = new Map<string, Edge>();
   const nodeOf = (side: string, kind: string, title: string, system?: string) => {
@@ -43,7 +44,7 @@ export function graphOf(flows: LiveFlow[]): Graph {
     return nodes.get(id)!;
   };
   const endNode = (end: End, side: string) => {
-    if (end.kind === "flow" || end.kind === "trigger") return nodeOf("flow", "flow", end.name);
+    if (["flow", "trigger", "sync"].includes(end.kind)) return nodeOf("flow", "flow", end.name);
     if (end.kind === "process") return nodeOf("flow", "flow", processFlow(end.name));
     return nodeOf(end.kind === "topic" ? "topic" : side, end.kind, titleOf(end), end.system ?? undefined);
   };
@@ -55,10 +56,11 @@ export function graphOf(flows: LiveFlow[]): Graph {
     const own = Object.assign(nodeOf("flow", "flow", flow.flow), { flow });
     const stateOf = (trouble: unknown, rate: number) =>
       trouble ? "down" : flow.state === "paused" ? "paused" : rate > 0 ? "busy" : "idle";
-    if (flow.source) {
-      const source = endNode(flow.source, "in");
-      source.readers.push(flow);
-      link(source, own, false, stateOf(flow.trouble, flow.rates.received));
+    for (const reader of flow.readers ?? [flow]) {
+      if (!reader.source) continue;
+      const source = endNode(reader.source, "in");
+      source.readers.push(reader);
+      link(source, own, false, stateOf(reader.trouble, reader.rates.received));
     }
     if (flow.process) {
       const { waitFor, publish, start, child } = flow.process.uses;

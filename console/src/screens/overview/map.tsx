@@ -2,12 +2,12 @@ import { Group, Text } from "@mantine/core";
 import { useElementSize } from "@mantine/hooks";
 import { SearchX, Workflow } from "lucide-react";
 import { useMemo, useState } from "react";
-import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
 import { useFlowFilter } from "../../shared/flow-filter.tsx";
 import { count } from "../../shared/format.ts";
 import { Section } from "../../shared/page.tsx";
 import { usePages } from "../../shared/pager.tsx";
 import { Empty } from "../../shared/states.tsx";
+import type { Folded } from "../../shared/syncs.ts";
 import { needsAttention } from "../../shared/trouble.ts";
 import { graphOf } from "./graph.ts";
 import { layOut, pathOf, spread } from "./layout.ts";
@@ -18,10 +18,10 @@ import { MapNode } from "./node.tsx";
 const FLOWS_MAX = 12;
 const ZOOM_MIN = 0.85;
 
-export function FlowMap({ flows }: { flows: LiveFlow[] }) {
+export function FlowMap({ flows }: { flows: Folded[] }) {
   const { found, controls } = useFlowFilter(flows);
   // No trouble must be on a later page. A map that has only one keeps its order, whatever happens.
-  const urgentFirst = (a: LiveFlow, b: LiveFlow) => Number(needsAttention(b)) - Number(needsAttention(a));
+  const urgentFirst = (a: Folded, b: Folded) => Number(needsAttention(b)) - Number(needsAttention(a));
   const { shown, pager } = usePages(found.length > FLOWS_MAX ? found.toSorted(urgentFirst) : found, FLOWS_MAX);
   return (
     <Section title="Systems and flows" actions={controls}>
@@ -44,7 +44,7 @@ export function FlowMap({ flows }: { flows: LiveFlow[] }) {
   );
 }
 
-function Drawing({ flows }: { flows: LiveFlow[] }) {
+function Drawing({ flows }: { flows: Folded[] }) {
   const { ref, width: room } = useElementSize<HTMLDivElement>();
   const [pointed, setPointed] = useState<string>();
   const graph = graphOf(flows);

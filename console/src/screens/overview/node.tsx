@@ -3,9 +3,11 @@ import { Pause, Unplug } from "lucide-react";
 import { Link } from "wouter";
 import type { LiveFlow } from "../../../../src/admin/shapes/overview.ts";
 import type { LiveProcess } from "../../../../src/admin/shapes/processes.ts";
+import type { LiveSync } from "../../../../src/admin/shapes/syncs.ts";
 import { iconOf } from "../../shared/ends.ts";
 import { brief, rate } from "../../shared/format.ts";
-import { flowHref, instancesHref, messagesHref } from "../../shared/links.ts";
+import { conflictsHref, flowHref, instancesHref, messagesHref, syncHref } from "../../shared/links.ts";
+import { massDeletesOf, undecidedOf } from "../../shared/syncs.ts";
 import type { Node } from "./graph.ts";
 import type { Box } from "./layout.ts";
 import classes from "./map.module.css";
@@ -32,14 +34,19 @@ export function MapNode({ node, box: { x, y, width, height }, onPoint }: Props) 
   const { id, kind, flow, readers, stops } = node;
   const down = kind !== "flow" && [...stops, ...readers].some(({ trouble }) => trouble);
   const paused = flow?.state === "paused";
-  const Icon = down ? Unplug : paused ? Pause : iconOf(flow?.process ? { kind: "process" } : node);
+  const Icon = down
+    ? Unplug
+    : paused
+      ? Pause
+      : iconOf({ kind: flow?.process ? "process" : flow?.sync ? "sync" : kind });
+  const stuck = flow?.suspended || flow?.process?.counts.suspended || (flow?.sync && undecidedOf([flow.sync]));
   const events = { onMouseEnter: () => onPoint(id), onFocus: () => onPoint(id) };
   return (
     <li
       className={classes.node}
       style={{ left: x - width / 2, top: y - height / 2, width, height }}
       data-kind={kind}
-      data-tone={down || flow?.suspended || flow?.process?.counts.suspended ? "red" : paused ? "yellow" : undefined}
+      data-tone={down || stuck ? "red" : paused ? "yellow" : undefined}
       {...events}
       onMouseLeave={() => onPoint()}
       onBlur={() => onPoint()}
@@ -48,6 +55,8 @@ export function MapNode({ node, box: { x, y, width, height }, onPoint }: Props) 
       <div className={classes.words}>
         {flow?.process ? (
           <ProcessWords flow={flow} process={flow.process} />
+        ) : flow?.sync ? (
+          <SyncWords flow={flow} sync={flow.sync} />
         ) : kind === "flow" ? (
           <FlowWords node={node} />
         ) : (
@@ -100,17 +109,7 @@ function ProcessWords({ flow, process: { name, counts } }: { flow: LiveFlow; pro
   const inboxTells = flow.suspended > 0 || flow.state === "paused" || unfinished === 0;
   return (
     <>
-      <div className={classes.line}>
-        <Link
-          href={instancesHref({ process: name })}
-          className={classes.title}
-          title={name}
-          aria-label={`Process ${name}`}
-        >
-          {name}
-        </Link>
-        <span className={classes.note}>process</span>
-      </div>
+      <Titled href={instancesHref({ process: name })} name={name} kind="Process" />
       {counts.suspended > 0 ? (
         <div className={classes.note}>
           <Anchor component={Link} href={instancesHref({ process: name, state: "suspended" })} c="red" fw={600}>
@@ -123,6 +122,36 @@ function ProcessWords({ flow, process: { name, counts } }: { flow: LiveFlow; pro
         <div className={classes.note}>{brief(unfinished)} under way</div>
       )}
     </>
+  );
+}
+
+function SyncWords({ flow, sync }: { flow: LiveFlow; sync: LiveSync }) {
+  const { sync: name, conflicts } = sync;
+  const asking = massDeletesOf([sync]).length > 0;
+  return (
+    <>
+      <Titled href={syncHref(name)} name={name} kind="Sync" />
+      {asking || conflicts > 0 ? (
+        <div className={classes.note}>
+          <Anchor component={Link} href={asking ? syncHref(name) : conflictsHref(name)} c="red" fw={600}>
+            {asking ? "a mass delete waits" : `${brief(conflicts)} in conflict`}
+          </Anchor>
+        </div>
+      ) : (
+        <FlowNote flow={flow} />
+      )}
+    </>
+  );
+}
+
+function Titled({ href, name, kind }: { href: string; name: string; kind: string }) {
+  return (
+    <div className={classes.line}>
+      <Link href={href} className={classes.title} title={name} aria-label={`${kind} ${name}`}>
+        {name}
+      </Link>
+      <span className={classes.note}>{kind.toLowerCase()}</span>
+    </div>
   );
 }
 

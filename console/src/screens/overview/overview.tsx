@@ -9,6 +9,7 @@ import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
 import { RateChart } from "../../shared/rate-chart.tsx";
 import { Vitals } from "../../shared/stat.tsx";
 import { Loaded } from "../../shared/states.tsx";
+import { foldSyncs } from "../../shared/syncs.ts";
 import { Time } from "../../shared/time.tsx";
 import { Counts } from "../processes/counts.tsx";
 import { AlertList } from "./alerts.tsx";
@@ -27,7 +28,7 @@ export default function OverviewScreen() {
             {/* An old "all is well" must not stand while the hub is silent. */}
             {!query.error && <Verdict overview={overview} />}
             <Vitals of={overview} />
-            <FlowMap flows={overview.flows} />
+            <FlowMap flows={foldSyncs(overview)} />
             <Counts title="Instances of processes" flows={overview.flows} />
             <Grid gap="md" align="stretch">
               <Grid.Col span={{ base: 12, md: 6 }} display="grid">

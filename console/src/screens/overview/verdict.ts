@@ -1,6 +1,7 @@
 import type { OpenAlert } from "../../../../src/admin/shapes/alerts.ts";
 import type { Overview } from "../../../../src/admin/shapes/overview.ts";
 import { list, plural } from "../../shared/format.ts";
+import { conflictsOf, foldSyncs, massDeletesOf } from "../../shared/syncs.ts";
 import { isDiskFull, outagesOf, suspendedInstances } from "../../shared/trouble.ts";
 
 export interface Verdict {
@@ -17,13 +18,16 @@ function clause(all: string[], many: string, state: string): string[] {
 
 /** Whether all is well, in one sentence. */
 export function verdictOf(overview: Overview, overdue: OpenAlert[]): Verdict {
-  const { suspended, flows } = overview;
+  const { suspended, flows, syncs } = overview;
+  const [conflicts, deletes] = [conflictsOf(syncs), massDeletesOf(syncs).length];
   const instances = suspendedInstances(flows);
   const flowsThatAre = (state: string) => overdue.flatMap(({ cause, flows }) => (cause === state ? flows : []));
   const wrong = [
     ...(isDiskFull(overview) ? ["Intake has stopped for want of disk space"] : []),
     ...(suspended > 0 ? [`${plural(suspended, "message is", "messages are")} suspended`] : []),
     ...(instances > 0 ? [`${plural(instances, "instance is", "instances are")} suspended`] : []),
+    ...(conflicts > 0 ? [`${plural(conflicts, "conflict is", "conflicts are")} open`] : []),
+    ...(deletes > 0 ? [`${plural(deletes, "mass delete waits", "mass deletes wait")} for confirmation`] : []),
     ...clause(
       outagesOf(overview).map(({ name }) => name),
       "endpoints",
@@ -31,7 +35,9 @@ export function verdictOf(overview: Overview, overdue: OpenAlert[]): Verdict {
     ),
     ...["stalled", "late"].flatMap((state) => clause(flowsThatAre(state), "flows", state)),
   ];
-  const paused = flows.filter(({ state }) => state === "paused").map(({ flow }) => flow);
+  const paused = foldSyncs(overview)
+    .filter(({ state }) => state === "paused")
+    .map(({ flow }) => flow);
   const halted = clause(paused, "flows", "paused");
   if (wrong.length > 0)
     return { color: "red", sentence: `${[...wrong, ...halted].join(", ").replace(/, (?!.*, )/, ", and ")}.` };

@@ -12,8 +12,10 @@ import { useLogin } from "../../shared/login.ts";
 import { Page } from "../../shared/page.tsx";
 import { LIVE_MS, usePulse } from "../../shared/pulse.ts";
 import { Empty, Loaded } from "../../shared/states.tsx";
+import { undecidedOf } from "../../shared/syncs.ts";
 import { Time } from "../../shared/time.tsx";
 import { isDiskFull, outagesOf, ownerOf, suspendedInstances } from "../../shared/trouble.ts";
+import { Undecided } from "../syncs/undecided.tsx";
 import { Cause, To } from "./cause.tsx";
 import { Down } from "./down.tsx";
 import { SuspendedInstances } from "./instances.tsx";
@@ -61,7 +63,7 @@ function Causes({ overview, groups, give }: { overview: Overview; groups: Messag
   const instances = suspendedInstances(overview.flows);
   return (
     <>
-      {!full && outages.length + overdue.length + suspended.length + instances === 0 && (
+      {!full && outages.length + overdue.length + suspended.length + instances + undecidedOf(overview.syncs) === 0 && (
         <Paper withBorder>
           <Empty icon={Check} color="teal" title="Nothing needs attention">
             No message is suspended, and nothing is down or late.
@@ -100,6 +102,7 @@ function Causes({ overview, groups, give }: { overview: Overview; groups: Messag
           </Group>
         </Cause>
       ))}
+      <Undecided syncs={overview.syncs} />
       {instances > 0 && <SuspendedInstances />}
       {suspended.slice(0, shown).map((group) => (
         <Suspended
