@@ -13,10 +13,10 @@ import { Backlog, nap } from "./backlog.ts";
 import { hear, type Subject } from "./hearing.ts";
 import { batchFor } from "./ledger/ledger.ts";
 import type { Link } from "./link.ts";
-import { idText } from "./record.ts";
+
 import { refersTo } from "./refs.ts";
 import type { Outcome, Station } from "./station.ts";
-import type { Case } from "./troubles.ts";
+import { subjectOf, type Case } from "./troubles.ts";
 import { Writing } from "./writing.ts";
 
 // A pause of its own flow waits for this.
@@ -29,11 +29,6 @@ type Send = Passage["send"];
 /** Stands for a record as it was told, under this release. */
 export function printOf({ hub }: Station, record: Fields): string {
   return shortHash(hub.release.fingerprint + exactText(record), 16);
-}
-
-/** What `Troubles` knows a member's record by. It throws if the record has no id. */
-export function subjectOf(link: Link, record: Fields): string {
-  return `id ${idText(link.idOf(record))}`;
 }
 
 /** Lets other flows work off what they have now, for as long as they move. False if that is to be asked again. */
@@ -108,7 +103,7 @@ function tell(
   const print = () => printOf(station, record);
   try {
     const id = link.idOf(record);
-    const name = `id ${idText(id)}`;
+    const name = subjectOf(id);
     const subject: Subject = { id, at: work.batch.at, reading: undefined, outcome: undefined };
     const earlier = subjects.get(name);
     if (earlier) records.delete(earlier);
@@ -116,7 +111,7 @@ function tell(
     // Later hints may have passed one that is tried again.
     if (work.parcel.state === "ready" && data[start] === HINTS.deleted) subject.reading = null;
     else if (work.parcel.state === "ready" && data[start] === HINTS.record) records.set(subject, record);
-    return { entry, subject: name, outcome: "nothing", print };
+    return { entry, subject: name, outcome: "nothing", print, id };
   } catch (error) {
     return { entry, subject: print(), outcome: { outcome: "refused", ...problemOf(error, "sync.no_id") }, print };
   }

@@ -10,7 +10,9 @@ import type { Station } from "./station.ts";
 
 const realLink: OpenLink = async (...given) => (await import("./open-link.ts")).openLink(...given);
 
-/** All else of this folder is loaded when a sync first needs it. */
+let loading: Promise<typeof import("./work.ts")> | undefined;
+const load = () => (loading ??= import("./work.ts"));
+
 export function syncResidence(open = realLink): Residence {
   return {
     open: (hub) => residentOf(hub, open),
@@ -25,7 +27,7 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
     if (!stations.has(name))
       stations.set(
         name,
-        import("./station.ts").then(({ Station }) => new Station(hub, options, open)),
+        load().then(({ Station }) => new Station(hub, options, open)),
       );
     return stations.get(name)!;
   };
@@ -35,7 +37,7 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
       return {
         batchSize: KEYED_AT_ONCE,
         async send(entries) {
-          send ??= (await import("./passages.ts"))[kind === "sync" ? "fromMember" : "toMember"](
+          send ??= (await load())[kind === "sync" ? "fromMember" : "toMember"](
             await stationOf(options as MemberOptions),
           );
           return send(entries);
@@ -47,7 +49,7 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
       const options = memberOf(flow);
       if (!options || !(options.whole || flow.name === memberFlow(options.sync, "from", options.member)))
         return undefined;
-      return Promise.all([stationOf(options), import("./survey.ts")]).then(async ([station, { surveyor, captured }]) =>
+      return Promise.all([stationOf(options), load()]).then(async ([station, { surveyor, captured }]) =>
         options.whole ? surveyor(station, context) : captured(station, context, await own()),
       );
     },
@@ -59,7 +61,7 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
         let upkeep: Shift | undefined;
         return {
           async step() {
-            upkeep ??= new (await import("./upkeep.ts")).Upkeep(await stationOf(options), () => stage.notice());
+            upkeep ??= new (await load()).Upkeep(await stationOf(options), () => stage.notice());
             return upkeep.step();
           },
           notice() {},
@@ -70,10 +72,10 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
     },
 
     async sense() {
-      const all = hub.release.syncs.map(async (plan) => (await import("./alerts.ts")).findingsOf(hub.store, plan));
+      const all = hub.release.syncs.map(async (plan) => (await load()).findingsOf(hub.store, plan));
       return (await Promise.all(all)).flat();
     },
-    translate: async (...asked) => (await import("./translate.ts")).translate(hub, ...asked),
+    translate: async (...asked) => (await load()).translate(hub, ...asked),
     async close() {
       await Promise.allSettled(Array.from(stations.values(), async (station) => (await station).close()));
     },

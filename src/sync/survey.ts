@@ -10,10 +10,12 @@ import { isSeen } from "./hearing.ts";
 import { batchFor } from "./ledger/ledger.ts";
 import type { Id, Link } from "./link.ts";
 import { isEcho } from "./merge/observe.ts";
-import { printOf, subjectOf } from "./passages.ts";
+import { printOf } from "./passages.ts";
 import { hasId, holds } from "./record.ts";
 import type { Station } from "./station.ts";
 import type { Member } from "./sync.ts";
+
+import { subjectOf } from "./troubles.ts";
 
 const WHOLE = "whole";
 
@@ -53,6 +55,8 @@ class Survey {
   readonly #check: () => void;
   /** A bit for each hub key. */
   #seen = new Uint8Array();
+  /** Those that are listed, of the records that have failed. */
+  readonly #failing = new Set<string>();
 
   constructor(station: Station, { flow, signal }: SourceContext, cancelled: AbortSignal | undefined) {
     this.#station = station;
@@ -62,8 +66,17 @@ class Survey {
 
   async whole(link: Link, pages: AsyncIterable<Fields[]>): Promise<void> {
     const { member, keeper, hub } = this.#station;
-    const { lastKey } = await this.some(link, pages);
-    for await (const records of keeper.ledger.walk()) {
+    const { lastKey, failed } = await this.some(link, pages);
+    // One that could never be taken in is in no page of the ledger.
+    for await (const ids of failed ? this.#station.troubles.ids() : []) {
+      const gone = ids.filter((id) => !this.#failing.has(subjectOf(id)));
+      await appendHints(
+        hub,
+        this.#flow,
+        gone.map((id) => hintOf(member, "retrieve", id)),
+      );
+    }
+    for await (const records of lastKey > 0 ? keeper.ledger.walk() : []) {
       this.#check();
       const absent = records.flatMap(({ key, holdings: { [member.name]: holding } }) => {
         const listed = key > lastKey || this.#seen[key >> 3] & (1 << (key & 7));
@@ -75,7 +88,7 @@ class Survey {
     }
   }
 
-  async some(link: Link, pages: AsyncIterable<Fields[]>): Promise<{ lastKey: number }> {
+  async some(link: Link, pages: AsyncIterable<Fields[]>): Promise<{ lastKey: number; failed: boolean }> {
     const { hub, keeper, member, from } = this.#station;
     // What has yet to be taken in would be stored a second time.
     for (const backlog = await Backlog.of(hub, from); (await backlog.state()) === "moving"; await nap(hub))
@@ -85,11 +98,12 @@ class Survey {
     const lastKey = head.members[member.name].records > 0 ? head.lastKey : 0;
     this.#seen = new Uint8Array((lastKey >> 3) + 1);
     const size = batchFor(head);
+    const failed = (await this.#station.troubles.notes(() => [])) !== undefined;
     for await (const page of pages) {
       for (let at = 0; at < page.length; at += size) await this.#compare(link, page.slice(at, at + size));
       this.#check();
     }
-    return { lastKey };
+    return { lastKey, failed };
   }
 
   async #compare(link: Link, page: Fields[]): Promise<void> {
@@ -112,9 +126,8 @@ class Survey {
       this.#seen[key >> 3] |= 1 << (key & 7);
       if (isSeen(reading) && isEcho(holdings[member.name], member, reading)) echoes.add(at);
     });
-    const notes = await troubles.notes(() =>
-      page.map((record) => attempt(() => subjectOf(link, record)) ?? printOf(station, record)),
-    );
+    const notes = await troubles.notes(() => ids.map((id, at) => (id ? subjectOf(id) : printOf(station, page[at]))));
+    notes?.forEach((note) => note?.id && this.#failing.add(subjectOf(note.id)));
     const hints = page.flatMap((body, at): Hint | [] => {
       // One that has failed has its message already, which is to hear of any change, also of one back.
       const repeats = notes?.[at] ? notes[at].print === printOf(station, body) : echoes.has(at);

@@ -5,7 +5,14 @@ import { groupBy } from "../message/group.ts";
 import { shortHash } from "../message/hash.ts";
 import { membersOf } from "../store/members.ts";
 import type { Change, Parcel } from "../store/store.ts";
+import type { Id } from "./link.ts";
+import { idText } from "./record.ts";
 import type { Outcome } from "./station.ts";
+
+const NOTES_AT_ONCE = 4096;
+
+/** For a record that a member has told of. */
+export const subjectOf = (id: Id) => `id ${idText(id)}`;
 
 /** The one message that stands for a record's failure. This is a stored format. */
 interface Note {
@@ -17,6 +24,8 @@ interface Note {
   error: string;
   /** Stands for the record as it was told, and the release that could not take it. */
   print?: string;
+  /** If it was told by the member. */
+  id?: Id;
 }
 
 /** A message, and what came of its record. */
@@ -26,6 +35,7 @@ export interface Case {
   subject: string;
   outcome: Outcome;
   print?: () => string;
+  id?: Id;
 }
 
 /**
@@ -45,6 +55,17 @@ export class Troubles {
   async notes(subjects: () => string[]): Promise<(Note | undefined)[] | undefined> {
     this.#any ??= (await this.#hub.store.lastStates(this.#state.scope, 1)).length > 0;
     return this.#any ? this.#state.get<Note>(subjects().map(storedKey)) : undefined;
+  }
+
+  /** The ids of the records that the member has told of, and that have failed. */
+  async *ids(): AsyncGenerator<Id[]> {
+    for (let before = storedKey("id!"); ;) {
+      const rows = await this.#hub.store.lastStates(this.#state.scope, NOTES_AT_ONCE, before);
+      const ids = rows.map((row) => (JSON.parse(row) as Note).id).filter((id) => id !== undefined);
+      if (ids.length === 0) return;
+      yield ids;
+      before = storedKey(subjectOf(ids.at(-1)!));
+    }
   }
 
   /** Changes the outcome of each failed message that another stands for. */
@@ -71,6 +92,7 @@ export class Troubles {
         ...(standing ? note : placeOf(bearer.entry)),
         error,
         print: last.print?.() ?? note?.print,
+        id: last.id,
       };
       changes.push(this.#state.change([storedKey(subject), next]));
       if (error) for (const { one } of group) if (standing || one !== bearer) one.outcome = "nothing";

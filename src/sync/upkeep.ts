@@ -47,7 +47,7 @@ export class Upkeep implements Shift {
       const totals = head.members[station.member.name];
       const fill = totals.owed > 0 ? { after: 0, last: head.lastKey } : undefined;
       Object.assign(totals, { ready: true, readAt: undefined, fill });
-      if (sync.members.every(({ name }) => head.members[name].ready)) head.restored = undefined;
+      if (sync.members.every(({ name }) => head.members[name].ready)) head.restored = head.likeBy = undefined;
     });
     return undefined;
   }

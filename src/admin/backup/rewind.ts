@@ -11,6 +11,7 @@ import { isPolled } from "../../engine/runs/triggers.ts";
 import { dataFolderOf } from "../../store/sqlite/open.ts";
 import type { StateRow, StoreView } from "../../store/sqlite/view.ts";
 import type { Change, Store } from "../../store/store.ts";
+import { HEAD, isHead, restored, type Head } from "../../sync/ledger/head.ts";
 
 // A store takes the world to be as its hub left it. A restored one must not: that hub has worked on.
 
@@ -38,6 +39,9 @@ export function rewind(view: StoreView, from: string, to: string): Rewinding {
   for (const row of view.states<Intent>("stage", INTENT)) if (row.value.note !== null) changes.push(set(row));
   for (const row of view.states<Shipment>("destination", SHIPMENT))
     changes.push(set(row, { ...row.value, sending: undefined }));
+
+  for (const row of view.states<Head>("sync", HEAD))
+    if (isHead(row)) changes.push(set(row, restored(row.value)));
 
   const hidden = new Map<string, string>();
   for (const row of view.states<Gathering>("destination", GATHERING)) {

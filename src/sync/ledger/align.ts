@@ -3,22 +3,32 @@ import { shortHash } from "../../message/hash.ts";
 import type { HubRecord } from "../record.ts";
 import type { Member } from "../sync.ts";
 import { NOTHING, withPaths } from "../values.ts";
-import { emptyMember, type MemberHead } from "./head.ts";
+import { emptyMember, startOver, type MemberHead } from "./head.ts";
 import type { Transact } from "./keeper.ts";
 import { keysAfter } from "./ledger.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** Changes when anything does that decides what a record is counted as, or indexed by. */
-function rulesOf({ code }: Release, { sync, head }: Transaction): string {
+function rulesOf({ code }: Release, { sync }: Transaction): string {
   const members = sync.members.map(({ name, plan, reads, writes }) => [name, plan.direction, reads, writes]);
   // A `where` may call any of the project's code.
   const selects = sync.members.some(({ program }) => program.where) && code;
-  return shortHash(JSON.stringify([sync.fields, sync.match, members, selects, head.restored]), 16);
+  return shortHash(JSON.stringify([sync.fields, sync.match, members, selects]), 16);
 }
 
 /** Of these, the ledger knows neither what the member holds nor what it was given. */
 function newFields({ reads, fields }: Member, { fields: known }: MemberHead): string[] {
   return fields.filter((step) => known && !(reads.includes(step) ? known.reads : known.all).includes(step));
+}
+
+/** A member that has had no record has shown none of its fields. */
+function sharedFields(transaction: Transaction): string[] {
+  const { sync, head } = transaction;
+  return sync.fields.filter((step) =>
+    sync.members.every((one) =>
+      head.members[one.name].records > 0 ? transaction.has(one, step) : one.reads.includes(step),
+    ),
+  );
 }
 
 function alignRecord(transaction: Transaction, record: HubRecord): void {
@@ -49,6 +59,7 @@ export async function align(release: Release, transact: Transact): Promise<void>
     for (const { name } of sync.members) members[name] ??= emptyMember();
     // Should one come back, it is read whole before anything is created there.
     for (const name in members) if (!sync.members.some((one) => one.name === name)) startOver(members[name]);
+    head.likeBy = head.restored && sync.match.length === 0 ? sharedFields(transaction) : undefined;
     return wanted;
   });
   if (rules === undefined) return;
@@ -67,9 +78,4 @@ export async function align(release: Release, transact: Transact): Promise<void>
       totals.fields = { reads: member.reads, all: member.fields };
     }
   });
-}
-
-export function startOver(member: MemberHead): void {
-  member.ready = member.readAt = member.fill = undefined;
-  member.survey = true;
 }

@@ -60,6 +60,8 @@ export interface Head {
   rules?: string;
   /** The store is from a backup, and not every member has been read since. */
   restored?: true;
+  /** Meanwhile, a sync without `match` finds by these fields the records that it has created since the backup. */
+  likeBy?: string[];
 }
 
 export const HEAD = "head";
@@ -81,4 +83,21 @@ export function stateOf(store: Store, sync: string, ...names: string[]): ScopedS
 /** Sorts as the number does. */
 export function sortable(number: number): string {
   return String(number).padStart(12, "0");
+}
+
+/** Other scopes have members' names for keys. */
+export function isHead({ scope, key }: { scope: string; key: string }): boolean {
+  return key === HEAD && (JSON.parse(scope) as string[]).length === 2;
+}
+
+/** It is to be read whole before anything is created there. */
+export function startOver(member: MemberHead): void {
+  member.ready = member.readAt = member.fill = undefined;
+  member.survey = true;
+}
+
+/** For a store from a backup. Its members have been written since, and have records whose ids it lacks. */
+export function restored(head: Head): Head {
+  Object.values(head.members).forEach(startOver);
+  return { ...head, restored: true, rules: undefined };
 }

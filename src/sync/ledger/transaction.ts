@@ -92,12 +92,10 @@ export class Transaction implements Scene {
     await this.load([this.head.lastKey, ...texts.flatMap((text) => index.keysOf(text))]);
   }
 
-  /** After a restore, a sync without `match` must still find the records that it has created since the backup. */
   matchOf(values: Values): string | undefined {
-    const { match, members } = this.sync;
-    if (match.length > 0 || !this.head.restored) return match.length > 0 ? this.sync.matchOf(values) : undefined;
-    const shared = members[0].reads.filter((step) => members.every((member) => this.#has(member, step)));
-    return shortHash(shared.map((step) => folded(textOf(values[step]).replace(/^"/, ""))).join("\n"), 24);
+    const { likeBy } = this.head;
+    if (!likeBy) return this.sync.matchOf(values);
+    return shortHash(likeBy.map((step) => folded(textOf(values[step]).replace(/^"/, ""))).join("\n"), 24);
   }
 
   matching(values: Values): HubRecord[] {
@@ -175,7 +173,7 @@ export class Transaction implements Scene {
   };
 
   isTold(step: string, apartFrom?: Member): boolean {
-    return this.sync.members.some((one) => one !== apartFrom && one.plan.direction !== "out" && this.#has(one, step));
+    return this.sync.members.some((one) => one !== apartFrom && one.plan.direction !== "out" && this.has(one, step));
   }
 
   /** All that it has changed, but for the head. */
@@ -214,7 +212,8 @@ export class Transaction implements Scene {
     return onward.finish();
   }
 
-  #has({ name, reads, plan }: Member, step: string): boolean {
+  /** Whether the member is known to have the field. */
+  has({ name, reads, plan }: Member, step: string): boolean {
     return (
       reads.includes(step) && (!plan.assumed.includes(step.slice(1)) || this.head.members[name].has.includes(step))
     );
