@@ -3,6 +3,9 @@ import type { Live } from "./live.ts";
 const CACHE_BYTES = 12 * 2 ** 20;
 // What an instance takes apart from its history and its copy of the code.
 const INSTANCE_BYTES = 1500;
+// In a turn of more instances than this, one that waits and has a short history is cheaper to replay than to keep.
+const BUSY = 32;
+const SHORT = 32;
 
 /** The instances that were at work last, so that a history is not read and replayed at each step. */
 export class Cache {
@@ -22,7 +25,7 @@ export class Cache {
   keep(lives: Live[], codeBytes: number): void {
     for (const live of lives) {
       const { id } = live.instance;
-      if (!live.going) {
+      if (!live.going || (lives.length > BUSY && live.history.length < SHORT && live.instance.state === "waiting")) {
         this.drop(id);
         continue;
       }

@@ -190,8 +190,9 @@ export class Lane {
 
   #ask({ id, live, step }: Attempt): Promise<Answer> {
     const { message, trace } = live.started;
-    const headers: Record<string, unknown> = { ...trace, process: live.instance.process, instance: live.instance.id };
-    if (step.type === "undo") headers.answer = parseExact(live.undoing.get(step.step)!);
+    const headers: Record<string, unknown> = { process: live.instance.process, instance: live.instance.id };
+    if (trace) Object.assign(headers, trace);
+    if (step.type === "undo") headers.answer = parseExact(live.undoing!);
     const caller = { id: message, headers, key: step.key, hops: step.hops };
     return this.#hub.responder(this.flow).answerFlow(id, caller, parseExact(step.body));
   }

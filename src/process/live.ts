@@ -35,6 +35,7 @@ export function isCall({ type }: Open): boolean {
 /** The rows in one list and not in the other. */
 function lacking<Row extends Timer | Wait>(rows: Row[], others: Row[]): Row[] {
   if (rows.length === 0 || others.length === 0) return rows;
+  if (others.length === 1) return rows.filter((row) => row.some((value, at) => value !== others[0][at]));
   const known = new Set(others.map((row) => row.join("\0")));
   return rows.filter((row) => !known.has(row.join("\0")));
 }
@@ -48,10 +49,10 @@ export class Live {
   readonly open: Map<number, Open>;
   /** The calls that are yet to be undone, in the order in which they were answered, each with its answer. */
   readonly undoable: [step: number, answer: string][] = [];
-  /** The bodies that the code has made for those of them that have a function. */
-  readonly undoBodies = new Map<number, string>();
-  /** The answers of the calls that are being undone. */
-  readonly undoing = new Map<number, string>();
+  /** By step: the bodies that the code has made for those of them that have a function. */
+  readonly undoBodies: (string | undefined)[] = [];
+  /** The answer of the call that is being undone. */
+  undoing?: string;
   bytes = 0;
   /** How many messages it has handed on that may come back to its process. */
   handed = 0;
@@ -94,7 +95,9 @@ export class Live {
   }
 
   add(event: Step | Result | Milestone, at: number): void {
-    this.#absorb({ at, ...event });
+    // Here and on the other paths that each step takes, a spread would cost more than all the rest.
+    (event as Entry).at = at;
+    this.#absorb(event as Entry);
   }
 
   /** Ends an open step. */
@@ -170,7 +173,8 @@ export class Live {
       const { type, name, key, since, due = Infinity, step } = open;
       if (isCall(open)) timers.push([CALL + name, due, id, step]);
       else earliest = Math.min(earliest, due);
-      if (type === "wait") waits.push([name, key!, since, id, step]);
+      // An instance is found by its own key anyway.
+      if (type === "wait" && key !== this.instance.key) waits.push([name, key!, since, id, step]);
     }
     if (earliest !== Infinity) timers.push([this.timerLane(), earliest, id, 0]);
     return { kind: { process, state, version, code }, length: this.history.length, timers, waits };
@@ -183,9 +187,9 @@ export class Live {
       this.steps[entry.step] = entry;
       if ("hops" in entry && entry.hops) this.handed++;
       if (entry.type !== "undo") return;
-      this.undoing.set(entry.step, this.undoable.pop()![1]);
+      this.undoing = this.undoable.pop()![1];
     } else if (entry.type === "undoable") {
-      this.undoBodies.set(entry.step, entry.body);
+      this.undoBodies[entry.step] = entry.body;
     } else if (isResult(entry)) {
       const step = this.steps[entry.step];
       if (entry.type === "answered" && step.type === "call" && step.undo) this.undoable.push([entry.step, entry.body]);

@@ -57,9 +57,12 @@ export class Outbox {
   }
 
   /** Only the start of a child is checked against its process's object. */
-  send(process: string, errand: Errand, envelope: Envelope): void {
+  send(process: string, errand: Errand, { from, key, hops, headers = {}, body }: Envelope): void {
     const bound = errand.type === "child" ? undefined : END;
-    this.#errands.push([processFlow(process), recordOf(envelopeBytes({ headers: {}, ...envelope, bound, errand }))]);
+    this.#errands.push([
+      processFlow(process),
+      recordOf(envelopeBytes({ from, key, hops, bound, errand, headers, body })),
+    ]);
   }
 
   /** Gives the id of the run. */

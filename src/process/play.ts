@@ -57,19 +57,27 @@ function needsCode(live: Live): boolean {
   if (!live.behind || !instance.failure) return live.behind;
   const lacksBody = ([number]: [number, string]) => {
     const step = steps[number];
-    return step.type === "call" && step.undo!.computed && !undoBodies.has(number);
+    return step.type === "call" && step.undo!.computed && undoBodies[number] === undefined;
   };
-  return (live.behind = live.undoing.size === 0 && undoable.some(lacksBody));
+  return (live.behind = live.undoing === undefined && undoable.some(lacksBody));
 }
 
-/** Loads the instances that wait for the messages that are left. `asked` says how many it has asked for before. */
+/**
+ * Loads the instances that may wait for the messages that are left: that of the key, and then those that have waited
+ * longest. `asked` says how many it has asked for before.
+ */
 async function findWaiters(turn: Turn, asked: Map<Address, number>): Promise<void> {
   const left = turn.mailbox.left().filter(([address]) => asked.get(address) !== Infinity);
   if (left.length === 0) return;
   const limits = left.map(([address, count]): [...Address, number] => [...address, (asked.get(address) ?? 1) + count]);
-  const waiters = await turn.hub.store.waiters(turn.process, limits);
+  const keys = left.flatMap(([address]) => (asked.has(address) ? [] : address[1]));
+  const { store } = turn.hub;
+  const [owners, waiters] = await Promise.all([
+    store.liveInstances(turn.process, keys),
+    store.waiters(turn.process, limits),
+  ]);
   left.forEach(([address], at) => asked.set(address, waiters[at].length < limits[at][2] ? Infinity : limits[at][2]));
-  await turn.load(waiters.flat());
+  await turn.load(owners.filter((id) => id !== undefined).concat(waiters.flat()));
 }
 
 /** Gives an instance one event, since that may change what it waits for. True if it has more to do. */
@@ -107,7 +115,7 @@ function undoNext(turn: Turn, live: Live): false {
   const call = of === undefined ? undefined : live.steps[of];
   if (call?.type === "call") {
     const { undo, key, hops } = call;
-    const body = undo!.computed ? live.undoBodies.get(call.step) : call.body;
+    const body = undo!.computed ? live.undoBodies[call.step] : call.body;
     if (body === undefined) {
       const error = `its code no longer makes the body for the undo of step ${call.step}`;
       return (

@@ -61,7 +61,7 @@ function stepsOf({ hub: { release }, now }: Turn, live: Live, { steps }: Report,
   let open = live.open.size;
   for (const asked of steps) {
     try {
-      if (asked.ms !== undefined) Object.assign(asked, { until: now + asked.ms, ms: undefined });
+      if (asked.ms !== undefined) [(asked as { until: number }).until, asked.ms] = [now + asked.ms, undefined];
       if ("body" in asked) bytes += asked.body.length;
       if ((asked.type === "call" || asked.type === "child") && ++open > OPEN_MAX)
         throw new HubError("process.too_wide", `it would have more than ${OPEN_MAX} steps under way`, {
@@ -103,10 +103,10 @@ function begin(turn: Turn, live: Live, step: Asked): void {
     outbox.send(step.process, { type: "child", process, id, step: step.step }, envelope);
   } else if (step.type === "publish") {
     const { topic, key, unmatched } = step;
-    const envelope = { from, hops, headers, body: parseExact(step.body) };
+    const body = parseExact(step.body);
     // It then stands in the inbox as a suspended message, and the instance goes on.
-    if (!outbox.publish(topic, { ...envelope, key }, unmatched === "filter") && unmatched !== "filter")
-      outbox.send(process, { type: "publish", topic, key }, envelope);
+    if (!outbox.publish(topic, { from, key, hops, headers, body }, unmatched === "filter") && unmatched !== "filter")
+      outbox.send(process, { type: "publish", topic, key }, { from, hops, headers, body });
   }
 }
 
@@ -117,7 +117,7 @@ export function recordReport(turn: Turn, live: Live, report: Report, topics: str
   const steps = report.fault ?? (instance.failure ? [] : stepsOf(turn, live, report, topics));
   if (!Array.isArray(steps)) return steps;
   for (const [step, body] of report.undos ?? [])
-    if (!live.undoBodies.has(step)) live.add({ type: "undoable", step, body }, now);
+    if (live.undoBodies[step] === undefined) live.add({ type: "undoable", step, body }, now);
   if (instance.failure) return undefined;
   for (const step of steps) begin(turn, live, step);
   turn.weight += steps.length;

@@ -102,6 +102,7 @@ export type Instance = Omit<InstanceRow, "detail" | "key"> & Detail & { key?: st
 
 export function instanceOf(row: InstanceRow): Instance {
   const { id, process, key, state, version, code, startedAt, updatedAt } = row;
+  const { open, length, problem, failure, parent, hops, wake, moving } = JSON.parse(row.detail) as Detail;
   return {
     id,
     process,
@@ -111,7 +112,14 @@ export function instanceOf(row: InstanceRow): Instance {
     code,
     startedAt,
     updatedAt,
-    ...(JSON.parse(row.detail) as Detail),
+    open,
+    length,
+    problem,
+    failure,
+    parent,
+    hops,
+    wake,
+    moving,
   };
 }
 

@@ -80,8 +80,22 @@ export class Turn {
         : undefined;
     const { process, now } = this;
     const instance: Instance = {
-      ...{ id, process, key, state: "running", version, code: "", startedAt: now, updatedAt: now },
-      ...{ open: [], length: 0, parent, hops, moving },
+      id,
+      process,
+      key,
+      state: "running",
+      version,
+      code: "",
+      startedAt: now,
+      updatedAt: now,
+      open: [],
+      length: 0,
+      problem: undefined,
+      failure: undefined,
+      parent,
+      hops,
+      wake: undefined,
+      moving,
     };
     const live = new Live(instance);
     live.add({ type: "started", body, message, seed: randomUUID(), trace }, now);
@@ -107,8 +121,15 @@ export class Turn {
   record(onward: Onward): InstanceChange {
     const { process, now, hub } = this;
     const change: InstanceChange = {
-      ...{ op: "instances", process, added: [], changed: [], counts: [], history: [] },
-      ...{ timers: { drop: [], add: [] }, waits: { drop: [], add: [] }, signals: { drop: [], add: [] } },
+      op: "instances",
+      process,
+      added: [],
+      changed: [],
+      counts: [],
+      history: [],
+      timers: { drop: [], add: [] },
+      waits: { drop: [], add: [] },
+      signals: { drop: [], add: [] },
     };
     const count = (kind: InstanceKind, by: number) => {
       const { state, version, code } = kind;

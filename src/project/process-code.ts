@@ -36,7 +36,8 @@ export async function bundleProcess(
 ): Promise<ProcessCode | undefined> {
   const { root, files, faults } = place.file.context;
   const options = bundlerOptions(files, true);
-  const contents = `export { default } from ${JSON.stringify(`./${file}`)};`;
+  // It is evaluated for each instance, and the getters that an `export` turns into take longer than all the rest.
+  const contents = `import run from ${JSON.stringify(`./${file}`)};\nmodule.exports.default = run;`;
   try {
     const { outputFiles } = await esbuild.build({
       ...options,

@@ -9,7 +9,7 @@ export interface Outside {
   awaited(step: number, awaited: boolean): void;
   raceEnded(): void;
   /** A promise has been made by `then`. */
-  derived(): void;
+  derived(promise: object): void;
   isDate(value: unknown): boolean;
 }
 
@@ -26,6 +26,9 @@ export type Guest = ReturnType<typeof guest>;
  * runs in the queue of the context that it was made in, and only that one is run in a recorded order.
  */
 export function guest(outside: Outside, refused: string[]) {
+  // A global of a context takes long to look up.
+  const { Promise, Reflect } = globalThis;
+
   /** A promise that knows whether anything waits for it, so that the loser of a race takes no signal. */
   class Watched {
     readonly promise: Promise<unknown>;
@@ -64,7 +67,7 @@ export function guest(outside: Outside, refused: string[]) {
   const then = Reflect.get(Promise.prototype, "then") as (...callbacks: unknown[]) => Promise<unknown>;
   Reflect.set(Promise.prototype, "then", function (this: unknown, fulfilled: unknown, rejected: unknown) {
     const derived = then.call(this, fulfilled, rejected);
-    outside.derived();
+    outside.derived(derived);
     return derived;
   });
 

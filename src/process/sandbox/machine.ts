@@ -52,7 +52,7 @@ export class Machine {
       random: () => this.#run.random(),
       awaited: (step, awaited) => this.#run.awaited(step, awaited),
       raceEnded: () => this.#run.raceEnded(),
-      derived: () => this.#loose.derived(),
+      derived: (promise) => this.#loose.derived(promise),
       isDate: types.isDate,
       refuse: (name) =>
         this.#run.halt({

@@ -33,6 +33,8 @@ export class LoosePromises {
         this.#parent = parent;
         this.#wasHandled = isHandled(parent);
         setHandled(parent, true);
+        // The code never sees those that an await makes.
+        setHandled(promise, true);
       },
       settled: (promise: Marked) => {
         if (!isHandled(promise) && this.#settled.length < SETTLED_MAX) this.#settled.push(promise);
@@ -41,7 +43,8 @@ export class LoosePromises {
   }
 
   /** The last promise was made by `then`. */
-  derived(): void {
+  derived(promise: object): void {
+    setHandled(promise, false);
     this.#last = undefined;
   }
 

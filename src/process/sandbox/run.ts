@@ -6,7 +6,7 @@ import type { Guest, Pending } from "./guest.ts";
 import type { Module } from "./module.ts";
 import { describeStep, type Asked, type Report } from "./protocol.ts";
 import { randomOf } from "./random.ts";
-import { readers, undoerIn, type Undoer } from "./steps.ts";
+import { READERS, undoerIn, type Undoer } from "./steps.ts";
 
 const SAID_MAX = 100;
 const DIVERGED =
@@ -29,7 +29,7 @@ export class Run {
   readonly #guest: Guest;
   readonly #id: string;
   readonly #key: string | undefined;
-  readonly #pending = new Map<number, Pending & { asked: string; undoer?: Undoer }>();
+  readonly #pending = new Map<number, { pending: Pending; asked: string; undoer?: Undoer }>();
   /** The steps of the history that the code has yet to take again. */
   readonly #recorded = new Map<number, string>();
   /** For each wait or sleep that is awaited: how many races had ended by then. */
@@ -122,9 +122,21 @@ export class Run {
   }
 
   #start(body: string, seed: string): void {
-    const hub: Record<string, unknown> = { id: this.#id, key: this.#key };
-    for (const [name, read] of Object.entries(readers(this.#key)))
-      hub[name] = (...given: unknown[]) => this.#ask(name, read as (...given: unknown[]) => Asked, given);
+    const method =
+      (name: keyof typeof READERS) =>
+      (...given: unknown[]) =>
+        this.#ask(name, given);
+    const hub = {
+      id: this.#id,
+      key: this.#key,
+      call: method("call"),
+      waitFor: method("waitFor"),
+      next: method("next"),
+      sleep: method("sleep"),
+      publish: method("publish"),
+      start: method("start"),
+      child: method("child"),
+    };
     this.#seed = seed;
     try {
       const { run, settings } = this.module.evaluate();
@@ -138,14 +150,14 @@ export class Run {
     }
   }
 
-  #ask(method: string, read: (...given: unknown[]) => Asked, given: unknown[]): unknown {
+  #ask(method: keyof typeof READERS, given: unknown[]): unknown {
     if (this.fault) this.halt(this.fault);
     if (this.#over) return this.#guest.pending().promise;
     const step = ++this.#count;
     if (step > HISTORY_ENTRIES) this.halt(tooLong());
     let asked: Asked;
     try {
-      asked = read(step, ...given);
+      asked = READERS[method](step, this.#key, given);
     } catch (error) {
       const problem = problemOf(error, "process.bad_step");
       return this.halt({ ...problem, error: `hub.${method}: ${problem.error}` });
@@ -157,26 +169,26 @@ export class Run {
     const pending = this.#guest.pending(asked.type === "wait" || asked.type === "sleep" ? step : 0);
     const undoer = asked.type === "call" && asked.undo?.computed ? undoerIn(given[2]) : undefined;
     if (asked.type === "publish" || asked.type === "start") pending.resolve(undefined);
-    else this.#pending.set(step, { ...pending, asked: now, undoer });
+    else this.#pending.set(step, { pending, asked: now, undoer });
     return pending.promise;
   }
 
   #settle(result: Result): void {
     const { step } = result;
-    const pending = this.#pending.get(step);
-    if (!pending) return this.#recorded.has(step) ? this.#diverged(step, this.#recorded.get(step)!) : undefined;
+    const open = this.#pending.get(step);
+    if (!open) return this.#recorded.has(step) ? this.#diverged(step, this.#recorded.get(step)!) : undefined;
     this.#pending.delete(step);
     this.#awaited.delete(step);
-    const { undoer } = pending;
+    const { pending, asked, undoer } = open;
     if (undoer && result.type === "answered") {
-      const body = this.#write(`the undo of ${pending.asked}`, () => undoer(this.#parse(result.body)));
+      const body = this.#write(`the undo of ${asked}`, () => undoer(this.#parse(result.body)));
       (this.#report.undos ??= []).push([step, body]);
     }
     if (this.#stopped || this.#threw) return;
     if (result.type === "woke") return pending.resolve(undefined);
     if (result.type === "answered" || result.type === "received") return pending.resolve(this.#parse(result.body));
     const { code, error, answer }: Trouble =
-      result.type === "failed" ? result : { code: "process.timeout", error: `${pending.asked} timed out` };
+      result.type === "failed" ? result : { code: "process.timeout", error: `${asked} timed out` };
     const failure = this.#guest.error(error, { code, answer });
     failures.add(failure);
     pending.reject(failure);

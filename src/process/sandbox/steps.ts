@@ -33,51 +33,55 @@ function timeOf(time: unknown): { until: number; ms?: number } {
   throw wrong(`${given} is neither a duration nor a date`, 'Write "250ms", "10s", "5m", "2h" or "7d", or give a Date.');
 }
 
-/** What the arguments of each of `hub`'s methods ask for. `own` is the instance's key. */
-export function readers(own: string | undefined) {
-  const keyIn = ({ key }: Options) => keyOf(types.isDate(key) ? key.toISOString() : key);
-  const wait = (step: number, topic: string, key: string | undefined, { timeout }: Options): Asked => {
-    const time = timeout === undefined ? undefined : timeOf(timeout);
-    return { step, type: "wait", topic, key: key ?? own ?? "", ...time };
-  };
-  return {
-    call(step: number, flow: unknown, body: unknown, options: Options = {}): Asked {
-      const { undo: given } = options;
-      const { flow: name, body: undoer } =
-        typeof given === "object" && given ? given : { flow: given, body: undefined };
-      if (undoer !== undefined && typeof undoer !== "function")
-        throw wrong("the body of an undo is no function", "Write undo: { flow, body: (answer) => … }.");
-      const undo =
-        given === undefined ? undefined : { flow: nameOf(name, "undo's flow"), computed: undoer && (true as const) };
-      return {
-        step,
-        type: "call",
-        flow: nameOf(flow, "flow"),
-        body: exactText(body),
-        key: keyIn(options) ?? own,
-        undo,
-      };
-    },
-    waitFor: (step: number, topic: unknown, options: Options = {}) =>
-      wait(step, nameOf(topic, "topic"), keyIn(options), options),
-    next: (step: number, options: Options = {}) => wait(step, NEXT, own, options),
-    sleep: (step: number, time: unknown): Asked => ({ step, type: "sleep", ...timeOf(time) }),
-    publish: (step: number, topic: unknown, body: unknown, options: Options = {}): Asked => ({
-      step,
-      type: "publish",
-      topic: nameOf(topic, "topic"),
-      body: exactText(body),
-      key: keyIn(options) ?? own,
-      unmatched: options.unmatched === "filter" ? "filter" : undefined,
-    }),
-    start(step: number, flow: unknown, params: unknown = {}): Asked {
-      return { step, type: "start", flow: nameOf(flow, "flow"), body: exactText(params) };
-    },
-    child(step: number, process: unknown, body: unknown, options: Options = {}): Asked {
-      return { step, type: "child", process: nameOf(process, "process"), body: exactText(body), key: keyIn(options) };
-    },
-  };
+function keyIn({ key }: Options): string | undefined {
+  return keyOf(types.isDate(key) ? key.toISOString() : key);
 }
+
+function wait(step: number, topic: string, key: string | undefined, { timeout }: Options): Asked {
+  const time = timeout === undefined ? undefined : timeOf(timeout);
+  return { step, type: "wait", topic, key: key ?? "", until: time?.until, ms: time?.ms };
+}
+
+function undoIn({ undo }: Options): { flow: string; computed?: true } | undefined {
+  if (undo === undefined) return undefined;
+  const { flow, body } = typeof undo === "object" && undo ? undo : { flow: undo, body: undefined };
+  if (body !== undefined && typeof body !== "function")
+    throw wrong("the body of an undo is no function", "Write undo: { flow, body: (answer) => … }.");
+  return { flow: nameOf(flow, "undo's flow"), computed: body && true };
+}
+
+/** `own` is the instance's key. */
+type Reader = (step: number, own: string | undefined, given: unknown[]) => Asked;
+
+/** What the arguments of each of `hub`'s methods ask for. */
+export const READERS = {
+  call(step, own, [flow, body, options = {}]) {
+    const [key = own, undo] = [keyIn(options as Options), undoIn(options as Options)];
+    return { step, type: "call", flow: nameOf(flow, "flow"), body: exactText(body), key, undo };
+  },
+  waitFor: (step, own, [topic, options = {}]) =>
+    wait(step, nameOf(topic, "topic"), keyIn(options as Options) ?? own, options as Options),
+  next: (step, own, [options = {}]) => wait(step, NEXT, own, options as Options),
+  sleep(step, _, [time]) {
+    const { until, ms } = timeOf(time);
+    return { step, type: "sleep", until, ms };
+  },
+  publish(step, own, [topic, body, options = {}]) {
+    const key = keyIn(options as Options) ?? own;
+    const unmatched = (options as Options).unmatched === "filter" ? "filter" : undefined;
+    return { step, type: "publish", topic: nameOf(topic, "topic"), body: exactText(body), key, unmatched };
+  },
+  start: (step, _, [flow, params = {}]) => ({
+    step,
+    type: "start",
+    flow: nameOf(flow, "flow"),
+    body: exactText(params),
+  }),
+  child(step, _, [process, body, options = {}]) {
+    const key = keyIn(options as Options);
+    return { step, type: "child", process: nameOf(process, "process"), body: exactText(body), key };
+  },
+} satisfies Record<string, Reader>;
 
 export function undoerIn(options: unknown): Undoer {
   return ((options as Options).undo as { body: Undoer }).body;

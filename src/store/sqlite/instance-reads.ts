@@ -7,6 +7,7 @@ type Reads = {
 };
 type Placed = InstanceRow & { place: number };
 
+// SQLite prepares a statement anew each time that a bare `limit ?` is bound, which is why each has a `+ 0`.
 const INSTANCE = "id, process, key, state, version, code, started as startedAt, updated as updatedAt, detail";
 const SIGNAL = "topic, key, position, batch, due, content";
 
@@ -18,13 +19,28 @@ function find(sql: Sql, { process, states, key, code, oldestFirst, after, limit 
   const source = key === undefined ? "instances_by_kind where" : "instances_by_key where key = @key and";
   const select = `select place, ${INSTANCE} from instances indexed by ${source}
     process = @process and state = @state and code = @code and place ${oldestFirst ? ">" : "<"} @after
-    order by place ${oldestFirst ? "" : "desc"} limit @limit`;
+    order by place ${oldestFirst ? "" : "desc"} limit @limit + 0`;
   after ??= oldestFirst ? 0 : Number.MAX_SAFE_INTEGER;
   // Kind by kind, so that the few of one are found without a look at the many of another.
   return kinds
     .flatMap((kind) => sql.rows<Placed>(select, { ...kind, key, after, limit }))
     .sort((a, b) => (oldestFirst ? a.place - b.place : b.place - a.place))
     .slice(0, limit);
+}
+
+/** Most topics have no row at all. */
+function atEach<At extends [topic: string, ...unknown[]], Row>(
+  sql: Sql,
+  table: string,
+  process: string,
+  addresses: At[],
+  read: (address: At) => Row[],
+): Row[][] {
+  const topics = [...new Set(addresses.map(([topic]) => topic))];
+  const used = topics.filter((topic) =>
+    sql.value(`select 1 from ${table} where process = ? and topic = ?`, process, topic),
+  );
+  return addresses.map((address) => (used.includes(address[0]) ? read(address) : []));
 }
 
 /** The methods of `Store` that read what processes keep. */
@@ -70,29 +86,29 @@ export function instanceReads(sql: Sql): Reads {
 
     timers: (process, lane, limit) =>
       sql.tuples<Timer>(
-        "select lane, due, instance, step from timers where process = ? and lane = ? order by due, instance, step limit ?",
+        "select lane, due, instance, step from timers where process = ? and lane = ? order by due, instance, step limit ? + 0",
         ...[process, lane, limit],
       ),
 
     waiters: (process, addresses) =>
-      addresses.map((address) =>
+      atEach(sql, "waits", process, addresses, (address) =>
         sql.values<string>(
-          "select instance from waits where process = ? and topic = ? and key = ? order by since, instance limit ?",
+          "select instance from waits where process = ? and topic = ? and key = ? order by since, instance limit ? + 0",
           ...[process, address],
         ),
       ),
 
     signals: (process, addresses, limit) =>
-      addresses.map((address) =>
+      atEach(sql, "signals", process, addresses, (address) =>
         sql.tuples<Signal>(
-          `select ${SIGNAL} from signals where process = ? and topic = ? and key = ? and position > ? order by position limit ?`,
+          `select ${SIGNAL} from signals where process = ? and topic = ? and key = ? and position > ? order by position limit ? + 0`,
           ...[process, address, limit],
         ),
       ),
 
     dueSignals: (process, now, limit) =>
       sql.tuples<Signal>(
-        `select ${SIGNAL} from signals indexed by signals_by_due where process = ? and due <= ? order by due limit ?`,
+        `select ${SIGNAL} from signals indexed by signals_by_due where process = ? and due <= ? order by due limit ? + 0`,
         ...[process, now, limit],
       ),
   };
