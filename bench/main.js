@@ -8,6 +8,7 @@ import { changes, changesMore } from "./jobs/changes.js";
 import { consoleJob } from "./jobs/console.js";
 import { exportTable, lookup } from "./jobs/export.js";
 import { load, loadMore } from "./jobs/load.js";
+import { history, processes, waiting } from "./jobs/process.js";
 import { proxy } from "./jobs/proxy.js";
 import { relay } from "./jobs/relay.js";
 import { smallFiles } from "./jobs/small-files.js";
@@ -32,6 +33,9 @@ const jobs = {
   "changes-more": changesMore,
   sync,
   "sync-edit": syncEdit,
+  process: processes,
+  "process-waiting": waiting,
+  "process-history": history,
   export: exportTable,
   lookup,
   "http-out": httpOut,
