@@ -113,12 +113,16 @@ export function memberRuntime(
     $mapOut: (name: string, run: Run, site: number) =>
       placing(site, (body: Fields, key?: string | number) => recordOf(run(typed(name, body), messageWith(key)))),
     /** `exact`: its letter case matters. */
-    $withColumns(columns: [name: string, exact: boolean, spelled?: string][], read: Convert, site: number): Convert {
-      return placing(site, (record) => {
-        for (const column of columns)
-          if (!Object.hasOwn(record, column[2] ?? column[0])) column[2] = findColumn(record, column[0], column[1]);
+    $withColumns(columns: { name: string; exact?: boolean; site: number }[], read: Convert): Convert {
+      const spelled = columns.map(({ name }) => name);
+      return (record) => {
+        for (let at = 0; at < columns.length; at++) {
+          if (Object.hasOwn(record, spelled[at])) continue;
+          const { name, exact = false, site } = columns[at];
+          spelled[at] = placing(site, findColumn)(record, name, exact);
+        }
         return read(record);
-      });
+      };
     },
     /** Operators look for a row by its id, which need not be its primary key. */
     $keyedBy(id: string[]): (message: Draft) => void {
@@ -149,7 +153,7 @@ function findColumn(record: Fields, name: string, exact: boolean): string {
   const found = exact ? undefined : names.find((one) => one.toLowerCase() === name.toLowerCase());
   if (found !== undefined) return found;
   throw new HubError("sync.no_column", `the row has no column ${quote(name)}${didYouMean(name, names)}`, {
-    remedy: "Correct the name in the member's fields or maps. `crossdock check --connect` shows where it is.",
+    remedy: "Correct the name. `crossdock check --connect` finds all such slips at once.",
   });
 }
 

@@ -112,3 +112,13 @@ test("what is left out is dropped, and options are checked by their types", asyn
   expect(brief(await faultsOf(greeting("g", "./g", "    loud: very")))).toEqual(["6: loud must be true or false"]);
   expect(await faultsOf(greeting("g", "g", ""))).toMatchObject([{ remedy: "For the folder of that name, write ./g." }]);
 });
+
+test("an option that becomes a credential cannot be typed in", async () => {
+  const files = (code: string) => ({
+    "c/collaboration.yaml": `options: { code: {} }
+flows: { f: { from: { file: in/*.csv }, to: { http: POST https://a.invalid, auth: { bearer: $(code) } } } }`,
+    "crossdock.yaml": `collaborations: { c: { use: ./c, code: "${code}" } }`,
+  });
+  expect(await faultsOf(files("canary"))).toMatchObject([{ code: "project.typed_secret", file: "crossdock.yaml" }]);
+  expect((await load(files("${CODE}"), { env: { CODE: "canary" } })).release.secrets).toContain("canary");
+});

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { isFields, setField } from "../../message/message.ts";
 import { derive } from "../derive.ts";
 import { Entry } from "../entry.ts";
+import { roleOfHeader, roleOfKey, type Role } from "../secret-spans.ts";
 
 /** What one use gives a collaboration, by the names of its roles and options. One that is left out has no entry. */
 export type Given = Map<string, Entry | undefined>;
@@ -57,6 +58,7 @@ export class Filler {
       const conditional = CONDITION.test(field.name);
       const filled = conditional && !this.#applies(field) ? undefined : this.fill(field);
       if (!filled) continue;
+      this.#guardSecret(entry.name === "headers" ? roleOfHeader(field.name) : roleOfKey(field.name), field);
       if (!conditional && field.name !== MERGE) {
         const name = this.#text(field.name, field.label, "value");
         // A name that the project chose is reported at the project's line.
@@ -68,6 +70,16 @@ export class Filler {
     }
     for (const field of merged) fields.set(field.name, field);
     return [...fields.values()];
+  }
+
+  /** A stored release masks what is typed under a secret's name. It cannot see where an option of another name ends up. */
+  #guardSecret(role: Role, { typed = "", label }: Entry): void {
+    for (const [, path] of role === "text" ? [] : typed.matchAll(MENTION)) {
+      const given = this.#find(path, label);
+      if (given?.typed === undefined || roleOfKey(given.name) !== "text" || /^\$\{\w+\}$/.test(given.typed)) continue;
+      const remedy = "Write a variable in its place, as ${API_TOKEN}, and set that in .env.";
+      given.fault("project.typed_secret", `${path} is used as a secret, and would be stored as it is typed`, remedy);
+    }
   }
 
   #applies({ name, label }: Entry): boolean {

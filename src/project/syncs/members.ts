@@ -16,7 +16,7 @@ import { explainMember } from "./slips.ts";
 import { tableMember } from "./table-member.ts";
 import { translateByMaps } from "./by-maps.ts";
 import { translateByNames } from "./by-names.ts";
-import { assumedPaths, siteOf, type SyncContext, type Translation } from "./translation.ts";
+import { assumedPaths, type SyncContext, type Translation } from "./translation.ts";
 
 export const KINDS: MemberKind<unknown>[] = [tableMember, httpMember];
 
@@ -132,14 +132,15 @@ function compileProgram(
   const bare = /^[\p{L}_][\p{L}\p{N}_ ]*$/u.test(modified ?? "");
   if (bare) translation.own.push({ name: modified!, place: entry.at("modified"), written: false, exact: true });
   // A row has all its columns, so a name that it lacks is a slip, which must not pass for an empty value.
-  const needed = translation.own.flatMap(({ name, assumed, exact = false, field }) =>
-    !assumed && (exact || field) ? [[name, exact]] : [],
-  );
+  const needed = translation.own
+    .filter(({ assumed, exact, field }) => !assumed && (exact || field))
+    .map(({ name, exact, place }) => ({
+      name,
+      exact,
+      site: compiler.site({ code: "map.failed", what: owner, place }),
+    }));
   const { in: read, out } = translation.program;
-  const program = [
-    `in: ${columns ? `$withColumns(${JSON.stringify(needed)}, ${read}, ${siteOf(entry, "table", sync)})` : read}`,
-    `out: ${out}`,
-  ];
+  const program = [`in: ${columns ? `$withColumns(${JSON.stringify(needed)}, ${read})` : read}`, `out: ${out}`];
   if (where !== undefined) {
     const shape = withBody(UNKNOWN, compiler.typeOf(object.name), object.name);
     const run = compiler.evaluate(shape, where, site("where"), (value) => js`$truth(${value})`);

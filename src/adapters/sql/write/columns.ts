@@ -20,7 +20,7 @@ export async function describeTable(connection: Connection, name: string): Promi
 export function namedColumn(table: Table, name: string): Column {
   const column = columnFor(name, table.columns);
   if (column) return column;
-  throw new SqlError("statement", lacks(table, name), { remedy: "Correct the name under key or on." });
+  throw new SqlError("statement", lacks(table, name), { remedy: "Correct the name under key, id or on." });
 }
 
 export function noColumn(table: Table, field: string): HubError {
