@@ -35,6 +35,8 @@ export interface MemberPlan {
   /** Those of them that the project has not named. Where `in` leaves one undefined, the member does not have it. */
   assumed: string[];
   owns: string[];
+  /** Changes with its `fields` or its map `in`, after which its records may read otherwise. */
+  reading: string;
   /** The names of all its flows. */
   flows: string[];
   link: TableLinkPlan | HttpLinkPlan;

@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import { HUB } from "../../engine/junctions/xref.ts";
 import { memberFlow, type MemberOptions, type MemberPlan } from "../../engine/sync-plan.ts";
+import { shortHash } from "../../message/hash.ts";
 import { isFields, list } from "../../message/message.ts";
-import { js } from "../../steps/compiler/code.ts";
+import { js, literal } from "../../steps/compiler/code.ts";
 import { UNKNOWN, withBody } from "../../steps/compiler/shape.ts";
 import type { Entry } from "../entry.ts";
 import type { CompiledFlow } from "../flows.ts";
@@ -108,6 +109,13 @@ export function compileMember(entry: Entry, sync: SyncContext): CompiledMember |
       reads,
       writes,
       assumed,
+      reading: shortHash(
+        literal([
+          entry.get("fields")?.exact,
+          (sync.maps.get(String(entry.get("in")?.value)) ?? entry.get("in"))?.exact,
+        ]),
+        8,
+      ),
       owns: list(options.owns),
       link,
       flows: flows.map(({ plan }) => plan.name),

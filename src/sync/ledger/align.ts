@@ -10,7 +10,13 @@ import type { Transaction } from "./transaction.ts";
 
 /** Changes when anything does that decides what a record is counted as, or indexed by. */
 function rulesOf({ code }: Release, { sync }: Transaction): string {
-  const members = sync.members.map(({ name, plan, reads, writes }) => [name, plan.direction, reads, writes]);
+  const members = sync.members.map(({ name, plan, reads, writes }) => [
+    name,
+    plan.direction,
+    plan.reading,
+    reads,
+    writes,
+  ]);
   // A `where` may call any of the project's code.
   const selects = sync.members.some(({ program }) => program.where) && code;
   return shortHash(JSON.stringify([sync.fields, sync.match, members, selects]), 16);
@@ -74,8 +80,9 @@ export async function align(release: Release, transact: Transact): Promise<void>
     head.rules = rules;
     for (const member of sync.members) {
       const totals = head.members[member.name];
-      if (newFields(member, totals).length > 0) totals.survey = true;
-      totals.fields = { reads: member.reads, all: member.fields };
+      const { reading } = member.plan;
+      if (newFields(member, totals).length > 0 || (totals.fields?.reading ?? reading) !== reading) totals.survey = true;
+      totals.fields = { reads: member.reads, all: member.fields, reading };
     }
   });
 }

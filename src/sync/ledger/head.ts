@@ -35,7 +35,7 @@ export interface MemberHead {
   /** Names its capture's last snapshot. */
   snapshot?: string;
   /** The fields for which its holdings are true. */
-  fields?: { reads: string[]; all: string[] };
+  fields?: { reads: string[]; all: string[]; reading: string };
   /** Those of its `assumed` fields that its records have shown. */
   has: string[];
   /** The hub keys of its creates in doubt. */

@@ -51,6 +51,19 @@ test("the customer template joins, copies and merges", async () => {
   ]);
 });
 
+test("a name that was forgotten under fields is read once it is there", async () => {
+  const { project, sql } = await made("customer-sync");
+  project.edit("name: full_name", "company: null");
+  expect(await project.run()).toMatchObject({ exit: 2 });
+  project.edit("company: null", "name: full_name");
+  await project.run();
+  await project.json("messages", "resume", "--state", "suspended");
+  expect(await project.run()).toMatchObject({ exit: 0 });
+  const names = [["Demo Marine Inc."], ["Example Tools GmbH"], ["Sample Cycles SARL"]];
+  expect(sql("erp", "select name from customers order by 1")).toEqual(names);
+  expect(sql("crm", "select full_name from contacts order by 1")).toEqual(names);
+});
+
 test("the item template follows where and owns, and a flow waits for a new item's id", async () => {
   const { project, sql } = await made("item-sync");
   project.edit(
