@@ -1,6 +1,6 @@
-import { Alert, Button, Center, Code, Loader, Stack, Text, ThemeIcon } from "@mantine/core";
+import { Alert, Button, Center, Code, Loader, Paper, Stack, Text, ThemeIcon } from "@mantine/core";
 import type { UseQueryResult } from "@tanstack/react-query";
-import { CircleAlert, Inbox, type LucideIcon } from "lucide-react";
+import { CircleAlert, Inbox, SearchX, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { Refusal } from "./api.ts";
 import { explain } from "./explain.ts";
@@ -72,5 +72,18 @@ export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; child
       {error instanceof Refusal && failure}
       {children(data)}
     </>
+  );
+}
+
+/** In place of a message or an instance that is not there, or not yet. */
+export function Absent({ what, query }: { what: string; query: UseQueryResult }) {
+  const { error } = query;
+  if (!(error instanceof Refusal && error.status === 404)) return <Loaded query={query}>{() => null}</Loaded>;
+  return (
+    <Paper withBorder>
+      <Empty title={`There is no such ${what}`} icon={SearchX}>
+        A finished {what} is kept only for as long as the project's retention says.
+      </Empty>
+    </Paper>
   );
 }

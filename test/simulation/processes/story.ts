@@ -76,7 +76,7 @@ export class ProcessStory extends Story<Sent> {
   protected consume(): void {}
 
   protected async seeTo({ state, cause }: Standing, body: unknown, give: Give): Promise<unknown> {
-    const given = this.ledger.given[(body as Sent).n] as Given | undefined;
+    const given = this.ledger.given[(body as Sent | null)?.n ?? -1] as Given | undefined;
     const signal = given?.flow === "signals" && "topic" in (body as Sent);
     if (state === "suspended" && cause.code !== "process.unclaimed")
       this.machine.faults.push(`suspended: ${cause.error}`);

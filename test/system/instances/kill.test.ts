@@ -1,10 +1,14 @@
 import { expect, test } from "vitest";
 import { groupBy } from "../../../src/message/group.ts";
+import { json } from "../../support/api.ts";
 import { Project, stop, until, upTo } from "../../support/cli.ts";
 import { post, Service } from "../../support/http.ts";
 
 const COUNT = 300;
 const KILLS = 8;
+// Three for each order, and three undos for every other one.
+const CALLS = 4.5 * COUNT;
+const BETWEEN_KILLS = CALLS / (KILLS + 1);
 
 const YAML = `
 processes: { fulfil: fulfil.ts }
@@ -31,11 +35,9 @@ export default defineProcess(async ({ id }, hub) => {
 `;
 
 test("across kill -9, no recorded call is repeated, and every undo runs, in reverse order", async () => {
-  const erp: Service = await Service.start(() => ({
-    status: 200,
-    body: String(erp.calls.length - 1),
-    headers: { "content-type": "application/json" },
-  }));
+  // Later calls hang, so that each kill comes in the middle of some.
+  let answering = BETWEEN_KILLS;
+  const erp: Service = await Service.start(() => (erp.calls.length > answering ? "hang" : json(erp.calls.length - 1)));
   const project = new Project(YAML, { "fulfil.ts": FULFIL });
   project.env = { ERP: erp.url };
   let hub = await project.serve();
@@ -48,19 +50,15 @@ test("across kill -9, no recorded call is repeated, and every undo runs, in reve
   ] as const)
     expect((await post(`${hub.url}/${path}`, body)).status).toBe(202);
 
-  const { reply } = erp;
   for (const kill of upTo(KILLS)) {
-    // In the middle of a call, which the service has acted on.
-    erp.reply = (call) => (erp.calls.length >= (kill * 4.5 * COUNT) / (KILLS + 1) ? "hang" : reply(call));
-    await until(() => erp.calls.length >= (kill * 4.5 * COUNT) / (KILLS + 1));
+    await until(() => erp.calls.length > answering);
     await stop(hub, "SIGKILL");
-    erp.reply = (call) =>
-      erp.calls.length >= ((kill + 1) * 4.5 * COUNT) / (KILLS + 1) && kill < KILLS ? "hang" : reply(call);
+    answering = kill < KILLS ? answering + BETWEEN_KILLS : Infinity;
     if (kill < KILLS) hub = await project.serve();
   }
   expect(await project.run()).toMatchObject({ exit: 0 });
 
-  expect(erp.calls.length).toBeGreaterThan(4.5 * COUNT);
+  expect(erp.calls.length).toBeGreaterThan(CALLS);
   const byOrder = groupBy(
     erp.calls.map((call, place) => ({ ...call, place })),
     ({ body }) => body.id,

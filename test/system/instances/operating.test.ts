@@ -203,6 +203,7 @@ test("many instances and a long history are paged, and releases tell which are i
   expect(await project.json("processes", "retry", "--release", "1", "--current")).toMatchObject({ count: COUNT });
   await until(async () => (await inUse()).join() === `${COUNT + 1},0`);
   await shop.pay("B-7");
+  await untilInstance(api, "B-7", "completed");
   expect(await until(() => project.records("shipped.ndjson")[0])).toEqual({ id: "B-7", amount: 5 });
   expect((await api.post("/processes/terminate", { process: "fulfil" })).body.count).toBe(COUNT);
   expect(await counted("terminated")).toBe(COUNT);

@@ -89,7 +89,12 @@ export class Shop {
 }
 
 /** Waits until the instance of `fulfil` with this key is in this state, and passes a test. */
-export function untilInstance(client: Client, key: string, state: string, test = (_: any) => true): Promise<any> {
+export function untilInstance(
+  client: Client,
+  key: string,
+  state: string,
+  test: (row: any) => unknown = Boolean,
+): Promise<any> {
   const path = `/processes?process=fulfil&key=${encodeURIComponent(key)}&state=${state}`;
   return until(async () => (await client.get(path)).body.instances.find(test));
 }

@@ -1,25 +1,26 @@
-import { Alert, Anchor, Button, Code, Group, Paper, Stack, Text } from "@mantine/core";
+import { Alert, Anchor, Button, Code, Group, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
-import { CircleAlert, Clock, Info, SearchX } from "lucide-react";
+import { CircleAlert, Clock, Info } from "lucide-react";
 import { useState } from "react";
 import { Link, useParams } from "wouter";
 import type { Journey } from "../../../../src/admin/shapes/journey.ts";
-import { ask, Refusal } from "../../shared/api.ts";
+import { ask } from "../../shared/api.ts";
 import { colorOf, StateBadge } from "../../shared/badge.tsx";
 import { sentence } from "../../shared/explain.ts";
 import { count, plural } from "../../shared/format.ts";
 import { flowHref, instanceHref, messageHref, messagesHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
-import { Empty, Loaded } from "../../shared/states.tsx";
+import { Absent } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
 import { Rows as Instances } from "../processes/rows.tsx";
 import { RecordOfMessage } from "../syncs/of-message.tsx";
 import { Actions } from "./actions.tsx";
+import { nameOf } from "./cells.tsx";
 import { Linked, MessageLink } from "./linked.tsx";
 import classes from "./messages.module.css";
 import { projectHref } from "./panel.tsx";
-import { nameOf, Rows } from "./rows.tsx";
+import { Rows } from "./rows.tsx";
 import { NextTry, Timeline } from "./timeline.tsx";
 
 const BACK = { label: "Messages", href: "/messages" };
@@ -36,19 +37,11 @@ export default function Message() {
     refetchInterval: ({ state: { data } }) =>
       data && [data, ...data.deliveries].some(({ state }) => state === "waiting") ? WAITING_MS : false,
   });
-  const { data: journey, error } = query;
+  const { data: journey } = query;
   if (journey) return <Told key={id} journey={journey} />;
   return (
     <Page title="Message" about={id} back={BACK}>
-      {error instanceof Refusal && error.status === 404 ? (
-        <Paper withBorder>
-          <Empty title="There is no such message" icon={SearchX}>
-            A finished message is kept only for as long as the project's retention says.
-          </Empty>
-        </Paper>
-      ) : (
-        <Loaded query={query}>{() => null}</Loaded>
-      )}
+      <Absent what="message" query={query} />
     </Page>
   );
 }

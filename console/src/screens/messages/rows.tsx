@@ -1,11 +1,8 @@
-import { Anchor, Checkbox, Table, Text } from "@mantine/core";
-import { Link } from "wouter";
+import { Checkbox, Table } from "@mantine/core";
 import type { Row } from "../../../../src/admin/shapes/messages.ts";
-import { MASK } from "../../../../src/message/discreet.ts";
-import { StateBadge } from "../../shared/badge.tsx";
 import { sentence } from "../../shared/explain.ts";
 import { messageHref } from "../../shared/links.ts";
-import { Time } from "../../shared/time.tsx";
+import { Cells, Heads } from "./cells.tsx";
 import classes from "./messages.module.css";
 
 interface Props {
@@ -13,11 +10,6 @@ interface Props {
   /** Without it, none can be chosen. */
   chosen?: Set<string>;
   onChoose?: (ids: string[], chosen: boolean) => void;
-}
-
-/** People know a message by its key. */
-export function nameOf(id: string, key: string | null): string {
-  return key === null || key === MASK ? id : key;
 }
 
 export function Rows({ rows, chosen, onChoose }: Props) {
@@ -43,15 +35,7 @@ export function Rows({ rows, chosen, onChoose }: Props) {
               <span className={classes.unseen}>Selected</span>
             </Table.Th>
           )}
-          <Table.Th className={classes.name}>Message</Table.Th>
-          <Table.Th w={116}>State</Table.Th>
-          <Table.Th w="15%" visibleFrom="sm">
-            Flow
-          </Table.Th>
-          <Table.Th visibleFrom="sm">Why</Table.Th>
-          <Table.Th w={112} visibleFrom="xs">
-            Received
-          </Table.Th>
+          <Heads name="Message" place="Flow" time="Received" />
         </Table.Tr>
       </Table.Thead>
       <Table.Tbody>
@@ -67,35 +51,15 @@ export function Rows({ rows, chosen, onChoose }: Props) {
                 />
               </Table.Td>
             )}
-            <Table.Td>
-              <Anchor component={Link} href={messageHref(id)} display="block" truncate fw={500} title={nameOf(id, key)}>
-                {nameOf(id, key)}
-              </Anchor>
-              {key !== null && (
-                <Text size="xs" c="dimmed" ff="monospace" truncate>
-                  {key === MASK ? `key ${MASK}` : id}
-                </Text>
-              )}
-            </Table.Td>
-            <Table.Td>
-              <StateBadge state={state} />
-            </Table.Td>
-            <Table.Td visibleFrom="sm">
-              <Text inherit truncate title={flow}>
-                {flow}
-              </Text>
-            </Table.Td>
-            <Table.Td visibleFrom="sm">
-              <Text inherit lineClamp={2} style={{ overflowWrap: "anywhere" }} title={error ?? undefined}>
-                {error && sentence(error)}
-              </Text>
-              <Text size="xs" c="dimmed" truncate>
-                {[code, to && `at ${to}`].filter(Boolean).join(" ")}
-              </Text>
-            </Table.Td>
-            <Table.Td visibleFrom="xs">
-              <Time at={received} />
-            </Table.Td>
+            <Cells
+              row={{ id, key, state }}
+              href={messageHref(id)}
+              place={flow}
+              why={error && sentence(error)}
+              time={received}
+            >
+              {[code, to && `at ${to}`].filter(Boolean).join(" ")}
+            </Cells>
           </Table.Tr>
         ))}
       </Table.Tbody>

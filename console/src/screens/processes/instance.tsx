@@ -1,20 +1,20 @@
-import { Anchor, Button, Pagination, Paper } from "@mantine/core";
+import { Anchor, Button, Pagination } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Ban, RotateCw, SearchX } from "lucide-react";
+import { Ban, RotateCw } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { Instance } from "../../../../src/admin/shapes/processes.ts";
 import { isLive } from "../../../../src/store/instances.ts";
-import { ask, Refusal, withQuery } from "../../shared/api.ts";
+import { ask, withQuery } from "../../shared/api.ts";
 import { StateBadge } from "../../shared/badge.tsx";
 import { count, plural } from "../../shared/format.ts";
 import { instanceHref, instancesHref } from "../../shared/links.ts";
 import { useLogin } from "../../shared/login.ts";
 import { Page, Section } from "../../shared/page.tsx";
 import { LIVE_MS } from "../../shared/pulse.ts";
-import { Empty, Loaded } from "../../shared/states.tsx";
+import { Absent } from "../../shared/states.tsx";
 import { Time } from "../../shared/time.tsx";
-import { nameOf } from "../messages/rows.tsx";
+import { nameOf } from "../messages/cells.tsx";
 import { useOrders } from "./order.tsx";
 import { Standing } from "./standing.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -38,19 +38,11 @@ function Followed({ id }: { id: string }) {
     refetchInterval: ({ state: { data } }) => (data && isLive(data.state) ? LIVE_MS : false),
     placeholderData: keepPreviousData,
   });
-  const { data, error } = query;
+  const { data } = query;
   if (data) return <Told instance={data} from={from} onFrom={setFrom} />;
   return (
     <Page title="Instance" about={id} back={BACK}>
-      {error instanceof Refusal && error.status === 404 ? (
-        <Paper withBorder>
-          <Empty title="There is no such instance" icon={SearchX}>
-            A finished instance is kept only for as long as the project's retention says.
-          </Empty>
-        </Paper>
-      ) : (
-        <Loaded query={query}>{() => null}</Loaded>
-      )}
+      <Absent what="instance" query={query} />
     </Page>
   );
 }

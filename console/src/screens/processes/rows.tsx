@@ -1,12 +1,9 @@
-import { Anchor, Table, Text } from "@mantine/core";
-import { Link } from "wouter";
+import { Table } from "@mantine/core";
 import type { InstanceRow } from "../../../../src/admin/shapes/processes.ts";
-import { StateBadge } from "../../shared/badge.tsx";
 import { sentence } from "../../shared/explain.ts";
 import { instanceHref } from "../../shared/links.ts";
-import { Time } from "../../shared/time.tsx";
+import { Cells, Heads } from "../messages/cells.tsx";
 import classes from "../messages/messages.module.css";
-import { nameOf } from "../messages/rows.tsx";
 import { When } from "./wait.tsx";
 
 export function Rows({ rows }: { rows: InstanceRow[] }) {
@@ -14,15 +11,7 @@ export function Rows({ rows }: { rows: InstanceRow[] }) {
     <Table layout="fixed" highlightOnHover className={classes.rows}>
       <Table.Thead>
         <Table.Tr>
-          <Table.Th className={classes.name}>Instance</Table.Th>
-          <Table.Th w={116}>State</Table.Th>
-          <Table.Th w="14%" visibleFrom="sm">
-            Process
-          </Table.Th>
-          <Table.Th visibleFrom="sm">Why</Table.Th>
-          <Table.Th w={112} visibleFrom="xs">
-            Started
-          </Table.Th>
+          <Heads name="Instance" place="Process" time="Started" />
         </Table.Tr>
       </Table.Thead>
       <Table.Tbody>
@@ -34,42 +23,21 @@ export function Rows({ rows }: { rows: InstanceRow[] }) {
   );
 }
 
-function Row({ row: { id, key, process, state, code, error, waits, started } }: { row: InstanceRow }) {
-  const name = nameOf(id, key);
+function Row({ row }: { row: InstanceRow }) {
+  const { id, process, state, code, error, waits, started } = row;
   const wait = state === "suspended" ? undefined : waits.at(0);
-  const why = wait?.words ?? (error && sentence(error));
   return (
     <Table.Tr>
-      <Table.Td>
-        <Anchor component={Link} href={instanceHref(id)} display="block" truncate fw={500} title={name}>
-          {name}
-        </Anchor>
-        {name !== id && (
-          <Text size="xs" c="dimmed" ff="monospace" truncate>
-            {id}
-          </Text>
-        )}
-      </Table.Td>
-      <Table.Td>
-        <StateBadge state={state} />
-      </Table.Td>
-      <Table.Td visibleFrom="sm">
-        <Text inherit truncate title={process}>
-          {process}
-        </Text>
-      </Table.Td>
-      <Table.Td visibleFrom="sm">
-        <Text inherit lineClamp={2} style={{ overflowWrap: "anywhere" }} title={why ?? undefined}>
-          {why}
-        </Text>
-        <Text size="xs" c="dimmed" truncate>
-          {wait ? <When wait={wait} /> : code}
-          {wait && waits.length > 1 && " · and for more"}
-        </Text>
-      </Table.Td>
-      <Table.Td visibleFrom="xs">
-        <Time at={started} />
-      </Table.Td>
+      <Cells
+        row={row}
+        href={instanceHref(id)}
+        place={process}
+        why={wait?.words ?? (error && sentence(error))}
+        time={started}
+      >
+        {wait ? <When wait={wait} /> : code}
+        {wait && waits.length > 1 && " · it waits for more"}
+      </Cells>
     </Table.Tr>
   );
 }
