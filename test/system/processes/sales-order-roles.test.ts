@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { readCases } from "../../src/testing/cases.ts";
-import { runCase } from "../../src/testing/run.ts";
-import { filesOf } from "../support/pages.ts";
-import { load } from "./support.ts";
+import { readCases } from "../../../src/testing/cases.ts";
+import { runCase } from "../../../src/testing/run.ts";
+import { filesOf } from "../../support/pages.ts";
+import { load } from "../../project/support.ts";
 
 const SECOND = `include: blocks/*.yaml
 collaborations:
