@@ -11,7 +11,7 @@ import { choiceOf, resolveConflicts } from "../admin/syncs/orders.ts";
 import type { Office } from "../admin/office.ts";
 import { stringifyJson } from "../formats/json/write.ts";
 import type { Revealing } from "./office.ts";
-import { examples, plural, print, table, writeList, type Common } from "./output.ts";
+import { examples, indent, plural, print, table, writeList, type Common } from "./output.ts";
 import { idsInWords, sideBySide, valuesInWords } from "./sync-words.ts";
 import { withSight } from "./with-sight.ts";
 
@@ -79,12 +79,12 @@ export function list(options: Options & { limit?: number; after?: string }): Pro
 }
 
 function choicesOf({ id, kind, values, comparison }: ConflictDetail): string[][] {
-  const order = `  crossdock conflicts resolve ${id}`;
+  const order = `crossdock conflicts resolve ${id}`;
   const candidates = comparison.sides.flatMap(({ hub, taken }) => (taken === false ? hub : []));
   if (kind === "match")
     return [
       ...candidates.map((key) => [`${order} --join ${key}`, `it is #${key}`]),
-      [`${order} --separate`, "it is another"],
+      [`${order} --separate`, "it is a record of its own; if it is a duplicate, delete it in its member instead"],
     ];
   return Object.entries(values).map(([member, value]) => [
     `${order} --take ${member}`,
@@ -103,7 +103,9 @@ export function show(id: string, options: Common & Revealing): Promise<void> {
     const { kind, sync, hub, since, settled, comparison } = conflict;
     print(`${KINDS[kind]}: #${hub} of sync ${sync}, since ${since}.\n\n${sideBySide(comparison)}\n`);
     print(
-      settled ? `Settled at ${settled.at}: ${settlementOf(conflict)}.` : `To settle it:\n${table(choicesOf(conflict))}`,
+      settled
+        ? `Settled at ${settled.at}: ${settlementOf(conflict)}.`
+        : `To settle it:\n${indent(table(choicesOf(conflict)))}`,
     );
   });
 }

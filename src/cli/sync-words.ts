@@ -42,18 +42,17 @@ export function valuesInWords(values: Record<string, unknown>): string {
     .join(", ");
 }
 
+function cellInWords(cell: Comparison["rows"][number]["cells"][number]): string {
+  if (!cell || cell.note === "undecided") return cell ? "?" : "";
+  // Quotes show the spaces that may be all the difference.
+  return cell.text === null ? "-" : /^\s|\s$|^[-?]?$/.test(cell.text) ? `"${cell.text}"` : cell.text;
+}
+
 /** A star marks each row whose values differ. */
 export function sideBySide({ sides, rows }: Comparison): string {
   const heads = sides.map(({ member, hub, id, absent }) =>
     member === null ? `HUB #${hub}` : [member, id && idInWords(id), absent && "(has none)"].filter(Boolean).join(" "),
   );
-  const lines = rows.map(({ field, differs, cells }) => [
-    differs ? "*" : "",
-    field,
-    // Quotes show the spaces that may be all the difference.
-    ...cells.map((cell) =>
-      !cell ? "" : cell.text === null ? "-" : /^\s|\s$|^-?$/.test(cell.text) ? `"${cell.text}"` : cell.text,
-    ),
-  ]);
+  const lines = rows.map(({ field, differs, cells }) => [differs ? "*" : "", field, ...cells.map(cellInWords)]);
   return table([["", "FIELD", ...heads], ...lines]);
 }

@@ -77,7 +77,11 @@ const comparison = z
         ref: z.string().nullable().describe("The sync whose hub keys the field holds."),
         differs: z.boolean(),
         cells: z
-          .array(z.object({ text: z.string().nullable(), note: z.enum(["owed", "conflict"]).optional() }).nullable())
+          .array(
+            z
+              .object({ text: z.string().nullable(), note: z.enum(["owed", "conflict", "undecided"]).optional() })
+              .nullable(),
+          )
           .describe("For each side. Null where it does not have the field."),
       }),
     ),

@@ -21,8 +21,10 @@ export interface Column extends Side {
   base?: Values;
   /** The steps of the fields that it has. */
   fields: string[];
-  noteOf?(path: Path): "owed" | "conflict" | undefined;
+  noteOf?(path: Path): "owed" | "conflict" | "undecided" | undefined;
 }
+
+const LABEL_MAX = 100;
 
 export function textFor(value: unknown): string | null {
   return value === null || typeof value === "string" ? value : stringifyJson(value);
@@ -87,5 +89,5 @@ export function labelOf({ sync, veil }: Dossier, { values }: HubRecord): string 
     const value = plain(values[step]);
     return typeof value === "string" && value && !refs.includes(step.slice(1)) ? [show(step.slice(1), value)] : [];
   });
-  return texts.slice(0, 2).map(textFor).join(" · ") || null;
+  return texts.slice(0, 2).map(textFor).join(" · ").slice(0, LABEL_MAX) || null;
 }

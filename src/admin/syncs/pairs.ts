@@ -1,7 +1,7 @@
 import type { HubContext } from "../../engine/context.ts";
 import { HubError, quote, type Problem } from "../../message/errors.ts";
 import { Sorter } from "../../store/sqlite/sorter.ts";
-import type { Id, Link } from "../../sync/link.ts";
+import type { Found, Id, Link } from "../../sync/link.ts";
 import { idText } from "../../sync/record.ts";
 import { onRecord } from "../access/audit.ts";
 import { withResidents } from "../errands.ts";
@@ -102,11 +102,16 @@ class Check {
     this.#byId.close();
   }
 
-  /** Also spells each id as the member does, so that `007` and `7` are one. */
+  /** Also spells each id as the member does, which is how the sync will be told of it. */
   async #verify(member: string, link: Link, pairs: Pair[]): Promise<void> {
     for (let from = 0; from < pairs.length; from += link.batchSize) {
       const some = pairs.slice(from, from + link.batchSize);
-      (await link.read(some.map(({ ids }) => ids[member]))).forEach((found, at) => {
+      (
+        await readAsMeant(
+          link,
+          some.map(({ ids }) => ids[member]),
+        )
+      ).forEach((found, at) => {
         const pair = some[at];
         if (found.failure && found.failure.outcome !== "refused")
           throw new HubError(found.failure.code, found.failure.error, found.failure);
@@ -114,7 +119,7 @@ class Check {
         pair.fault = {
           code: "xref.no_record",
           error: `${this.#named(member, pair.ids[member])} ${found.failure ? `cannot be read [${found.failure.code}]` : "does not exist"}`,
-          remedy: "Give each id as the member has it. A spreadsheet may have dropped zeros, or added separators.",
+          remedy: "Give each id as the member has it. A spreadsheet may have changed its zeros, or added separators.",
         };
       });
     }
@@ -123,6 +128,18 @@ class Check {
   #named(member: string, id: Id): string {
     return `${member} ${[this.#dossier.veil.id(member, id)].flat().map(quote).join(", ")}`;
   }
+}
+
+/** Tools write the whole numbers of a column with gaps as `17.0`. That is taken for `17` only if there is no such id. */
+async function readAsMeant(link: Link, ids: Id[]): Promise<Found[]> {
+  const all = await link.read(ids);
+  const whole = ids.map((id) => id.map((part) => part.replace(/^([1-9]\d{0,14})\.0$/, "$1")));
+  const places = [...ids.keys()].filter(
+    (at) => (all[at].failure ?? !all[at].record) && idText(whole[at]) !== idText(ids[at]),
+  );
+  if (places.length > 0)
+    (await link.read(places.map((at) => whole[at]))).forEach((found, at) => (all[places[at]] = found));
+  return all;
 }
 
 function placesOf({ ids }: Pair): string[] {

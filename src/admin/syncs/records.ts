@@ -10,6 +10,8 @@ import { columnOf, compare, labelOf, type Column } from "./comparison.ts";
 import { detailsOf } from "./conflicts.ts";
 import type { Dossier } from "./dossier.ts";
 
+const ROUNDS_MAX = 100;
+
 const PRESENCES: Partial<Record<Presence, string>> = {
   unjoined: "is yet to be merged with the others",
   missing: "has deleted it, which the others have yet to follow",
@@ -97,24 +99,39 @@ async function search(
   ];
 }
 
+/** Leaves out those of which nothing is left. So that it is quick, it may give fewer than there are. */
+async function newest({ ledger }: Dossier, before: number, limit: number) {
+  const records: HubRecord[] = [];
+  let key = Math.min(before, (await ledger.head()).lastKey + 1);
+  for (let rounds = 0; key > 1 && records.length < limit && rounds < ROUNDS_MAX; rounds++) {
+    for (const record of await ledger.records(
+      Array.from({ length: Math.min(key - 1, 100) }, (_, at) => key - 1 - at),
+    )) {
+      if (records.length === limit) break;
+      key--;
+      if (record && (!isDead(record) || Object.values(record.holdings).some(holds))) records.push(record);
+    }
+  }
+  return { records, next: key > 1 ? key : null };
+}
+
 /** Those that a text names: a member's id, a `match` value or a hub key. Without one, the newest. */
 export async function findRecords(
   dossier: Dossier,
   { text, member, before = Infinity, limit }: { text?: string; member?: string; before?: number; limit: number },
 ): Promise<RecordPage> {
-  const { sync, ledger } = dossier;
-  const top = Math.min(before - 1, (await ledger.head()).lastKey);
-  const keys = Array.from({ length: Math.max(0, Math.min(limit, top)) }, (_, at) => top - at);
-  const found = text ? await search(dossier, text.trim(), member) : await ledger.records(keys);
-  const records = new Map(found.flatMap((record) => (record ? [[record.key, record]] : [])));
+  const { records, next } = text
+    ? { records: await search(dossier, text.trim(), member), next: null }
+    : await newest(dossier, before, limit);
+  const distinct = new Map(records.flatMap((record) => (record ? [[record.key, record]] : [])));
   return {
-    records: Array.from(records.values(), (record) => ({
+    records: Array.from(distinct.values(), (record) => ({
       ...xrefOf(dossier, record),
       label: labelOf(dossier, record),
       conflicts: record.disputes.length,
-      owed: sync.members.flatMap((member) => (needOf(record, member) ? member.name : [])),
+      owed: dossier.sync.members.flatMap((member) => (needOf(record, member) ? member.name : [])),
     })),
-    next: !text && top > limit ? keys.at(-1)! : null,
+    next,
   };
 }
 
@@ -141,11 +158,13 @@ function standingOf(record: HubRecord, member: Member): SyncRecord["members"][nu
   };
 }
 
+function isDisputed({ disputes }: HubRecord, path: Path): boolean {
+  return disputes.some((one) => one.kind === "field" && overlaps(one.path, path));
+}
+
 function columnFor({ veil }: Dossier, record: HubRecord, member: Member): Column {
   const holding = record.holdings[member.name];
   const owed = holding?.state === "present" && !record.deleted ? owedPaths(record, member, holding) : [];
-  const disputed = record.disputes.flatMap(({ kind, path }) => (kind === "field" ? [path] : []));
-  const among = (paths: Path[], path: Path) => paths.some((one) => overlaps(one, path));
   return {
     member: member.name,
     hub: record.key,
@@ -154,7 +173,8 @@ function columnFor({ veil }: Dossier, record: HubRecord, member: Member): Column
     values: holding?.held ?? NOTHING,
     base: holding?.state === "unjoined" ? undefined : holding?.base,
     fields: member.reads,
-    noteOf: (path) => (among(disputed, path) ? "conflict" : among(owed, path) ? "owed" : undefined),
+    noteOf: (path) =>
+      isDisputed(record, path) ? "conflict" : owed.some((one) => overlaps(one, path)) ? "owed" : undefined,
   };
 }
 
@@ -164,7 +184,11 @@ export async function showRecord(dossier: Dossier, hub: number): Promise<SyncRec
   const [record] = Number.isSafeInteger(hub) && hub > 0 ? await ledger.records([hub]) : [];
   if (!record) throw new HubError("xref.unknown", `the sync ${sync.name} has no record with this hub key`);
   const conflicts = await ledger.conflictsById(record.disputes.map(({ number }) => conflictId(sync.name, number)));
-  const columns = [columnOf(dossier, record), ...sync.members.map((member) => columnFor(dossier, record, member))];
+  const own: Column = {
+    ...columnOf(dossier, record),
+    noteOf: (path) => (isDisputed(record, path) ? "undecided" : undefined),
+  };
+  const columns = [own, ...sync.members.map((member) => columnFor(dossier, record, member))];
   return {
     ...xrefOf(dossier, record),
     sync: sync.name,

@@ -1,10 +1,11 @@
 import type { Conflict, Settlement } from "../../sync/ledger/conflict.ts";
 import type { Id } from "../../sync/link.ts";
+import { notFound, takeDelete } from "../../sync/merge/deletes.ts";
 import { observe } from "../../sync/merge/observe.ts";
 import { review } from "../../sync/merge/review.ts";
 import type { Scene, Seen } from "../../sync/merge/scene.ts";
 import { owedPaths, writeFor } from "../../sync/need.ts";
-import { holdingOf, holds, NO_DISPUTES, type HubRecord } from "../../sync/record.ts";
+import { holdingOf, holds, NO_DISPUTES, type HubRecord, type Presence } from "../../sync/record.ts";
 import type { Member, Sync } from "../../sync/sync.ts";
 import { differences, pathText, plain, valueAt, type Path, type Values } from "../../sync/values.ts";
 import { DIFFERENCE_KINDS, type Difference, type DifferenceKind } from "../shapes/syncs.ts";
@@ -45,7 +46,7 @@ export class Rehearsal implements Scene {
   readonly #held = new Map<string, Values>();
   readonly #clauses: [DifferenceKind, () => string][] = [];
   readonly #paths: Path[] = [];
-  readonly #missing: string[] = [];
+  readonly #lost: Record<string, Id> = {};
   #kind?: DifferenceKind;
   #differs = false;
 
@@ -102,7 +103,7 @@ export class Rehearsal implements Scene {
 
   /** Takes in what a member has now. */
   see(sighting: Sighting): void {
-    const { member: name, id, values, lacking = [] } = sighting;
+    const { member: name, id, values } = sighting;
     const [record, member] = [this.#record, this.sync.member(name)];
     const known = record.holdings[name];
     this.#held.set(name, values);
@@ -112,7 +113,15 @@ export class Rehearsal implements Scene {
       if (!tells(this.sync, sighting) || record.disputes.length > 0) return;
       return this.#say("new", [], () => `${name} has come to want it`);
     }
+    const said = this.#clauses.length;
     observe(this, record, member, sighting);
+    const consequences = this.#clauses.splice(said);
+    this.#describe(sighting, state, held);
+    this.#clauses.push(...consequences);
+  }
+
+  #describe({ member: name, values, lacking = [] }: Sighting, state: Presence, held: Values): void {
+    const [record, member] = [this.#record, this.sync.member(name)];
     const after = record.holdings[name]!.state;
     if (after === "apart" || after === "unjoined") return;
     if (state === "unjoined") return void (this.#kind = "join");
@@ -125,16 +134,19 @@ export class Rehearsal implements Scene {
   }
 
   /** The ledger says that the member has the record, and it has not. */
-  miss(member: string): void {
-    this.#missing.push(member);
-    this.#say("missing", [], () => `${member} has deleted it`);
+  miss(member: Member): void {
+    const record = this.#record;
+    this.#lost[member.name] = record.holdings[member.name]!.id!;
+    this.#say("missing", [], () => `${member.name} has deleted it`);
+    notFound(this, record, member, this.now);
+    if (record.holdings[member.name]!.state === "missing") takeDelete(this, record, member);
   }
 
   /** Nothing if all is as it should be. */
   finish(): Finding | undefined {
     const record = this.#record;
     review(this, record);
-    for (const member of this.#missing.length > 0 ? [] : this.sync.members) this.#foresee(member);
+    for (const member of this.sync.members) this.#foresee(member);
     const kinds = [this.#kind, ...this.#clauses.map(([kind]) => kind)];
     // What is owed follows from whatever else there is.
     const kind = DIFFERENCE_KINDS.find((one) => one !== "owed" && kinds.includes(one)) ?? kinds[1];
@@ -167,8 +179,7 @@ export class Rehearsal implements Scene {
   #difference(kind: DifferenceKind): Difference {
     const [record, { veil }] = [this.#record, this.#dossier];
     const ids = idsOf(this.#dossier, record);
-    for (const name of Object.keys(ids))
-      if (!this.#held.has(name) && !this.#missing.includes(name)) this.#held.set(name, record.holdings[name]!.held);
+    for (const name of Object.keys(ids)) if (!this.#held.has(name)) this.#held.set(name, record.holdings[name]!.held);
     const sides = [...this.#held];
     const show = veil.of(sides.map(([, values]) => plain(values)));
     const values = this.#paths.map((leaf) => {
@@ -191,7 +202,7 @@ export class Rehearsal implements Scene {
     return {
       kind,
       hub: record.key || null,
-      ids: veil.ids(ids),
+      ids: veil.ids({ ...ids, ...this.#lost }),
       words: words.join("; ") || "no other member wants it",
       values: Object.fromEntries(values),
     };

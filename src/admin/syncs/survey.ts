@@ -169,7 +169,7 @@ export class Survey {
         rehearsal.see(sighting);
       }
     }
-    for (const { name } of missing) rehearsal.miss(name);
+    for (const member of missing) rehearsal.miss(member);
     const finding = rehearsal.finish();
     if (finding) this.#tell(finding, { hub: record?.key, ids: taken.map(({ member, id }) => ({ member, id })) });
   }
@@ -186,7 +186,13 @@ export class Survey {
   }
 
   #single(kind: Difference["kind"], member: string, id: Id | undefined, hub: number | undefined, words: string): void {
-    const difference = () => ({ kind, hub: hub ?? null, ids: this.#dossier.veil.ids(id ? { [member]: id } : {}), words, values: {} });
+    const difference = () => ({
+      kind,
+      hub: hub ?? null,
+      ids: this.#dossier.veil.ids(id ? { [member]: id } : {}),
+      words,
+      values: {},
+    });
     this.#tell({ kind, differs: true, difference }, { ids: id && kind !== "invalid" ? [{ member, id }] : [] });
   }
 }

@@ -1,24 +1,20 @@
-import type { Locator, Page } from "playwright-core";
 import { expect } from "vitest";
 import { ndjson, Project, stop, until, upTo } from "../../support/cli.ts";
 import { post, Service } from "../../support/http.ts";
-import { browserTest, expectAccessible, HOSTILE, openConsole, tabTo } from "./support.ts";
+import {
+  browserTest,
+  button,
+  expectAccessible,
+  expectBothThemes,
+  HOSTILE,
+  openConsole,
+  see,
+  tabTo,
+} from "./support.ts";
 
 const TOKEN = "s3cr3t-t0ken-of-the-erp";
 /** It has all that an address or a page could trip over. */
 const ODD_FLOW = "<img src=x onerror=window.pwned=1> a/b?c#d 100%";
-
-const see = (scope: Page | Locator, text: string | RegExp) => scope.getByText(text).first().waitFor();
-const button = (scope: Page | Locator, name: string) => scope.getByRole("button", { name, exact: true });
-
-async function expectBothThemes(page: Page): Promise<void> {
-  for (const colorScheme of ["dark", "light"] as const) {
-    await page.emulateMedia({ colorScheme });
-    await page.locator(`html[data-mantine-color-scheme=${colorScheme}]`).waitFor();
-    await expectAccessible(page);
-  }
-  expect(await page.content()).not.toContain(TOKEN);
-}
 
 /** 30 orders that the ERP refuses, 3 that the map cannot take, and a warehouse that is down. */
 async function outage() {
@@ -57,7 +53,7 @@ browserTest("an outage is shown by its causes, and worked off", async () => {
   await see(page, "33 messages are suspended, and warehouse is down.");
   await page.getByRole("link", { name: `Flow ${ODD_FLOW}` }).waitFor();
   expect(await page.title()).toBe("Overview · crossdock");
-  await expectBothThemes(page);
+  await expectBothThemes(page, TOKEN);
 
   await page.getByRole("link", { name: "See the problems" }).click();
   const cause = (text: string) => page.getByRole("article").filter({ hasText: text });
@@ -71,7 +67,7 @@ browserTest("an outage is shown by its causes, and worked off", async () => {
   expect(await refused.getByRole("link", { name: "30 messages" }).getAttribute("href")).toBe(
     "/messages?state=suspended&flow=orders&to=erp+POST+%2Forders&code=http.422",
   );
-  await expectBothThemes(page);
+  await expectBothThemes(page, TOKEN);
 
   // Terminating takes the number, typed. Enter alone does nothing.
   const dialog = page.getByRole("dialog");
@@ -92,7 +88,7 @@ browserTest("an outage is shown by its causes, and worked off", async () => {
   await button(refused, "Resume").click();
   await see(dialog, "25 more");
   await see(dialog, `${HOSTILE} 1`);
-  await expectBothThemes(page);
+  await expectBothThemes(page, TOKEN);
   let open = () => {};
   const gate = new Promise<void>((resolve) => (open = resolve));
   let calls = 0;
@@ -149,7 +145,7 @@ browserTest("the keyboard alone finds a problem, resumes it, pauses a flow and s
   await button(page, "Resume").waitFor();
   await page.getByRole("dialog").waitFor({ state: "detached" });
   expect((await project.json("flows", "list"))[1]).toMatchObject({ flow: ODD_FLOW, state: "paused" });
-  await expectBothThemes(page);
+  await expectBothThemes(page, TOKEN);
 
   await page.keyboard.press("/");
   await page.keyboard.type("a/b 4711\n");
@@ -225,11 +221,11 @@ flows:
   await button(page, "Log more").click();
   await page.getByRole("menuitem", { name: /Debug/ }).click();
   await see(page, "Log: debug");
-  await expectBothThemes(page);
+  await expectBothThemes(page, TOKEN);
 
   await page.getByRole("link", { name: "Report", exact: true }).click();
   await page.getByRole("region", { name: "By hour", exact: true }).getByRole("link", { name: "4 received" }).waitFor();
-  await expectBothThemes(page);
+  await expectBothThemes(page, TOKEN);
   await page.getByText("30 days").click();
   await page.getByRole("region", { name: "By day", exact: true }).getByRole("link", { name: "4 received" }).waitFor();
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("This report as CSV").click()]);

@@ -1,5 +1,5 @@
 import axe from "axe-core";
-import { type BrowserContextOptions, type Page } from "playwright-core";
+import { type BrowserContextOptions, type Locator, type Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { chromiumPath, launch } from "../../../scripts/chromium.js";
 import type { Role } from "../../../src/admin/access/rights.ts";
@@ -55,6 +55,19 @@ export async function expectAccessible(page: Page): Promise<void> {
   expect(found).toEqual([]);
   expect(await page.locator("img[src=x], body script").count()).toBe(0);
 }
+
+/** As `expectAccessible`, in the dark and in the light. The page must not hold the secret. */
+export async function expectBothThemes(page: Page, secret: string): Promise<void> {
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.locator(`html[data-mantine-color-scheme=${colorScheme}]`).waitFor();
+    await expectAccessible(page);
+  }
+  expect(await page.content()).not.toContain(secret);
+}
+
+export const see = (scope: Page | Locator, text: string | RegExp) => scope.getByText(text).first().waitFor();
+export const button = (scope: Page | Locator, name: string) => scope.getByRole("button", { name, exact: true });
 
 /** Presses Tab until what has the focus is so named, as someone without a mouse would. */
 export async function tabTo(page: Page, name: string | RegExp): Promise<void> {

@@ -71,9 +71,9 @@ export function SideBySide({ comparison: { sides, rows }, label, hubTitle, above
 function Cell({ cell: { text, note }, parent }: { cell: NonNullable<Row["cells"][number]>; parent: string | null }) {
   return (
     <Group gap={8} align="flex-start" style={{ rowGap: 2 }}>
-      {!text ? (
+      {!text || note === "undecided" ? (
         <Text span inherit c="dimmed" fs="italic">
-          {text === null ? "none" : "empty text"}
+          {note === "undecided" ? note : text === null ? "none" : "empty text"}
         </Text>
       ) : parent && /^\d+$/.test(text) ? (
         <Anchor component={Link} href={recordHref(parent, Number(text))}>
@@ -84,9 +84,8 @@ function Cell({ cell: { text, note }, parent }: { cell: NonNullable<Row["cells"]
           {text}
         </span>
       )}
-      {note && (
-        <Badge color={note === "owed" ? "blue" : "red"}>{note === "owed" ? "to be changed" : "in conflict"}</Badge>
-      )}
+      {note === "owed" && <Badge color="blue">to be changed</Badge>}
+      {note === "conflict" && <Badge color="red">in conflict</Badge>}
     </Group>
   );
 }

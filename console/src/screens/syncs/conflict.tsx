@@ -44,7 +44,7 @@ export function Conflict({ conflict, linked = true }: { conflict: ConflictDetail
     if (!choice)
       return (
         <Text size="xs" c="dimmed" mt={6}>
-          It has a record of {newcomer} already.
+          It has a record of {newcomer} already. If this is a duplicate, delete it in {newcomer}.
         </Text>
       );
     const chosen = variables?.label === choice.label;

@@ -87,7 +87,7 @@ function MassDelete({ sync: { sync, members }, member: live }: { sync: LiveSync;
           </>
         )
       }
-      remedy="The hub has passed none of it on. If it was an accident, refuse it."
+      remedy="The hub has passed none of it on. Reconcile shows which records they are. If it was an accident, refuse it."
     >
       <Confirm
         {...dialog("confirm", "The deletes go on.")}
