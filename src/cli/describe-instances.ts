@@ -1,6 +1,7 @@
 import type { Event, Instance, InstanceGroup, InstanceRow, LiveProcess, Wait } from "../admin/shapes/processes.ts";
 import { argument } from "../engine/alerts/words.ts";
 import { processFlow } from "../engine/process-plan.ts";
+import { blamesCode } from "../process/blame.ts";
 import { indent, inWords, number, plural, table } from "./output.ts";
 
 const WAITS_SHOWN = 20;
@@ -108,7 +109,7 @@ export function describeSuspended({ process, code, count, example, error, remedy
     error,
     remedy,
     `${count === 1 ? "See it" : "See the oldest"}: crossdock processes show ${example}`,
-    `Once it is mended: crossdock processes retry --process ${argument(process)} --code ${argument(code)}`,
+    `Once it is mended: crossdock processes retry --process ${argument(process)} --code ${argument(code)}${blamesCode(code) ? " --current" : ""}`,
   ];
   return `${plural(count, "instance")} of ${process} suspended [${code}]\n${indent(lines.filter(Boolean).join("\n"))}`;
 }

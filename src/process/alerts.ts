@@ -3,6 +3,7 @@ import { advice, argument, why } from "../engine/alerts/words.ts";
 import { processFlow } from "../engine/process-plan.ts";
 import { groupBy } from "../message/group.ts";
 import { isLive, type InstanceKind } from "../store/instances.ts";
+import { blamesCode } from "./blame.ts";
 import { outagesOf } from "./read.ts";
 
 // A system counts as down only after several calls. That finding names it, and is the one to tell.
@@ -54,7 +55,7 @@ function suspended(process: string, code: string, count: number): Finding {
     key: keyOf("suspended", "process", process, code, ""),
     cause: "suspended",
     title: `${instances} of process ${process} ${count === 1 ? "is" : "are"} suspended${why(code)}`,
-    remedy: `See why with "crossdock processes list ${filter}", and go on with "crossdock processes retry ${filter}".`,
+    remedy: `See why with "crossdock processes list ${filter}", and go on with "crossdock processes retry ${filter}${blamesCode(code) ? " --current" : ""}".`,
     over: `No more instances of process ${process} are suspended with ${code}`,
     flows: [processFlow(process)],
     code,

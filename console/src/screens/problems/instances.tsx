@@ -1,6 +1,7 @@
 import { Button, Code, Group } from "@mantine/core";
 import { OctagonAlert, RotateCw } from "lucide-react";
 import type { InstanceGroup } from "../../../../src/admin/shapes/processes.ts";
+import { blamesCode } from "../../../../src/process/blame.ts";
 import { useApi } from "../../shared/api.ts";
 import { plural } from "../../shared/format.ts";
 import { instanceHref, instancesHref } from "../../shared/links.ts";
@@ -49,7 +50,11 @@ function One({ group, give }: { group: InstanceGroup; give: Give }) {
             <Button size="xs" variant="subtle" color="gray" onClick={() => give("terminate", filter)}>
               Terminate
             </Button>
-            <Button size="xs" leftSection={<RotateCw size={13} />} onClick={() => give("retry", filter)}>
+            <Button
+              size="xs"
+              leftSection={<RotateCw size={13} />}
+              onClick={() => give("retry", filter, blamesCode(code))}
+            >
               Retry
             </Button>
           </>

@@ -4,6 +4,7 @@ import { Ban, RotateCw } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { Instance } from "../../../../src/admin/shapes/processes.ts";
+import { blamesCode } from "../../../../src/process/blame.ts";
 import { isLive } from "../../../../src/store/instances.ts";
 import { ask, withQuery } from "../../shared/api.ts";
 import { StateBadge } from "../../shared/badge.tsx";
@@ -75,7 +76,10 @@ function Told({ instance, from, onFrom }: Props) {
         isLive(state) && (
           <>
             {state === "suspended" && (
-              <Button leftSection={<RotateCw size={15} />} onClick={() => give("retry", { ids: [id] })}>
+              <Button
+                leftSection={<RotateCw size={15} />}
+                onClick={() => give("retry", { ids: [id] }, outdated && blamesCode(instance.code))}
+              >
                 Retry
               </Button>
             )}
