@@ -4,7 +4,7 @@ import type { Entry } from "./entry.ts";
 import { withoutDefaults } from "./environment.ts";
 import { withoutPasswords } from "./secrets.ts";
 
-const NAMING = ["system", "flow", "by", "code", "xslt", "xsd", "schema", "type"];
+const NAMING = ["system", "flow", "sync", "by", "code", "xslt", "xsd", "schema", "type"];
 
 function typed(entry: Entry | undefined): string {
   return withoutPasswords(withoutDefaults(entry?.typed ?? ""));

@@ -1,10 +1,15 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { Ajv } from "ajv";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { loadProgram } from "../../src/engine/program.ts";
+import { shippedNames } from "../../src/project/collaborations/shelf.ts";
+import { jsonSchema } from "../../src/project/json-schema.ts";
 import { loadProject } from "../../src/project/load.ts";
 import { mask } from "../../src/project/snapshot-mask.ts";
 import { typeCheck } from "../../src/project/type-check.ts";
+import { inCheckout } from "../support/pages.ts";
 import { brief, faultsOf, load, writeProject } from "./support.ts";
 
 /** From line 9 on, `more` belongs to the use. */
@@ -121,4 +126,12 @@ flows: { f: { from: { file: in/*.csv }, to: { http: POST https://a.invalid, auth
   });
   expect(await faultsOf(files("canary"))).toMatchObject([{ code: "project.typed_secret", file: "crossdock.yaml" }]);
   expect((await load(files("${CODE}"), { env: { CODE: "canary" } })).release.secrets).toContain("canary");
+});
+
+test("the templates suit the editor's schema", () => {
+  const validate = new Ajv({ allowUnionTypes: true }).compile(jsonSchema());
+  for (const name of shippedNames()) {
+    const project = parse(readFileSync(inCheckout(`templates/${name}/crossdock.yaml`), "utf8"));
+    expect(validate(project) || validate.errors).toBe(true);
+  }
 });

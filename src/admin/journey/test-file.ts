@@ -134,6 +134,8 @@ export async function testOf(inspector: Inspector, id: string, sight: Sight): Pr
   for (const one of mask.active ? family : []) teach(mask, one);
   const cast = castOf(story.release!, plan);
   const notes = new Set<string>();
+  if (family.some(({ stages }) => stages.some(({ kind }) => kind === "xref")))
+    notes.add("Give the ids that its xref step is to know, as  xrefs: { customers: [{ crm: 17, erp: K-9 }] }");
   if (hasProcess(cast))
     notes.add("It leads to a process. Add answers for the flows that this calls, its signals, and expect.instances.");
   const given = [...inputs.map((input) => inputOf(input, plan, mask, sight)), ...waitsOf(family, cast.flows)];

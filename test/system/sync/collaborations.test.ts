@@ -4,8 +4,9 @@ import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { ndjson, Project, until } from "../../support/cli.ts";
 import { corpus, describeCorpus } from "../../support/corpus.ts";
-import { describeEngines, postgres, sqlite } from "../../support/databases.ts";
+import { describeEngines, mariadb, postgres, sqlite } from "../../support/databases.ts";
 import { withToken } from "../../support/login.ts";
+import { filesOf } from "../../support/pages.ts";
 
 async function made(template: string) {
   const project = new Project();
@@ -173,6 +174,36 @@ syncs:
     ["Bo"],
   ]);
 });
+
+describeEngines(
+  [{ ...postgres, name: "PostgreSQL and MariaDB", lacks: postgres.lacks ?? mariadb.lacks }],
+  "the guide",
+  () => {
+    test("leads from the template to real databases", async () => {
+      const [crm, erp] = await Promise.all([postgres.database(), mariadb.database()]);
+      await crm.sql(`create table accounts (account_id serial primary key, account_name text not null, email text);
+      create table sites (id serial primary key, account_id int references accounts, purpose text, city text, zip text);
+      insert into accounts (account_name, email) values ('Ann', 'ANN@example.com'), ('Bo', null);
+      insert into sites (account_id, purpose, city, zip) values (1, 'shipping', 'Kiel', '24103'), (2, 'billing', 'Ulm', '89073')`);
+      await erp.sql(`create table debtors (debtor_no int auto_increment primary key, name varchar(40), email varchar(80),
+        credit decimal(10, 2), town varchar(40));
+      insert into debtors values (900, 'Ann', 'ann@example.com', 10.50, 'Jena')`);
+      const project = new Project(filesOf("docs/collaborations.md")["blocks/1.yaml"], {
+        ".env": `CRM_URL=${crm.url}\nERP_URL=${erp.url}\n`,
+      });
+      expect(await project.json("check", "--connect")).toMatchObject({ ok: true });
+      expect(await project.run()).toMatchObject({ exit: 0 });
+      expect(await erp.sql("select debtor_no, name, town from debtors order by 1")).toEqual([
+        ["900", "Ann", "Jena"],
+        ["901", "Bo", "Ulm"],
+      ]);
+      expect(await crm.sql("select purpose, city from sites where account_id = 1 order by 1")).toEqual([
+        ["billing", "Jena"],
+        ["shipping", "Kiel"],
+      ]);
+    });
+  },
+);
 
 const CHINOOK_AND_NORTHWIND = `
 systems: { chinook: "\${CHINOOK}", northwind: "\${NORTHWIND}" }
