@@ -69,11 +69,14 @@ async function settleMatch(transaction: Transaction, record: HubRecord, dispute:
     record.holdings[member.name]!.waits = waits;
     return undefined;
   }
+  const suspects = placer.suspects(held, record);
   const named =
     "take" in choice
-      ? placer.candidates(held, record).filter((one) => holds(one.holdings[choice.take]))
+      ? [...placer.candidates(held, record), ...suspects].filter((one) => holds(one.holdings[choice.take]))
       : await transaction.load([choice.join as number]);
-  const free = named.filter((one) => one && !isDead(one) && isFree(one, member)) as HubRecord[];
+  const free = named.filter(
+    (one) => one && (!isDead(one) || suspects.includes(one)) && isFree(one, member),
+  ) as HubRecord[];
   if (free.length === 1) return void placer.join(id!, seen, free[0], record, { how: "joined", by });
   if (free.length > 1)
     return refusal("ambiguous", `${free.length} records match`, "Name the hub key of the one that it is.");

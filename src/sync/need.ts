@@ -17,7 +17,7 @@ export function writeFor(record: HubRecord, member: Member): Need | undefined {
   if (member.plan.direction === "in" || record.dormant) return undefined;
   const holding = record.holdings[member.name];
   if (!holding || holding.state === "gone") {
-    if (record.deleted) return undefined;
+    if (record.deleted || holding?.doubt?.suspects) return undefined;
     for (const name in record.holdings) if (record.holdings[name]!.waits) return undefined;
     const wanted = member.wants(record.values);
     return wanted ? "create" : wanted === undefined ? "look" : undefined;
@@ -31,6 +31,7 @@ export function writeFor(record: HubRecord, member: Member): Need | undefined {
 /** It follows from the record alone, so no message need say it, and none can be out of date. */
 export function needOf(record: HubRecord, member: Member): Need | undefined {
   const holding = record.holdings[member.name];
+  if (holding?.doubt?.suspects) return undefined;
   if (holding?.look || (holding?.doubt && !holding.doubt.searched)) return "look";
   if (holding?.state !== "unjoined") return writeFor(record, member);
   return !record.dormant && !record.deleted && member.wants(record.values) ? "look" : undefined;

@@ -6,10 +6,12 @@ import { observe } from "./merge/observe.ts";
 import type { Seen } from "./merge/scene.ts";
 import { disputeOf, holdingOf, holds, type Dispute, type HubRecord } from "./record.ts";
 import type { Member } from "./sync.ts";
-import { NOTHING, type Values } from "./values.ts";
+import { NOTHING, textOf, type Values } from "./values.ts";
 
 const DOUBT_KEPT_MS = 24 * 3600_000;
 const CANDIDATES_SHOWN = 10;
+// As an address, a phone number or a code is, and a country or a currency is not.
+const TELLING = /^(?=.*[\d@]).{8}/s;
 
 /** Whether the member has no record in it, or one that may just have been given a new id. */
 export function isFree(record: HubRecord, member: Member): boolean {
@@ -49,11 +51,20 @@ export class Placer {
     const scores = this.#doubted.map(({ holdings }) => this.#resemblance(holdings[name]!.doubt!.given, seen.values));
     const best = Math.max(0, ...scores);
     if (best === 0) return false;
-    const record = this.#transaction.edit(this.#doubted[scores.indexOf(best)]);
-    record.holdings[name] = { ...holdingOf(id, "present"), doubt: record.holdings[name]!.doubt };
-    this.#transaction.register(this.#member, id, record);
-    observe(this.#transaction, record, this.#member, seen);
+    this.join(id, seen, this.#doubted[scores.indexOf(best)]);
     return true;
+  }
+
+  /** Where `match` cannot tell: the creates of unknown outcome that may have made it, before somebody edited it. */
+  suspects(values: Values, own?: HubRecord): HubRecord[] {
+    const { sync } = this.#transaction;
+    return this.#doubted.filter(({ holdings }) => {
+      const { verb, given = NOTHING, searched, suspects } = holdings[this.#member.name]!.doubt ?? {};
+      if (own) return suspects?.includes(own.key);
+      if (verb !== "create" || searched || (sync.matchOf(given) && sync.matchOf(values))) return false;
+      const { alike, unlike } = this.#compare(given, values);
+      return alike.length > unlike || alike.some((step) => TELLING.test(textOf(given[step])));
+    });
   }
 
   /** The records that it might be. `own`: the dormant one that it has. */
@@ -69,7 +80,13 @@ export class Placer {
   place(id: Id, seen: Seen, own?: HubRecord, candidates = this.candidates(seen.values, own)): void {
     const [transaction, member] = [this.#transaction, this.#member];
     if (candidates.length === 1 && isFree(candidates[0], member)) return this.join(id, seen, candidates[0], own);
+    const suspects = candidates.length === 0 && this.#tells(seen.values) ? this.suspects(seen.values, own) : [];
     const record = own ?? transaction.add(seen.values, { by: member.name, at: seen.at });
+    for (const suspect of own ? [] : suspects) {
+      const holding = transaction.edit(suspect).holdings[member.name]!;
+      holding.doubt = { ...holding.doubt!, suspects: [...(holding.doubt!.suspects ?? []), record.key] };
+    }
+    if (suspects.length > 0) candidates = suspects;
     if (!own) transaction.register(member, id, record);
     if (candidates.length === 0 && this.#tells(seen.values)) return this.separate(id, seen, record);
     this.#park(id, seen, record);
@@ -97,7 +114,9 @@ export class Placer {
     if (record.dormant)
       return this.#tells(seen.values) ? this.separate(id, seen, record) : this.#park(id, seen, record);
     record.holdings[member.name] = holding?.state === "missing" ? { ...holding, id } : holdingOf(id, "unjoined");
-    if (record.deleted?.by === member.name) record.deleted = undefined;
+    if (holding?.doubt?.verb === "create")
+      record.holdings[member.name] = { ...holdingOf(id, "present"), doubt: holding.doubt };
+    else if (record.deleted?.by === member.name) record.deleted = undefined;
     observe(transaction, record, member, seen);
   }
 
@@ -134,15 +153,19 @@ export class Placer {
 
   /** How many fields are as they were given; or 0 if it is another record. Somebody may have edited it already. */
   #resemblance(given: Values, held: Values): number {
-    const { reads, writes } = this.#member;
     const { match } = this.#transaction.sync;
+    const { alike, unlike } = this.#compare(given, held);
+    const matches = match.length > 0 && match.every((step) => alike.includes(step));
+    return matches || unlike === 0 || (unlike === 1 && alike.length >= 3 && match.length > 0) ? alike.length : 0;
+  }
+
+  #compare(given: Values, held: Values): { alike: string[]; unlike: number } {
+    const { reads, writes } = this.#member;
     const compared = writes.filter(
       (step) => reads.includes(step) && given[step] !== undefined && held[step] !== undefined,
     );
     const alike = compared.filter((step) => couldBecome(given[step], held[step]));
-    const matches = match.length > 0 && match.every((step) => alike.includes(step));
-    const unlike = compared.length - alike.length;
-    return matches || unlike === 0 || (unlike === 1 && alike.length >= 3 && match.length > 0) ? alike.length : 0;
+    return { alike, unlike: compared.length - alike.length };
   }
 }
 

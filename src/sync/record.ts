@@ -22,6 +22,8 @@ export interface Doubt {
   at: number;
   /** A create that is no longer wanted has been searched for. It may still arrive. */
   searched?: true;
+  /** The hub keys of the member's records that may be what a create has made. It waits until a person has said. */
+  suspects?: number[];
 }
 
 /** One member's part in a record. */

@@ -3,7 +3,7 @@ import { isSeen } from "./hearing.ts";
 import type { Link } from "./link.ts";
 import { Orders } from "./orders.ts";
 import { Placer } from "./placing.ts";
-import type { HubRecord } from "./record.ts";
+import { holds, type HubRecord } from "./record.ts";
 import type { Station } from "./station.ts";
 
 /** Looks for what the creates of unknown outcome among these records have made, before any is tried again. */
@@ -49,14 +49,21 @@ async function adopt(station: Station, link: Link, page: Fields[]): Promise<void
     named.map(({ id }) => id),
   );
   const records = await keeper.ledger.records(keys);
-  const unknown = named.filter((_, at) => (records[at]?.holdings[member.name]?.state ?? "gone") === "gone");
+  const unknown = named.flatMap((one, at) =>
+    holds(records[at]?.holdings[member.name]) ? [] : { ...one, known: records[at] !== undefined },
+  );
   if (unknown.length === 0) return;
   const readings = await station.refs.inward(
     unknown.map(({ record }) => record),
     hub.clock.now(),
   );
   await station.transact(async (transaction) => {
-    const placer = await Placer.expecting(transaction, member, []);
-    readings.forEach((reading, at) => isSeen(reading) && placer.adopt(unknown[at].id, reading));
+    const values = readings.filter(isSeen).map((reading) => reading.values);
+    const placer = await Placer.expecting(transaction, member, values);
+    readings.forEach((reading, at) => {
+      const { id, known } = unknown[at];
+      if (!isSeen(reading) || placer.adopt(id, reading)) return;
+      if (!known && placer.suspects(reading.values).length > 0) placer.place(id, reading);
+    });
   });
 }

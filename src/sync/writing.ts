@@ -1,4 +1,5 @@
 import type { Failure } from "../adapters/adapter.ts";
+import type { Fields } from "../message/message.ts";
 import { interpret, isSeen, takeIn, type Subject } from "./hearing.ts";
 import type { Transaction } from "./ledger/transaction.ts";
 import type { Link, Visit, Written } from "./link.ts";
@@ -128,12 +129,26 @@ export class Writing {
   async #write(visit: Visit, orders: Order[]): Promise<boolean> {
     const [station, link] = [this.#station, this.#link];
     const answers = await visit.write(orders.map(({ write }) => write));
+    if (!link.atomic) await this.#dropReplays(orders, answers);
     const results = await this.#resultsOf(orders, answers);
     if (link.atomic && results.length === 0) return false;
     if (link.atomic) await station.intend({ mark: await visit.mark!(), results });
     await visit.commit();
     await station.record(link, results, (transaction) => this.#withdraw(transaction, orders, answers));
     return results.some(({ verb }) => verb === "create");
+  }
+
+  /** An API that remembers a token answers with its first record, which may have been taken for another by now. */
+  async #dropReplays(orders: Order[], answers: Written[]): Promise<void> {
+    const { keeper, member } = this.#station;
+    for (const [at, order] of orders.entries()) {
+      const { record } = answers[at] as { record?: Fields };
+      if (order.write.verb !== "create" || !order.before || !record) continue;
+      const [other] = await keeper.ledger.recordsOf(member.name, [this.#link.idOf(record)]);
+      if (!other || other.key === order.key) continue;
+      order.before = undefined;
+      answers[at] = { stale: true };
+    }
   }
 
   async #resultsOf(orders: Order[], answers: Written[]): Promise<Result[]> {
@@ -165,6 +180,7 @@ export class Writing {
           id: write.verb === "create" ? this.#link.idOf(record!) : write.id,
           given,
         };
+        if (write.verb === "create" && orders[at].before && !this.#link.atomic) result.again = true;
         station.answers++;
         this.outcomes.set(key, "done");
         results.push(result);

@@ -33,7 +33,11 @@ export class PairColumns {
       for (const whole of [name, `${name} id`]) this.#meanings.set(looseName(whole), { member });
       plan.id.forEach((field, part) => this.#meanings.set(looseName(name + field), { member, part }));
     }
-    const fields = [...this.#meanings.keys()].map((name) => ({ name, type: { scalar: "any" as const }, optional: true }));
+    const fields = [...this.#meanings.keys()].map((name) => ({
+      name,
+      type: { scalar: "any" as const },
+      optional: true,
+    }));
     this.object = { name: "Pair", key: [], verbs: ["create"], fields };
   }
 
@@ -42,7 +46,9 @@ export class PairColumns {
     const meanings = columns.flatMap((name) => this.#meanings.get(looseName(name)) ?? []);
     const given = this.#sync.members.filter((member) => meanings.some((one) => one.member === member));
     if (given.length >= 2) return;
-    const wanted = this.#sync.members.flatMap(({ name, plan: { id } }) => (id.length > 1 ? id.map((part) => `${name}.${part}`) : name));
+    const wanted = this.#sync.members.flatMap(({ name, plan: { id } }) =>
+      id.length > 1 ? id.map((part) => `${name}.${part}`) : name,
+    );
     const found = columns.slice(0, 20).map(quote).join(", ");
     throw new HubError("xref.no_columns", `the file must have columns for two members or more, and has ${found}`, {
       remedy: `Name them in its first row, as: ${wanted.join(",")}`,
@@ -53,13 +59,16 @@ export class PairColumns {
     const parts = new Map<Member, (string | undefined)[]>();
     const faulty = (error: string): Pair => ({ line, ids: {}, fault: { code: "xref.wrong_id", error } });
     for (const [column, value] of Object.entries(row)) {
-      const { member, part } = (this.#meanings.has(column) ? this.#meanings.get(column) : this.#meanings.get(looseName(column))) ?? {};
+      const { member, part } =
+        (this.#meanings.has(column) ? this.#meanings.get(column) : this.#meanings.get(looseName(column))) ?? {};
       const typed = [value ?? ""].flat().map((one) => String(one).trim());
       if (!member || typed.join("") === "") continue;
       const id = parts.get(member) ?? Array.from(member.plan.id, () => undefined);
       const given = part === undefined ? idFrom(member, typed) : id.with(part, typed[0]);
-      if (!given) return faulty(`the id of ${member.name} has ${member.plan.id.length} parts: ${member.plan.id.join(", ")}`);
-      if (id.some((known, at) => known !== undefined && known !== given[at])) return faulty(`it has two ids of ${member.name}`);
+      if (!given)
+        return faulty(`the id of ${member.name} has ${member.plan.id.length} parts: ${member.plan.id.join(", ")}`);
+      if (id.some((known, at) => known !== undefined && known !== given[at]))
+        return faulty(`it has two ids of ${member.name}`);
       parts.set(member, given);
     }
     for (const [{ name, plan }, id] of parts)

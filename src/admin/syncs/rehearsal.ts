@@ -84,6 +84,10 @@ export class Rehearsal implements Scene {
     return 0;
   }
 
+  has({ reads }: Member, step: string): boolean {
+    return reads.includes(step);
+  }
+
   isTold(step: string, apartFrom?: Member): boolean {
     return this.sync.members.some(
       (one) => one !== apartFrom && one.plan.direction !== "out" && one.reads.includes(step),

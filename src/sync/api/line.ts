@@ -7,6 +7,9 @@ import type { ApiProgram, HttpLinkPlan, MemberPlan } from "../../engine/sync-pla
 import type { Expectation } from "../../formats/format.ts";
 import { Shape } from "./shape.ts";
 
+// An API holds no lock, so a record that was read longer ago is read again just before it is written.
+export const FRESH_MS = 250;
+
 /** What all requests to one member share. */
 export class Line {
   readonly hub: HubContext;
@@ -16,6 +19,7 @@ export class Line {
   readonly program: ApiProgram;
   readonly shape: Shape;
   readonly #pace: Pace;
+  readonly #atOnce: number;
   readonly #abort = new AbortController();
 
   constructor(hub: HubContext, sync: string, member: MemberPlan) {
@@ -26,6 +30,9 @@ export class Line {
     this.program = hub.processor.program.syncs[sync][member.name].api!;
     this.shape = new Shape(member.id, this.plan.wrap);
     this.#pace = new Pace(this.plan);
+    const { rate, concurrency } = this.plan;
+    // More would only queue for the rate, between a record's read and its write.
+    this.#atOnce = Math.min(concurrency, rate ? Math.ceil((FRESH_MS * rate.count) / rate.perMs) : Infinity);
     setMaxListeners(0, this.signal);
   }
 
@@ -64,7 +71,7 @@ export class Line {
     const worker = async () => {
       for (let at; (at = next++) < items.length;) results[at] = await work(items[at]);
     };
-    await Promise.all(Array.from({ length: Math.min(items.length, this.plan.concurrency) }, worker));
+    await Promise.all(Array.from({ length: Math.min(items.length, this.#atOnce) }, worker));
     return results;
   }
 

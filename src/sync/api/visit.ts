@@ -5,12 +5,9 @@ import { shortHash } from "../../message/hash.ts";
 import { setField, type Fields } from "../../message/message.ts";
 import type { Found, Id, Visit, Write, Written } from "../link.ts";
 import type { Caller } from "./caller.ts";
-import type { Line } from "./line.ts";
+import { FRESH_MS, type Line } from "./line.ts";
 import { isMissing, keyOf, untilDown, type Got, type Records } from "./records.ts";
 import { overlay, same } from "./shape.ts";
-
-// An API holds no lock, so a record that was read longer ago is read again just before it is written.
-const FRESH_MS = 250;
 
 type Held = Extract<Got, { at: number }> & { record: Fields };
 type Change = Exclude<Write, { verb: "create" }>;
@@ -151,7 +148,8 @@ export class ApiVisit implements Visit {
     // An API that remembers keys refuses one that comes again with another request.
     const token = `${write.token}-${shortHash(exactText([body, headers]), 8)}`;
     const answer = await caller.call(write.verb, { id, record, body, token, headers });
-    if (answer.failure) return mayHaveActed(answer.failure) ? { failure: { ...answer.failure, outcome: "unknown" } } : answer;
+    if (answer.failure)
+      return mayHaveActed(answer.failure) ? { failure: { ...answer.failure, outcome: "unknown" } } : answer;
     if (write.verb === "delete") return { record: undefined };
     const answered = line.shape.recordIn(answer.body);
     if (covers(answered, record)) return { record: records.living(answered) };

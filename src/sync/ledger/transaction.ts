@@ -182,6 +182,7 @@ export class Transaction implements Scene {
     const guarded = new Map<Member, number[]>();
     const slots = this.sync.members.map(({ name }) => head.slots.members.indexOf(name));
     const dirty = new Set<number>();
+    if (this.#conflicts.size > 0 || head.conflicts > 0) await this.#clearSuspects();
     for (const edited of this.#edited.values()) {
       const { record } = edited;
       review(this, record);
@@ -212,11 +213,27 @@ export class Transaction implements Scene {
     return onward.finish();
   }
 
-  /** Whether the member is known to have the field. */
   has({ name, reads, plan }: Member, step: string): boolean {
     return (
       reads.includes(step) && (!plan.assumed.includes(step.slice(1)) || this.head.members[name].has.includes(step))
     );
+  }
+
+  /** A create in doubt goes on once the records that it may have made have proved to be others. */
+  async #clearSuspects(): Promise<void> {
+    for (const [name, { doubts }] of Object.entries(this.head.members)) {
+      for (const record of doubts.length > 0 ? await this.load(doubts) : []) {
+        const holding = record!.holdings[name]!;
+        const { doubt } = holding;
+        if (!doubt?.suspects) continue;
+        const left = (await this.load(doubt.suspects)).flatMap((one) =>
+          one!.dormant && !one!.deleted ? one!.key : [],
+        );
+        if (left.length === doubt.suspects.length) continue;
+        this.edit(record!);
+        holding.doubt = { ...doubt, suspects: left.length > 0 ? left : undefined };
+      }
+    }
   }
 
   #index(...names: string[]): KeyIndex {

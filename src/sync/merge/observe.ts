@@ -1,7 +1,7 @@
 import { couldBecome } from "../likeness.ts";
 import { holds, type Holding, type HubRecord } from "../record.ts";
 import type { Member } from "../sync.ts";
-import { agree, differences, NOTHING, same, valueAt, withPaths, type Values } from "../values.ts";
+import { agree, differences, NOTHING, same, valueAt, withPaths } from "../values.ts";
 import { asEdited, mergeEdits } from "./edits.ts";
 import type { Scene, Seen } from "./scene.ts";
 
@@ -31,7 +31,7 @@ export function observe(scene: Scene, record: HubRecord, member: Member, seen: S
     }
     if (state === "apart") holding.state = "present";
   }
-  if (holding.doubt) recognise(holding, member, seen.values);
+  if (holding.doubt) recognise(scene, holding, member, seen);
   if (holding.state === "unjoined" || !agree(holding.held, seen.values, member.reads)) {
     record.ripples = undefined;
     mergeEdits(scene, record, member, seen);
@@ -39,9 +39,10 @@ export function observe(scene: Scene, record: HubRecord, member: Member, seen: S
 }
 
 /** What looks like a write of unknown outcome is that write, and no edit. */
-function recognise(holding: Holding, member: Member, now: Values): void {
+function recognise(scene: Scene, holding: Holding, member: Member, { values: now, lacking }: Seen): void {
   const { base, held, doubt } = holding;
-  const arrived = differences(base, doubt!.given, member.writes).filter((path) => {
+  const written = differences(base, doubt!.given, member.writes);
+  const arrived = written.filter((path) => {
     const value = valueAt(now, path);
     return !same(value, valueAt(held, path)) && couldBecome(valueAt(doubt!.given, path), value);
   });
@@ -49,4 +50,9 @@ function recognise(holding: Holding, member: Member, now: Values): void {
   holding.base = withPaths(base, arrived, doubt!.given);
   holding.held = withPaths(held, arrived, now);
   holding.doubt = undefined;
+  if (doubt!.verb !== "create") return;
+  // Either the member did not keep these, or somebody has emptied them since. So each is a conflict.
+  const empty = written.filter((path) => valueAt(now, path) === undefined && !arrived.includes(path));
+  const kept = empty.filter(([step]) => scene.has(member, step) && !lacking?.includes(step));
+  holding.held = withPaths(holding.held, kept, doubt!.given);
 }

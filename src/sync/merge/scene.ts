@@ -10,6 +10,8 @@ export interface Scene {
   nextConflict(): number;
   /** Records a conflict as it stands. */
   note(record: HubRecord, dispute: Omit<Dispute, "kind"> & Pick<Conflict, "kind">, settled?: Settlement): void;
+  /** Whether the member is known to have the field. */
+  has(member: Member, step: string): boolean;
   /** Whether any member, or any other, tells this field. */
   isTold(step: string, apartFrom?: Member): boolean;
 }

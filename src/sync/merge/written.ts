@@ -19,6 +19,8 @@ export interface Result {
   given: Values;
   /** What was read back, if that differs. Null if it could not be understood. */
   held?: Values | null;
+  /** A create that was sent again. What was read back may be of the first, with edits made since. */
+  again?: true;
 }
 
 /**
@@ -28,6 +30,11 @@ export interface Result {
 export function takeResult(scene: Scene, record: HubRecord, member: Member, result: Result, atomic: boolean): void {
   const { verb, id, given } = result;
   if (verb === "delete") return letGo(record, member.name);
+  if (result.again) {
+    const { doubt } = record.holdings[member.name]!;
+    record.holdings[member.name] = { ...holdingOf(id, "present"), doubt };
+    return;
+  }
   const before = verb === "update" ? record.holdings[member.name]! : undefined;
   const now = result.held ?? given;
   const holding = (record.holdings[member.name] = holdingOf(id, "present", given, now));
