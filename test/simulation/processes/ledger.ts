@@ -26,11 +26,15 @@ interface Told {
 export class ProcessLedger extends Ledger<Sent> {
   /** When an operator first tried to terminate each signal. */
   readonly withdrawn = new Map<number, number>();
-  /** By `who`: how an operator may have terminated it, or one of its family. */
-  readonly terminated = new Map<string, "undo" | "leave">();
   /** By `who`, once for each time: an operator has retried it, which repeats a call that is in doubt. */
   readonly retried: string[] = [];
   readonly #heard: Heard[] = [];
+  /** By an order's `who`, for its children too, or by the key of tallies: for each termination, whether it undoes. */
+  readonly #terminated = new Map<string, boolean[]>();
+
+  terminate(who: string, undo: boolean): void {
+    this.#terminated.set(who, [...(this.#terminated.get(who) ?? []), undo]);
+  }
 
   hear(host: string, request: Request): void {
     const place = this.requests[host].length - 1;
@@ -64,30 +68,26 @@ export class ProcessLedger extends Ledger<Sent> {
       checkAttempts(told);
       checkNotes(told);
       this.#checkOnce(told);
-      this.#checkEnd(told, instances);
+      if (told.who.startsWith("order")) this.#checkEnd(told, instances);
     }
     this.#checkOrders(instances);
     this.#checkSignals(instances.filter(({ who }) => /^order \d+$/.test(who)));
-    this.#checkEntries(notes.filter(({ who, what }) => who.startsWith("tally") && what === "end"));
+    this.#checkEntries(instances.filter(({ who }) => who.startsWith("tally")));
   }
 
   /** It completes and nothing is undone, or it fails and all is. */
   #checkEnd(told: Told, instances: Told[]): void {
     const { who, undos } = told;
     const family = familyOf(who);
-    const terminated = this.terminated.get(family);
-    const orphaned =
-      who !== family &&
-      has(
-        instances.find((other) => other.who === family)!,
-        "failed",
-      );
+    const terminated = this.#terminated.get(family);
+    const parent = instances.find((other) => other.who === family)!;
+    const orphaned = parent !== told && has(parent, "failed");
     const cutShort = terminated !== undefined || orphaned;
     assert.ok(cutShort || has(told, "end") || has(told, "failed"), `lost: ${who} never ended`);
     if (has(told, "end") && !cutShort) assert.equal(undos.size, 0, `unowed: ${who} completed, and was undone`);
     // An operator who terminates it gives up a call that is in doubt.
     if (terminated && !undos.has("charge")) told.calls.delete("charge");
-    checkUndos(told, terminated !== "leave" && (undos.size > 0 || !has(told, "end")));
+    checkUndos(told, !terminated?.includes(false) && (undos.size > 0 || !has(told, "end")));
   }
 
   /** A call with `once` that may have taken effect is made again only if an operator says so. */
@@ -103,7 +103,7 @@ export class ProcessLedger extends Ledger<Sent> {
     const debts: Debt[] = [];
     for (const { n, owed } of this.debts("orders")) {
       const told = instances.find(({ who }) => who === `order ${n}`);
-      const cutShort = this.terminated.has(`order ${n}`);
+      const cutShort = this.#terminated.has(`order ${n}`);
       assert.ok(told || owed !== "yes" || cutShort, `lost: order ${n} started nothing`);
       assert.ok(!told || owed !== "never", `unowed: order ${n} started an instance`);
       debts.push({ n, k: null, owed: told?.calls.has("ship") ? "yes" : told && has(told, "woke") ? "maybe" : "never" });
@@ -127,7 +127,7 @@ export class ProcessLedger extends Ledger<Sent> {
       return took;
     });
     // An instance may be terminated before it has told what it took.
-    const silent = this.debts("orders").filter(({ n }) => this.terminated.has(`order ${n}`));
+    const silent = this.debts("orders").filter(({ n }) => this.#terminated.has(`order ${n}`));
     const excused = ({ key, owed }: Sent & Debt) => owed === "yes" && silent.some((order) => order.key === key);
     once(
       "a wait",
@@ -141,16 +141,23 @@ export class ProcessLedger extends Ledger<Sent> {
     return (this.given[n].acceptedAt ?? Infinity) < until && (this.withdrawn.get(n) ?? Infinity) > timedOut;
   }
 
-  #checkEntries(ends: Utterance[]): void {
+  /** In order, each by one instance. One that is terminated may lose the entry that it has just taken, and no other. */
+  #checkEntries(tallies: Told[]): void {
     const entries = this.debts("entries");
-    once(
-      "the tallies",
-      entries,
-      ends.flatMap(({ took }) => took),
-    );
+    const taken = tallies.flatMap(({ all }) => [...new Set(all.flatMap(({ took }) => took))]);
     const called = this.#heard.flatMap(({ what }) => (what.startsWith("entry") ? Number(what.split(" ")[1]) : []));
-    // So no two instances of a key were at work at once.
-    atLeastOnce("the calls of the tallies", entries, called);
+    for (const [key, own] of groupBy(entries, ({ k }) => k!)) {
+      const { length: terminations } = this.#terminated.get(key) ?? [];
+      const isOwn = (n: number) => this.given[n].item.k === key;
+      const missing = own.filter(({ n, owed }) => owed === "yes" && !taken.includes(n));
+      for (const entry of missing.slice(0, terminations)) entry.owed = "maybe";
+      const unended = tallies.filter((told) => isOwn(told.all[0].took[0]) && !has(told, "end"));
+      assert.ok(unended.length <= terminations, `lost: ${unended[0]?.who} never ended`);
+      // A call that is under way outlasts its instance's termination, so the next instance may overtake it.
+      const debts = terminations > 0 ? own.map((entry) => ({ ...entry, k: null })) : own;
+      once("the tallies", debts, taken.filter(isOwn));
+      if (terminations === 0) atLeastOnce("the calls of the tallies", own, called.filter(isOwn));
+    }
   }
 }
 

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { operateOn, sendIn } from "../../../src/admin/desk.ts";
-
 import type { Standing } from "../../../src/admin/select.ts";
 import type { Release } from "../../../src/engine/release.ts";
 import type { Act } from "../../../src/process/acts.ts";
@@ -11,7 +10,7 @@ import type { Given } from "../ledger.ts";
 import { Story, type Give } from "../story.ts";
 import { PLOTS, type Order } from "./code/order.ts";
 import type { Start } from "./code/saga.ts";
-import { ProcessLedger, type Sent } from "./ledger.ts";
+import { familyOf, ProcessLedger, type Sent } from "./ledger.ts";
 
 const POINTS = [
   "send",
@@ -64,12 +63,11 @@ export class ProcessStory extends Story<Sent> {
       },
       () => some("entries", () => ({ k: random.pick(["a", "b"]) })),
       () => this.changeWeather(["erp", "bank", "till", "undo"], ["notes", "jobs"]),
-      () =>
-        random.chance(0.2)
-          ? this.machine.restart(random.pick([0, 500]))
-          : random.chance(0.3)
-            ? this.#control("pause", [random.pick(PAUSED)])
-            : this.#control("unpause", PAUSED),
+      () => {
+        if (random.chance(0.2)) this.machine.restart(random.pick([0, 500]));
+        else if (random.chance(0.3)) void this.#control("pause", [random.pick(PAUSED)]);
+        else void this.#control("unpause", PAUSED);
+      },
     ])();
   }
 
@@ -80,7 +78,8 @@ export class ProcessStory extends Story<Sent> {
     const signal = given?.flow === "signals" && "topic" in (body as Sent);
     if (state === "suspended" && cause.code !== "process.unclaimed")
       this.machine.faults.push(`suspended: ${cause.error}`);
-    if (!signal) return;
+    // A receipt is left over if its order has failed meanwhile.
+    if (!signal) return state === "suspended" ? give("terminate") : undefined;
     if (state === "suspended" && !this.calm && this.random.chance(0.3)) return give("resume");
     const { owed } = given;
     this.giveUp(given);
@@ -166,11 +165,9 @@ export class ProcessStory extends Story<Sent> {
       const order = this.#decide(instance, diverged);
       if (!order || life.dead) continue;
       if (order.action === "retry" && order.current) this.#moved.add(id);
-      const who = `order ${this.#orders.get(key!)}`;
+      const who = process === "order" ? `order ${this.#orders.get(key!)}` : familyOf(key!);
       if (order.action === "retry") this.ledger.retried.push(who);
-      else {
-        if (this.ledger.terminated.get(who) !== "leave") this.ledger.terminated.set(who, order.undo ? "undo" : "leave");
-      }
+      else this.ledger.terminate(who, order.undo!);
       await sendIn(host, { resident: "processes", ...order, filter: { ids: [id] } } as never, OPERATOR).catch(
         (error) => {
           if (!life.dead && !/^(store.full|instance.unknown)$/.test(error.code)) throw error;
@@ -180,14 +177,14 @@ export class ProcessStory extends Story<Sent> {
     }
   }
 
-  #decide({ process, state }: Instance, diverged: boolean): Act | undefined {
+  #decide({ state }: Instance, diverged: boolean): Act | undefined {
     const { random, calm } = this;
     if (state === "suspended" && (calm || random.chance(0.5)))
       return diverged && random.chance(0.4)
         ? { action: "terminate", undo: true }
         : { action: "retry", current: random.chance(0.3) };
     if (calm || !this.#meddles || !random.chance(0.08)) return undefined;
-    return process === "order" && random.chance(0.5)
+    return random.chance(0.5)
       ? { action: "terminate", undo: random.chance(0.7) }
       : { action: "retry", current: random.chance(0.7) };
   }

@@ -36,7 +36,9 @@ export function fulfil(order: Order, hub: ProcessHub, audited: boolean): Promise
     async children() {
       const results = order.parcels.map(async (parcel, at) => {
         const who = `order ${order.n} parcel ${at}`;
-        if ((await hub.child("parcel", { ...parcel, who }, { key: who })) !== who) await saga.note("wrong result");
+        const child = hub.child("parcel", { ...parcel, who, address: `${hub.id} ${at}` }, { key: who });
+        const [result, receipt] = await Promise.all([child, hub.waitFor("receipts", { key: `${hub.id} ${at}` })]);
+        if (result !== who || receipt.who !== who) await saga.note("wrong result");
       });
       await Promise.all(results);
     },
