@@ -3,6 +3,7 @@ import { flowOf } from "../store/names.ts";
 import { memoryOf } from "../world/memory.ts";
 import { Thread } from "../world/thread.ts";
 import { bytesOf, type Compute, type Job, type JobResult } from "./job.ts";
+import { INSTANCES } from "./process-plan.ts";
 import type { Processor } from "./processor.ts";
 import { legsOf } from "./release.ts";
 
@@ -50,6 +51,8 @@ export class Pool implements Compute {
   /** How many threads a flow may use. A step with state keeps the store's thread busy, which then needs a core. */
   #shareOf(name: string): number {
     const legs = legsOf(this.#local.release.flows.find((flow) => flow.name === name)!);
+    // A process takes messages more slowly than one thread makes them, and each thread costs memory.
+    if (legs.at(-1)!.destinations.every(({ kind }) => kind === "process" || kind === INSTANCES)) return 1;
     const keyed = legs.some(({ destinations: [{ kind }] }) => kind === "dedupe" || kind === "aggregate");
     return keyed ? Math.max(1, Math.min(this.#size, availableParallelism() - 1)) : this.#size;
   }

@@ -24,10 +24,11 @@ export class Agenda {
   }
 
   /** No turn may be under way. */
-  async refresh(): Promise<void> {
+  async refresh(only?: typeof SIGNALS): Promise<void> {
     const { lanes, signals } = await this.#store.agenda(this.#process);
-    this.lanes.clear();
-    for (const [lane, due] of lanes) this.lanes.set(lane, due);
+    if (only) this.lanes.delete(only);
+    else this.lanes.clear();
+    for (const [lane, due] of only ? [] : lanes) this.lanes.set(lane, due);
     if (signals !== undefined) this.lanes.set(SIGNALS, signals);
   }
 

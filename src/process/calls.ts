@@ -12,6 +12,10 @@ import { CALL, isCall, type Calling, type Live } from "./live.ts";
 import { healthsOf } from "./read.ts";
 import type { Turn } from "./turn.ts";
 
+function lanesOf(attempts: Attempt[]): Set<Lane> {
+  return new Set(attempts.map(({ lane }) => lane));
+}
+
 /** The calls of one process, by flow. Each is recorded before it is made, and has a timer until its answer is. */
 export class Calls {
   /** Whether calls may be begun. */
@@ -23,9 +27,6 @@ export class Calls {
   readonly #wake: () => void;
   /** As they were last stored. */
   #healths?: Map<string, Health>;
-  /** Those of the turn that is under way. */
-  #ended: [Lane, Attempt[]][] = [];
-  #begun: [Lane, Attempt][] = [];
 
   constructor(hub: HubContext, process: string, agenda: Agenda, wake: () => void) {
     this.#hub = hub;
@@ -65,16 +66,23 @@ export class Calls {
     for (const lane of this.lanes.values()) lane.clearLine();
   }
 
-  /** Takes the calls that have ended into a turn. */
-  async take(turn: Turn): Promise<void> {
-    this.#ended = [...this.lanes.values()].flatMap((lane) => (lane.ended.length > 0 ? [[lane, [...lane.ended]]] : []));
-    await turn.load(this.#ended.flatMap(([, attempts]) => attempts.map(({ live }) => live.instance.id)));
-    for (const [lane, attempts] of this.#ended) {
-      for (const attempt of attempts) {
-        const live = turn.lives.get(attempt.live.instance.id);
-        if (live) this.#settle(turn, live, lane, attempt);
+  /** Gives a turn the calls that have ended. It sees to those of the instances that are `atHand` at once. */
+  async take(turn: Turn, atHand: (instance: string) => boolean): Promise<void> {
+    const { ended, left } = turn.calls;
+    const first: Attempt[] = [];
+    for (const lane of this.lanes.values()) {
+      for (const attempt of lane.ended.splice(0)) {
+        ended.push(attempt);
+        (atHand(attempt.live.instance.id) ? first : left).push(attempt);
       }
     }
+    await this.#settleAll(turn, first);
+  }
+
+  /** Those that have ended since are for the next turn, which can see to them while this one is being committed. */
+  async takeRest(turn: Turn): Promise<void> {
+    if (turn.calls.ended.length === 0) await this.take(turn, () => false);
+    await this.#settleAll(turn, turn.calls.left.splice(0));
   }
 
   /** Finds places for the calls of a turn's instances that are due. `called`: the timers that the turn has read. */
@@ -98,35 +106,49 @@ export class Calls {
         return;
       }
       if (lane.once) open.begun = true;
-      const attempt = { id, live, step: live.steps[step] as Calling };
+      const calling = live.steps[step] as Calling;
+      const attempt = { id, lane, live, step: calling, tryNumber: undefined, answer: undefined, failure: undefined };
       lane.reserve(attempt);
-      this.#begun.push([lane, attempt]);
+      turn.calls.begun.push(attempt);
     };
     for (const [, , id, step] of called) admit(turn.lives.get(id), step, true);
     for (const live of turn.lives.values())
       for (const open of live.open.values()) if (isCall(open)) admit(live, open.step, false);
   }
 
-  healths(): Change[] {
+  healths({ calls }: Turn): Change[] {
     const state = healthsOf(this.#hub.store, this.#process);
-    return this.#ended.map(([{ flow, circuit }]) => state.change([flow, { ...circuit.health, until: circuit.until }]));
+    return Array.from(lanesOf(calls.ended), ({ flow, circuit }) =>
+      state.change([flow, { ...circuit.health, until: circuit.until }]),
+    );
   }
 
   /** `dropped`: the timers that the turn has removed, if it is committed. */
-  finish(dropped: Timer[] | undefined): void {
-    const [ended, begun] = [this.#ended.splice(0), this.#begun.splice(0)];
-    for (const [lane, attempt] of begun) {
-      if (dropped && (lane.once || (attempt.live.going && this.going))) lane.start(attempt);
+  finish({ calls: { ended, begun } }: Turn, dropped: Timer[] | undefined): void {
+    for (const attempt of begun) {
+      const { lane, live } = attempt;
+      if (dropped && (lane.once || (live.going && this.going))) lane.start(attempt);
       else lane.release(attempt);
     }
-    for (const [name, , id, step] of dropped ?? []) this.#laneOf(name)?.withdraw(callId(id, step));
-    for (const [lane, attempts] of dropped ? ended : []) {
-      lane.ended.splice(0, attempts.length);
-      for (const attempt of attempts) lane.release(attempt);
+    if (!dropped) {
+      for (const attempt of ended.toReversed()) attempt.lane.ended.unshift(attempt);
+      return;
+    }
+    for (const [name, , id, step] of dropped) this.#laneOf(name)?.withdraw(callId(id, step));
+    for (const attempt of ended) {
+      const { lane, failure } = attempt;
+      lane.release(attempt);
       // Its line may have been cleared.
-      if (attempts.some(({ failure }) => failure && failure.outcome !== "refused"))
-        this.#agenda.expect(CALL + lane.flow, 0);
-      this.#tell(lane);
+      if (failure && failure.outcome !== "refused") this.#agenda.expect(CALL + lane.flow, 0);
+    }
+    for (const lane of lanesOf(ended)) this.#tell(lane);
+  }
+
+  async #settleAll(turn: Turn, attempts: Attempt[]): Promise<void> {
+    await turn.load(attempts.map(({ live }) => live.instance.id));
+    for (const attempt of attempts) {
+      const live = turn.lives.get(attempt.live.instance.id);
+      if (live) this.#settle(turn, live, attempt.lane, attempt);
     }
   }
 

@@ -18,6 +18,7 @@ const LANE_BYTES = 8 * 2 ** 20;
 export interface Attempt {
   /** The same on every attempt. */
   id: string;
+  lane: Lane;
   live: Live;
   step: Calling;
   tryNumber?: number;
@@ -60,8 +61,8 @@ export class Lane {
   readonly flow: string;
   readonly circuit: Circuit;
   readonly once: boolean;
-  /** Those that have ended, until that is recorded. */
-  readonly ended: Attempt[] = [];
+  /** Those that have ended, until a turn takes them. */
+  ended: Attempt[] = [];
   inFlight = 0;
   readonly #hub: HubContext;
   readonly #retry: DestinationPlan["retry"];
@@ -72,6 +73,8 @@ export class Lane {
   readonly #taken = new Map<string, Attempt>();
   readonly #line = new Set<Attempt>();
   #bytes = 0;
+  /** How many of those that it has taken have not ended. */
+  #unended = 0;
 
   constructor(hub: HubContext, flow: FlowPlan, health: Health | undefined, wake: () => void) {
     const steps = invokesOf(hub.release, flow);
@@ -92,7 +95,7 @@ export class Lane {
 
   /** It has enough to do, so that nothing need be read for it. */
   get crowded(): boolean {
-    return this.#taken.size - this.ended.length > (this.once ? this.#concurrency : LANE_CALLS) / 2;
+    return this.#unended > (this.once ? this.#concurrency : LANE_CALLS) / 2;
   }
 
   has(id: string): boolean {
@@ -102,12 +105,13 @@ export class Lane {
   /** How many more it takes now. One that must not be repeated waits in no line, where a crash would put it in doubt. */
   room(now: number): number {
     if (now < this.circuit.until || this.#bytes > LANE_BYTES) return 0;
-    return (this.circuit.open ? 1 : this.once ? this.#concurrency : LANE_CALLS) - this.#taken.size + this.ended.length;
+    return (this.circuit.open ? 1 : this.once ? this.#concurrency : LANE_CALLS) - this.#unended;
   }
 
   /** It keeps its place until it is `start`ed or `release`d. */
   reserve(attempt: Attempt): void {
     this.#taken.set(attempt.id, attempt);
+    this.#unended++;
     this.#bytes += attempt.step.body.length;
   }
 
@@ -120,6 +124,7 @@ export class Lane {
     if (this.#taken.get(attempt.id) !== attempt) return;
     this.#taken.delete(attempt.id);
     this.#line.delete(attempt);
+    if (attempt.tryNumber === undefined) this.#unended--;
     this.#bytes -= attempt.step.body.length;
   }
 
@@ -170,6 +175,7 @@ export class Lane {
       attempt.failure = { outcome: "refused", ...problemOf(error, "call.failed") };
     }
     this.inFlight--;
+    this.#unended--;
     const { failure, live, step } = attempt;
     if (!failure) circuit.passed(tryNumber);
     else if (failure.outcome === "refused") circuit.answered(tryNumber);

@@ -52,7 +52,7 @@ function addressOf({ name, key }: Open): Address {
 }
 
 /** Once it is being undone, its code is needed only for the bodies of undos. */
-function needsCode(live: Live): boolean {
+export function needsCode(live: Live): boolean {
   const { instance, undoable, undoBodies, steps } = live;
   if (!live.behind || !instance.failure) return live.behind;
   const lacksBody = ([number]: [number, string]) => {

@@ -13,13 +13,18 @@ import { Cache } from "./cache.ts";
 import { Calls } from "./calls.ts";
 import { Coder } from "./coder.ts";
 import { DEADLINE } from "./live.ts";
-import { play, type Player } from "./play.ts";
+import { needsCode, play, type Player } from "./play.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 import { Turn } from "./turn.ts";
 import { Horizon } from "./upstream.ts";
 
 // While calls are behind, new messages give way to them for this long, so that instances end while they are in the cache.
 const YIELD_MS = 100;
+
+interface Recorded {
+  change: InstanceChange;
+  committed: Promise<boolean>;
+}
 
 /** Works on the instances of one process, a turn at a time: for its inbox, for its timers and calls, and for operators. */
 export class Runner {
@@ -37,6 +42,8 @@ export class Runner {
   readonly #cache = new Cache((id) => this.#coder?.forget(id));
   readonly #horizons = new Map<string, Horizon>();
   readonly #turned: Bell;
+  /** The turn that was begun last, until it is committed. */
+  #last?: { turn: Turn; over: Promise<unknown> };
 
   constructor(hub: HubContext, process: string, sandbox: Sandbox) {
     this.hub = hub;
@@ -58,45 +65,42 @@ export class Runner {
     return this.#horizons.get(lane)!;
   }
 
-  /** The turn is committed by the inbox's stage, with the endings of its messages. No other begins until then. */
+  /** The turn is committed by the inbox's stage, with the endings of its messages. */
   async receive(entries: Entry[]): ReturnType<Passage["send"]> {
     await this.#giveWay();
     return new Promise((resolve, reject) => {
       const work = async (turn: Turn) => {
         const standings = await receive(turn, entries, this.plan!, this.#coder!.version);
         await this.#play(turn, []);
-        return new Promise<InstanceChange | undefined>((done) => {
+        return new Promise<Recorded>((recorded) => {
           const settle = (onward: Onward) => {
-            const change = this.#record(turn, onward);
-            onward.afterwards.push((committed) => {
-              done(committed ? change : undefined);
-              this.#changed();
-            });
+            const committed = new Promise<boolean>((done) => onward.afterwards.push(done, () => this.#changed()));
+            recorded({ change: this.#record(turn, onward), committed });
             return standings();
           };
           resolve({ delivered: entries.length, settle });
         });
       };
-      this.#turn(work).catch(reject);
+      this.#turn(work, true).catch(reject);
     });
   }
 
   /** `begin` may give the timers of calls that it has found due. Without `code`, none is run. */
   work(begin: (turn: Turn) => Promise<Timer[] | void>, code: boolean): Promise<void> {
+    const { store, clock } = this.hub;
     return this.#turn(async (turn) => {
       const called = await begin(turn);
       await (code ? this.#play(turn, called ?? []) : play(turn, undefined));
-      const onward = new Onward(() => this.hub.clock.now());
+      const onward = new Onward(() => clock.now());
       const change = this.#record(turn, onward);
-      await this.hub.store.commit(onward.finish());
-      this.hub.handed(onward.counts);
-      return change;
-    });
+      turn.afterwards.push(() => this.hub.handed(onward.counts));
+      return { change, committed: store.commit(onward.finish()).then(() => true) };
+    }, code);
   }
 
   /** Between two turns. */
   alone<T>(work: () => Promise<T>): Promise<T> {
-    return inTurn(this, work);
+    return inTurn(this, async () => (await this.#last?.over, work()));
   }
 
   close(): void {
@@ -111,21 +115,50 @@ export class Runner {
       await this.#turned.wait(end - clock.now());
   }
 
-  #turn(work: (turn: Turn) => Promise<InstanceChange | undefined>): Promise<void> {
-    return this.alone(async () => {
-      const turn = new Turn(this.hub, this.process, this.#cache);
-      let change: InstanceChange | undefined;
-      try {
-        await this.calls.open();
-        change = await work(turn);
-      } finally {
-        this.calls.finish(change?.timers.drop);
-        if (change) this.#committed(turn, change);
-        else for (const id of turn.lives.keys()) this.#cache.drop(id);
-        this.#turned.ring();
-        this.#changed();
-      }
+  /**
+   * A turn reads nothing before the one before it is committed. But with `code`, it meanwhile tells the instances that
+   * it has in memory of their answers, so that the sandbox and the disk work at the same time.
+   */
+  async #turn(work: (turn: Turn) => Promise<Recorded>, code: boolean): Promise<void> {
+    const { outcome } = await inTurn(this, async () => {
+      const [turn, before] = [new Turn(this.hub, this.process, this.#cache), this.#last];
+      const played = async () => {
+        try {
+          await this.calls.open();
+          if (code && before) await this.#headStart(turn, before.turn);
+        } finally {
+          await before?.over;
+        }
+        return work(turn);
+      };
+      const recorded = played();
+      const outcome = this.#conclude(turn, recorded);
+      this.#last = { turn, over: Promise.allSettled([outcome]) };
+      await Promise.allSettled([recorded]);
+      return { outcome };
     });
+    return outcome;
+  }
+
+  async #headStart(turn: Turn, before: Turn): Promise<void> {
+    await this.calls.take(turn, (id) => !before.lives.has(id) && this.#cache.get(id) !== undefined);
+    const lives = [...turn.lives.values()].filter((live) => live.going && needsCode(live));
+    if (lives.length > 0) await this.#coder!.run(turn, lives);
+  }
+
+  async #conclude(turn: Turn, recorded: Promise<Recorded>): Promise<void> {
+    let made: InstanceChange | undefined;
+    try {
+      const { change, committed } = await recorded;
+      if (await committed) made = change;
+    } finally {
+      if (this.#last?.turn === turn) this.#last = undefined;
+      this.calls.finish(turn, made?.timers.drop);
+      if (made) this.#committed(turn, made);
+      else for (const id of turn.lives.keys()) this.#cache.drop(id);
+      this.#turned.ring();
+      this.#changed();
+    }
   }
 
   #changed(): void {
@@ -142,13 +175,13 @@ export class Runner {
       horizon: (lane) => (lane.startsWith(DEADLINE) ? this.horizon(lane).time : Infinity),
       shares: (topic) => processes.some(({ name, uses }) => name !== this.process && uses.waitFor.includes(topic)),
     };
-    await this.calls.take(turn);
+    await this.calls.takeRest(turn);
     await play(turn, player);
     this.calls.admit(turn, called);
   }
 
   #record(turn: Turn, onward: Onward): InstanceChange {
-    onward.changes.push(...this.calls.healths());
+    onward.changes.push(...this.calls.healths(turn));
     if (turn.mailbox.resumed.length > 0) turn.afterwards.push(() => this.#resumed());
     return turn.record(onward);
   }

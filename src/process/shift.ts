@@ -38,8 +38,11 @@ export class ProcessShift implements Shift {
   async step(): Promise<Pause | void> {
     const runner = this.#runner;
     const { calls, agenda, hub } = runner;
-    if (!calls.going || (runner.stale && calls.inFlight + calls.unrecorded === 0)) {
+    // Calls that are in memory have timers too, and would look as if they were left behind.
+    const unsure = () => !calls.going || (runner.stale && [...calls.lanes.values()].every(({ size }) => size === 0));
+    if (unsure()) {
       await runner.alone(async () => {
+        if (!unsure()) return;
         await calls.open();
         await agenda.refresh();
         runner.stale = false;
@@ -75,7 +78,7 @@ export class ProcessShift implements Shift {
     await runner.alone(async () => {});
     while (calls.inFlight > 0 && (patient() || hub.clock.now() < end))
       await this.#bell.wait(patient() ? Infinity : end - hub.clock.now());
-    if (calls.unrecorded > 0) await runner.work((turn) => calls.take(turn), false);
+    if (calls.unrecorded > 0) await runner.work((turn) => calls.takeRest(turn), false);
   }
 
   #readyAt(name: string, now: number): number {
@@ -115,7 +118,7 @@ export class ProcessShift implements Shift {
   async #endUnclaimed(): Promise<void> {
     const runner = this.#runner;
     await runner.work((turn) => endUnclaimed(turn, runner.plan!, TIMERS_AT_ONCE), false);
-    await runner.alone(() => runner.agenda.refresh());
+    await runner.alone(() => runner.agenda.refresh(SIGNALS));
   }
 
   async #takeDue(turn: Turn): Promise<Timer[]> {

@@ -6,6 +6,7 @@ import type { InstanceChange, InstanceKind, InstanceState } from "../store/insta
 import { isLive } from "../store/instances.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import type { Cache } from "./cache.ts";
+import type { Attempt } from "./lane.ts";
 import { Live } from "./live.ts";
 import { Mailbox } from "./mailbox.ts";
 import { Outbox } from "./outbox.ts";
@@ -17,7 +18,7 @@ export function idFor({ id, errand }: Letter): string {
   return errand?.type === "child" ? childId(errand.id, errand.step) : id;
 }
 
-/** What happens to a process's instances between two commits. One is under way at a time. */
+/** What happens to a process's instances between two commits. */
 export class Turn {
   readonly hub: HubContext;
   readonly process: string;
@@ -33,6 +34,8 @@ export class Turn {
   /** The unfinished instance of each key that it has met. */
   readonly keys = new Map<string, string | undefined>();
   readonly claims: [message: string, instance: string][] = [];
+  /** The calls whose ends it records, those of them that it has yet to look at, and those that it begins. */
+  readonly calls = { ended: [] as Attempt[], left: [] as Attempt[], begun: [] as Attempt[] };
   /** To be done once it is committed. */
   readonly afterwards: (() => void)[] = [];
   /** How much it has added to histories, in entries. */

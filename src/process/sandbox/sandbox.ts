@@ -22,6 +22,12 @@ export interface Job {
   history: Entry[];
 }
 
+/** A replay compares only what a step is, and not what it sends. */
+function withoutBody(entry: Entry): Entry {
+  if (entry.type !== "call") return entry;
+  return { type: "call", step: entry.step, flow: entry.flow, body: "", at: 0 };
+}
+
 /**
  * Where instances' code runs and is kept between their steps. That is a program of its own if it is `apart`, because
  * a thread that runs out of memory can take the whole hub with it.
@@ -93,7 +99,7 @@ export class Sandbox {
   #taskOf({ id, key, version, history }: Job): Task {
     const seen = this.#seen.get(id);
     this.#seen.set(id, { version, length: history.length });
-    if (seen?.version !== version) return { id, begin: { version, key }, entries: history };
+    if (seen?.version !== version) return { id, begin: { version, key }, entries: history.map(withoutBody) };
     return {
       id,
       entries: history.slice(seen.length).filter((entry) => isResult(entry) || entry.type === "terminated"),
