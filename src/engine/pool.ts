@@ -38,6 +38,7 @@ export class Pool implements Compute {
     this.#threads = this.#threads.filter((thread) => !thread.dead);
     // Each thread compiles the hot code anew, so one is added only when the others have fallen behind.
     const share = this.#shareOf(flowOf(job.flow));
+    if (share === 0) return this.#local.run(job);
     if (this.#threads.length < share && this.#threads.every((thread) => thread.busy > 1 && thread.started))
       this.#grow();
     const thread = this.#threads.slice(0, share).reduce((best, thread) => (thread.busy < best.busy ? thread : best));
@@ -51,8 +52,8 @@ export class Pool implements Compute {
   /** How many threads a flow may use. A step with state keeps the store's thread busy, which then needs a core. */
   #shareOf(name: string): number {
     const legs = legsOf(this.#local.release.flows.find((flow) => flow.name === name)!);
-    // A process takes messages more slowly than one thread makes them, and each thread costs memory.
-    if (legs.at(-1)!.destinations.every(({ kind }) => kind === "process" || kind === INSTANCES)) return 1;
+    // A process takes messages far more slowly than they are made, so a thread would only cost memory.
+    if (legs.at(-1)!.destinations.every(({ kind }) => kind === "process" || kind === INSTANCES)) return 0;
     const keyed = legs.some(({ destinations: [{ kind }] }) => kind === "dedupe" || kind === "aggregate");
     return keyed ? Math.max(1, Math.min(this.#size, availableParallelism() - 1)) : this.#size;
   }
