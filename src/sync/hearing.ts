@@ -87,7 +87,8 @@ async function sift(transaction: Transaction, member: Member, subjects: Subject[
   const placer = await Placer.expecting(transaction, member, valuesOf(fresh));
   const rivals = new Map<string, Subject>();
   for (const subject of fresh) {
-    const [id, seen] = [subject.id, subject.reading as Seen];
+    const { id } = subject;
+    const seen = subject.reading as Seen;
     subject.outcome = "done";
     if (placer.adopt(id, seen)) continue;
     const candidates = placer.candidates(seen.values);

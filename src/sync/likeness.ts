@@ -14,7 +14,8 @@ function everywhere(given: Value | null | undefined, held: Value | null | undefi
   if (same(given, held)) return true;
   if (Array.isArray(given) && Array.isArray(held))
     return given.length === held.length && given.every((item) => held.some((other) => everywhere(item, other, test)));
-  if (isValues(given) && isValues(held)) return Object.keys(held).every((at) => everywhere(given[at], held[at], test));
+  if (isValues(given) && isValues(held))
+    return Object.keys(held).every((at) => held[at] === undefined || everywhere(given[at], held[at], test));
   return test(given, held);
 }
 

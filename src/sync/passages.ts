@@ -1,6 +1,7 @@
 import type { Failure } from "../adapters/adapter.ts";
 import { FILTERED, notesOf, type Passage } from "../engine/junctions/junction.ts";
 import { HINTS } from "../engine/junctions/sync.ts";
+import type { Standing } from "../engine/parcels.ts";
 import { memberFlow } from "../engine/sync-plan.ts";
 import { DELIVERED, type Entry } from "../engine/work.ts";
 import { parseExact } from "../formats/json/exact.ts";
@@ -56,10 +57,10 @@ async function answer(station: Station, all: Case[], answers: number): ReturnTyp
   const cases = down < 0 ? all : all.slice(0, down);
   await station.troubles.sort(cases);
   const refused = new Map<number, Failure>();
-  const endings = cases.flatMap(({ entry, outcome }, at) => {
+  const endings: Standing[] = [];
+  cases.forEach(({ entry, outcome }, at) => {
     if (typeof outcome !== "string") refused.set(at, outcome);
-    const echo = outcome === "nothing" && entry.work.parcel.state === "ready";
-    return refused.has(at) ? [] : echo ? FILTERED : DELIVERED;
+    else endings.push(outcome === "nothing" && entry.work.parcel.state === "ready" ? FILTERED : DELIVERED);
   });
   const failure = down < 0 ? undefined : (all[down].outcome as Failure);
   return { delivered: cases.length, refused, failure, unproven: station.answers === answers, settle: () => endings };

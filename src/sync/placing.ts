@@ -78,7 +78,8 @@ export class Placer {
 
   /** Joins it to the one record that matches, or else gives it one of its own. */
   place(id: Id, seen: Seen, own?: HubRecord, candidates = this.candidates(seen.values, own)): void {
-    const [transaction, member] = [this.#transaction, this.#member];
+    const transaction = this.#transaction;
+    const member = this.#member;
     if (candidates.length === 1 && isFree(candidates[0], member)) return this.join(id, seen, candidates[0], own);
     const suspects = candidates.length === 0 && this.#tells(seen.values) ? this.suspects(seen.values, own) : [];
     const record = own ?? transaction.add(seen.values, { by: member.name, at: seen.at });
@@ -107,7 +108,8 @@ export class Placer {
 
   /** `own`, if given, is left empty. */
   join(id: Id, seen: Seen, record: HubRecord, own?: HubRecord, ruling: Ruling = { how: "joined" }): void {
-    const [transaction, member] = [this.#transaction, this.#member];
+    const transaction = this.#transaction;
+    const member = this.#member;
     if (own) vacate(transaction, own, member, ruling);
     const holding = transaction.edit(record).holdings[member.name];
     transaction.register(member, id, record);

@@ -1,10 +1,11 @@
 import type { HubContext } from "../engine/context.ts";
-import { KEYED_AT_ONCE, type Passage } from "../engine/junctions/junction.ts";
+import type { Passage } from "../engine/junctions/junction.ts";
 import type { Residence, Resident } from "../engine/resident.ts";
 import { Stage, type Shift } from "../engine/stage.ts";
 import { memberOf } from "../engine/sync-flows.ts";
 import { memberFlow, type MemberOptions } from "../engine/sync-plan.ts";
 import { fitSyncs } from "./fit.ts";
+import { AT_ONCE } from "./ledger/head.ts";
 import type { OpenLink } from "./link.ts";
 import type { Station } from "./station.ts";
 
@@ -35,7 +36,7 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
     passage(_, { kind, options }) {
       let send: Passage["send"] | undefined;
       return {
-        batchSize: KEYED_AT_ONCE,
+        batchSize: AT_ONCE,
         async send(entries) {
           send ??= (await load())[kind === "sync" ? "fromMember" : "toMember"](
             await stationOf(options as MemberOptions),

@@ -1,7 +1,8 @@
 import { exactText } from "../formats/json/write.ts";
 import { Decimal } from "../message/decimal.ts";
-import { isFields, mapLeaves, setField, type Fields } from "../message/message.ts";
+import { isFields, mapLeaves, type Fields } from "../message/message.ts";
 import type { FieldType, Objects } from "../objects/object.ts";
+import { generate, quoted } from "./generate.ts";
 import { folded } from "./likeness.ts";
 import {
   DECIMAL,
@@ -18,8 +19,8 @@ import {
 
 /** Between the values of one type in a body and in the ledger. */
 interface Form {
-  read(value: unknown): Value | undefined;
-  write(value: Value | undefined): unknown;
+  read: (value: unknown) => Value | undefined;
+  write: (value: Value | undefined) => unknown;
 }
 
 function sorted(value: unknown): unknown {
@@ -69,7 +70,8 @@ function keyedList(item: Form, key: string[]): Form {
 
 /** Converts between bodies of one object and `Values`. What the object does not declare is left out. */
 export class Shape {
-  readonly #parts: { name: string; step: string; inherited: boolean; form: Form }[];
+  readonly valuesOf: (body: Fields) => Values;
+  readonly #bodyOf: (values: Values) => Fields;
 
   /** `only`: of its fields. */
   constructor(objects: Objects, object: string, only?: string[]) {
@@ -90,27 +92,30 @@ export class Shape {
         write: (value) => (isValues(value) ? shape().bodyOf(value) : null),
       };
     };
-    this.#parts = objects[object].fields
-      .filter(({ name }) => only?.includes(name) ?? true)
-      .map(({ name, type }) => ({ name, step: stepOf(name), inherited: name in Object.prototype, form: formOf(type) }));
-  }
-
-  valuesOf(body: Fields): Values {
-    const values: Values = {};
-    for (const { name, step, inherited, form } of this.#parts) {
-      const value = inherited && !Object.hasOwn(body, name) ? undefined : form.read(body[name]);
-      if (value !== undefined) values[step] = value;
-    }
-    return values;
+    const fields = objects[object].fields.filter(({ name }) => only?.includes(name) ?? true);
+    const forms = fields.map(({ type }) => formOf(type));
+    const reads = fields.map(({ name }, at) => {
+      const given = `${name in Object.prototype ? `!Object.hasOwn(body, ${quoted(name)}) ? null : ` : ""}body[${quoted(name)}]`;
+      return `${quoted(stepOf(name))}: c${at}(${given})`;
+    });
+    // In brackets, `__proto__` is a name like any other.
+    const writes = fields.map(({ name }, at) => {
+      return `${name === "__proto__" ? `[${quoted(name)}]` : quoted(name)}: c${at}(values[${quoted(stepOf(name))}])`;
+    });
+    this.valuesOf = generate(
+      `(body) => ({ ${reads.join()} })`,
+      forms.map(({ read }) => read),
+    );
+    this.#bodyOf = generate(
+      `(values) => ({ ${writes.join()} })`,
+      forms.map(({ write }) => write),
+    );
   }
 
   /** A field that has no value is null, or an empty list; unless it is among the `unknown`, and is then left out. */
   bodyOf(values: Values, unknown?: string[]): Fields {
-    const body: Fields = {};
-    for (const { name, step, form } of this.#parts) {
-      const value = values[step];
-      if (value !== undefined || !unknown?.includes(step)) setField(body, name, form.write(value));
-    }
+    const body = this.#bodyOf(values);
+    if (unknown) for (const step of unknown) if (values[step] === undefined) delete body[step.slice(1)];
     return body;
   }
 }

@@ -71,6 +71,7 @@ export class Troubles {
   /** Changes the outcome of each failed message that another stands for. */
   async sort(cases: Case[]): Promise<void> {
     const notes = await this.notes(() => cases.map(({ subject }) => subject));
+    if (!notes && cases.every(({ outcome }) => typeof outcome === "string")) return;
     const concerned = cases.flatMap((one, at) =>
       notes?.[at] || typeof one.outcome !== "string" ? { one, note: notes?.[at] } : [],
     );

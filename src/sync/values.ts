@@ -3,7 +3,7 @@ import { Decimal } from "../message/decimal.ts";
 import { setField, type Fields } from "../message/message.ts";
 
 // This is a stored format. A field is `.name`, an item of a list that has a key is `[key]`, and what is null or empty is
-// absent. So one recursion merges fields and items alike, and no name can be `__proto__`.
+// undefined. So one recursion merges fields and items alike, and no name can be `__proto__`.
 
 /** A record, or a part of one, as the ledger holds it. It is never changed in place, so that equal ones can be shared. */
 export interface Values {
@@ -14,6 +14,8 @@ export type Value = string | number | boolean | Values | (Value | null)[];
 export type Path = string[];
 
 export const NOTHING: Values = Object.freeze({});
+/** The path of a record itself. */
+export const WHOLE: Path = [];
 export const DECIMAL = "\0d";
 export const EXACT = "\0j";
 
@@ -120,7 +122,7 @@ export function differences(before: Values, after: Values, steps?: string[], wit
 export function plain(value: Value | null | undefined): unknown {
   if (typeof value === "string") {
     if (value.charCodeAt(0) !== 0) return value;
-    return decimalIn(value) ?? parseExact(value.slice(2));
+    return value[1] === "d" ? new Decimal(value.slice(2)) : parseExact(value.slice(2));
   }
   if (Array.isArray(value)) return value.map(plain);
   if (!isValues(value)) return value ?? null;

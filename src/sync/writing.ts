@@ -156,7 +156,8 @@ export class Writing {
     const { name: sync } = station.keeper.sync;
     const { syncs } = station.hub.release;
     const results: Result[] = [];
-    const readBack = orders.flatMap(({ key, given, write }, at) => {
+    const records: Fields[] = [];
+    orders.forEach(({ key, given, write }, at) => {
       const answer = answers[at];
       if (answer.failure) {
         const waits =
@@ -184,16 +185,17 @@ export class Writing {
         station.answers++;
         this.outcomes.set(key, "done");
         results.push(result);
-        if (record) return { result, record };
+        if (record) records.push(record);
       }
-      return [];
     });
-    const readings = await station.refs.inward(readBack.map(({ record }) => record));
-    readBack.forEach(({ result }, at) => {
-      const reading = readings[at];
-      if (!isSeen(reading) || reading.lacking) result.held = null;
-      else if (!agree(result.given, reading.values, station.member.reads)) result.held = reading.values;
-    });
+    const readings = await station.refs.inward(records);
+    results
+      .filter(({ verb }) => verb !== "delete")
+      .forEach((result, at) => {
+        const reading = readings[at];
+        if (!isSeen(reading) || reading.lacking) result.held = null;
+        else if (!agree(result.given, reading.values, station.member.reads)) result.held = reading.values;
+      });
     return results;
   }
 

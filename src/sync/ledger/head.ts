@@ -65,6 +65,8 @@ export interface Head {
 }
 
 export const HEAD = "head";
+/** A larger batch of records outlives the young generation, and to collect it then takes longer than to merge it. */
+export const AT_ONCE = 1024;
 
 export function emptyHead(): Head {
   const slots = { fields: [], members: [] };

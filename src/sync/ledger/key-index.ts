@@ -6,18 +6,28 @@ type Bucket = number[];
 
 const isDigit = (char: number) => char >= 48 && char <= 57;
 
-/**
- * Texts that differ only in their last two digits share a row, so ids that count up cost a hundredth of one. This is a
- * stored format.
- */
-function split(text: string): [bucket: string, place: number] {
+/** The end of a text's last run of digits, or 0. */
+function endOfDigits(text: string): number {
   let end = text.length;
   while (end > 0 && !isDigit(text.charCodeAt(end - 1))) end--;
-  if (end === 0) return [`${text}:`, 0];
-  const two = isDigit(text.charCodeAt(end - 2));
-  const place = text.charCodeAt(end - 1) - 48 + (two ? 10 * (text.charCodeAt(end - 2) - 48) : 100);
-  const start = text.slice(0, end - (two ? 2 : 1));
-  return [end === text.length ? start + "#" : `${start}${text.slice(end)}:${text.length - end}`, place];
+  return end;
+}
+
+// Texts that differ only in their last two digits share a row, so ids that count up cost a hundredth of one. These two
+// are a stored format.
+
+function bucketOf(text: string): string {
+  const end = endOfDigits(text);
+  if (end === 0) return `${text}:`;
+  const start = text.slice(0, end - (end > 1 && isDigit(text.charCodeAt(end - 2)) ? 2 : 1));
+  return end === text.length ? `${start}#` : `${start}${text.slice(end)}:${text.length - end}`;
+}
+
+function placeOf(text: string): number {
+  const end = endOfDigits(text);
+  if (end === 0) return 0;
+  const tens = end > 1 && isDigit(text.charCodeAt(end - 2)) ? text.charCodeAt(end - 2) - 48 : 10;
+  return 10 * tens + text.charCodeAt(end - 1) - 48;
 }
 
 /** From texts to hub keys, for the length of one read or transaction. What it gives must be checked against the record. */
@@ -25,7 +35,7 @@ export class KeyIndex {
   readonly #state: KeyedState;
   readonly #buckets = new Map<string, Bucket>();
   readonly #changed = new Set<string>();
-  #later: [text: string, key: number, change: "set" | "add" | "remove"][] = [];
+  readonly #later: { text: string; key: number; change: "set" | "add" | "remove" }[] = [];
 
   constructor(state: KeyedState) {
     this.#state = state;
@@ -33,17 +43,18 @@ export class KeyIndex {
 
   async load(texts: string[]): Promise<void> {
     const wanted = new Set<string>();
-    for (const text of texts) wanted.add(split(text)[0]);
-    for (const [text] of this.#later) wanted.add(split(text)[0]);
+    for (const text of texts) wanted.add(bucketOf(text));
+    for (const { text } of this.#later) wanted.add(bucketOf(text));
     const names = [...wanted].filter((name) => !this.#buckets.has(name));
     const rows = await this.#state.get(names.map(storedKey));
     rows.forEach((row, at) => this.#buckets.set(names[at], row === undefined ? [] : (JSON.parse(row) as Bucket)));
-    for (const change of this.#later.splice(0)) this.change(...change);
+    for (const { text, key, change } of this.#later.splice(0)) this.change(text, key, change);
   }
 
   /** Of a text that is loaded. */
   keysOf(text: string): number[] {
-    const [name, place] = split(text);
+    const name = bucketOf(text);
+    const place = placeOf(text);
     const bucket = this.#buckets.get(name)!;
     const keys = [];
     for (let at = 0; at < bucket.length; at += 2) if (bucket[at] === place) keys.push(bucket[at + 1]);
@@ -52,9 +63,10 @@ export class KeyIndex {
 
   /** `set` takes the place of the text's other keys. */
   change(text: string, key: number, change: "set" | "add" | "remove"): void {
-    const [name, place] = split(text);
+    const name = bucketOf(text);
+    const place = placeOf(text);
     const bucket = this.#buckets.get(name);
-    if (!bucket) return void this.#later.push([text, key, change]);
+    if (!bucket) return void this.#later.push({ text, key, change });
     for (let at = bucket.length - 2; at >= 0; at -= 2)
       if (bucket[at] === place && (change === "set" || bucket[at + 1] === key)) bucket.splice(at, 2);
     if (change !== "remove") bucket.push(place, key);

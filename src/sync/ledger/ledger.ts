@@ -4,13 +4,13 @@ import type { Store } from "../../store/store.ts";
 import type { Id } from "../link.ts";
 import { hasId, holds, idText, type HubRecord } from "../record.ts";
 import { numberOfConflict, type Conflict } from "./conflict.ts";
-import { emptyHead, HEAD, sortable, stateOf, type Head } from "./head.ts";
+import { AT_ONCE, emptyHead, HEAD, sortable, stateOf, type Head } from "./head.ts";
 import { KeyIndex } from "./key-index.ts";
-import { Page, pageOf } from "./pages.ts";
+import { Page, pageOf, slotsOf } from "./pages.ts";
 
 // Nothing of a ledger expires.
 const TIMELESS = { now: () => 0 };
-const AT_ONCE = 4096;
+
 const BYTES_AT_ONCE = 16 * 2 ** 20;
 
 /** Deletes that wait for a person. */
@@ -50,7 +50,7 @@ export class Ledger {
     if (numbers.length === 0) return keys.map(() => undefined);
     const pages = new Map((await this.pageTexts(numbers)).map((text, at) => [numbers[at], new Page(text)]));
     // After the pages, so that it has every slot that they use.
-    const { slots } = await this.head();
+    const slots = slotsOf(await this.head());
     return keys.map((key) => (key === undefined ? undefined : pages.get(pageOf(key))!.get(key, slots)));
   }
 

@@ -2,7 +2,7 @@ import type { Ledger } from "./ledger.ts";
 import { Page, pageOf } from "./pages.ts";
 
 // A visit comes back to its records twice, while another member's batch or two may come between.
-const CACHED_BYTES = 2 * 2 ** 20;
+const CACHED_BYTES = 2 ** 19;
 
 /** The pages that were last used, for the one writer of a ledger. */
 export class PageCache {

@@ -1,17 +1,41 @@
+import { generate, quoted } from "../generate.ts";
 import type { Id } from "../link.ts";
 import { holdingOf, NO_DISPUTES, type Holding, type HubRecord } from "../record.ts";
-import { same, type Value, type Values } from "../values.ts";
+import { same, WHOLE, type Value, type Values } from "../values.ts";
 import type { Head } from "./head.ts";
 
 // This is a stored format. A row for each record would cost more than all else in a first sync, so neighbours share one.
 export const PAGE_RECORDS = 16;
 
-type Slots = Head["slots"];
 type Patch = Record<string, Value | null>;
 /** Its id alone, if it is present and holds the hub's values. */
 type StoredHolding = string | Id | (Omit<Holding, "base" | "held"> & { base?: Patch; held?: Patch });
 type Rest = Partial<Pick<HubRecord, "edits" | "disputes" | "deleted" | "dormant" | "ripples">>;
 type Line = [(Value | null)[], (StoredHolding | 0)[], counted: number[], by: number, at: number, Rest?];
+
+type Cells = Line[0];
+
+/** Converts to and from the places that a head gives to fields and members. */
+export interface Slots {
+  members: string[];
+  cellsOf(values: Values): Cells;
+  valuesOf(cells: Cells): Values;
+}
+
+const layouts = new Map<string, Slots>();
+
+export function slotsOf({ slots }: Head): Slots {
+  const name = JSON.stringify(slots);
+  const steps = slots.fields.map(quoted);
+  if (!layouts.has(name)) {
+    layouts.set(name, {
+      members: [...slots.members],
+      cellsOf: generate(`(values) => [${steps.map((step) => `values[${step}] ?? null`).join()}]`),
+      valuesOf: generate(`(cells) => ({ ${steps.map((step, at) => `${step}: cells[${at}] ?? undefined`).join()} })`),
+    });
+  }
+  return layouts.get(name)!;
+}
 
 export const pageOf = (key: number) => Math.floor(key / PAGE_RECORDS);
 
@@ -35,10 +59,11 @@ function storedHolding(holding: Holding | undefined, values: Values): StoredHold
   return { ...holding, base: patchOf(values, base), held: patchOf(base, held) };
 }
 
-function lineOf(record: HubRecord, { fields, members }: Slots): string {
+function lineOf(record: HubRecord, slots: Slots): string {
+  const { members } = slots;
   const { values, holdings, counted, edits, disputes, deleted, dormant, ripples } = record;
   const line: Line = [
-    fields.map((step) => values[step] ?? null),
+    slots.cellsOf(values),
     members.map((name) => storedHolding(holdings[name], values)),
     counted,
     members.indexOf(edits[0].by),
@@ -51,11 +76,11 @@ function lineOf(record: HubRecord, { fields, members }: Slots): string {
   return JSON.stringify(line);
 }
 
-function recordOf(key: number, text: string, { fields, members }: Slots): HubRecord {
+function recordOf(key: number, text: string, slots: Slots): HubRecord {
+  const { members } = slots;
   const line = JSON.parse(text) as Line;
-  const [cells, stored] = line;
-  const values: Values = {};
-  for (let at = 0; at < cells.length; at++) if (cells[at] !== null) values[fields[at]] = cells[at]!;
+  const values = slots.valuesOf(line[0]);
+  const stored = line[1];
   const holdings: HubRecord["holdings"] = {};
   for (let at = 0; at < stored.length; at++) {
     const one = stored[at];
@@ -67,7 +92,7 @@ function recordOf(key: number, text: string, { fields, members }: Slots): HubRec
       holdings[members[at]] = { ...one, base, held: patched(base, one.held) };
     }
   }
-  const edits = [{ by: members[line[3]], at: line[4], path: [] }];
+  const edits = [{ by: members[line[3]], at: line[4], path: WHOLE }];
   const record = { key, values, holdings, edits, disputes: NO_DISPUTES, counted: line[2] };
   const rest = line[5];
   return rest ? { ...record, ...rest, edits: [...edits, ...(rest.edits ?? [])] } : record;

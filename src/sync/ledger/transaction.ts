@@ -10,16 +10,17 @@ import type { Scene } from "../merge/scene.ts";
 import { needOf, type Need } from "../need.ts";
 import { Counted, holds, idText, isDead, NO_DISPUTES, type HubRecord, type Stamp } from "../record.ts";
 import type { Member, Sync } from "../sync.ts";
-import { pathText, plain, textOf, type Values } from "../values.ts";
+import { pathText, plain, textOf, WHOLE, type Values } from "../values.ts";
 import { conflictId, type Conflict } from "./conflict.ts";
 import { sortable, type Head } from "./head.ts";
 import type { KeyIndex } from "./key-index.ts";
 import type { Ledger } from "./ledger.ts";
-import { pageOf, type Page } from "./pages.ts";
+import { pageOf, slotsOf, type Page, type Slots } from "./pages.ts";
 import type { PageCache } from "./page-cache.ts";
 
 const SETTLED_KEPT_MS = 90 * 24 * 3600_000;
-const TALLIES = ["records", "owed", "missing", "leaving"] as const;
+
+const shift = (before: number, after: number, bit: number) => Math.sign(after & bit) - Math.sign(before & bit);
 
 /** A record that is being changed, and how it stood before. */
 interface Edited {
@@ -49,9 +50,10 @@ export class Transaction implements Scene {
   readonly #keptMs: number;
   readonly #pages = new Map<number, Page>();
   readonly #edited = new Map<number, Edited>();
-  readonly #indexes = new Map<string, KeyIndex>();
+  readonly #indexes = new Map<Member | undefined, KeyIndex>();
   readonly #conflicts = new Map<number, Conflict>();
   readonly #calls = new Map<Member, Map<number, Need | undefined>>();
+  #slots?: Slots;
 
   constructor(sync: Sync, ledger: Ledger, cache: PageCache, head: Head, now: number, retentionMs: number) {
     this.sync = sync;
@@ -71,12 +73,12 @@ export class Transaction implements Scene {
 
   /** Of a key that is loaded. */
   get(key: number): HubRecord | undefined {
-    return this.#pages.get(pageOf(key))!.get(key, this.head.slots);
+    return this.#pages.get(pageOf(key))!.get(key, (this.#slots ??= slotsOf(this.head)));
   }
 
   /** The records that have had these ids. */
   async find(member: Member, ids: Id[]): Promise<(HubRecord | undefined)[]> {
-    const index = this.#index("ids", member.name);
+    const index = this.#index(member);
     const texts = ids.map(idText);
     await index.load(texts);
     return this.load(texts.map((text) => index.keysOf(text).at(0)));
@@ -86,7 +88,7 @@ export class Transaction implements Scene {
   async expect(all: Values[]): Promise<void> {
     // A record that has been edited is a candidate by its new values.
     for (const edited of this.#edited.values()) this.#reindex(edited);
-    const index = this.#index("match");
+    const index = this.#index();
     const texts = all.map((values) => this.matchOf(values)).filter((text) => text !== undefined);
     await index.load(texts);
     await this.load([this.head.lastKey, ...texts.flatMap((text) => index.keysOf(text))]);
@@ -101,7 +103,7 @@ export class Transaction implements Scene {
   matching(values: Values): HubRecord[] {
     const text = this.matchOf(values);
     if (text === undefined) return [];
-    const records = this.#index("match")
+    const records = this.#index()
       .keysOf(text)
       .map((key) => this.get(key)!);
     return records.filter((record) => !isDead(record) && this.matchOf(record.values) === text);
@@ -109,7 +111,7 @@ export class Transaction implements Scene {
 
   add(values: Values, { by, at }: Stamp): HubRecord {
     const key = ++this.head.lastKey;
-    const record = { key, values, holdings: {}, edits: [{ by, at, path: [] }], disputes: NO_DISPUTES, counted: [] };
+    const record = { key, values, holdings: {}, edits: [{ by, at, path: WHOLE }], disputes: NO_DISPUTES, counted: [] };
     if (!this.#pages.has(pageOf(key))) this.#pages.set(pageOf(key), this.#cache.blank(pageOf(key)));
     this.#pages.get(pageOf(key))!.put(record);
     const edited = { record, alive: false, indexed: undefined, news: true };
@@ -140,7 +142,7 @@ export class Transaction implements Scene {
   }
 
   register(member: Member, id: Id, { key }: HubRecord): void {
-    this.#index("ids", member.name).change(idText(id), key, "set");
+    this.#index(member).change(idText(id), key, "set");
   }
 
   /** Puts a message about the record into the member's `to` flow. */
@@ -188,8 +190,8 @@ export class Transaction implements Scene {
       review(this, record);
       this.#reindex(edited);
       head.records += Number(!isDead(record)) - Number(edited.alive);
-      this.sync.members.forEach((member, at) => this.#count(edited, member, slots[at], guarded));
-      this.#pages.get(pageOf(record.key))!.store(record, head.slots);
+      for (let at = 0; at < slots.length; at++) this.#count(edited, this.sync.members[at], slots[at], guarded);
+      this.#pages.get(pageOf(record.key))!.store(record, (this.#slots ??= slotsOf(head)));
       dirty.add(pageOf(record.key));
     }
     const { changes } = onward;
@@ -236,19 +238,22 @@ export class Transaction implements Scene {
     }
   }
 
-  #index(...names: string[]): KeyIndex {
-    const name = names.join();
-    return this.#indexes.get(name) ?? this.#indexes.set(name, this.ledger.index(...names)).get(name)!;
+  /** That of a member's ids, or else that of `match`. */
+  #index(member?: Member): KeyIndex {
+    let index = this.#indexes.get(member);
+    if (!index) this.#indexes.set(member, (index = this.ledger.index(...(member ? ["ids", member.name] : ["match"]))));
+    return index;
   }
 
   #reindex(edited: Edited): void {
     const { record, indexed } = edited;
     const values = (edited.indexed = isDead(record) ? undefined : record.values);
     if (values === indexed) return;
-    const [before, after] = [indexed && this.matchOf(indexed), values && this.matchOf(values)];
+    const before = indexed && this.matchOf(indexed);
+    const after = values && this.matchOf(values);
     if (before === after) return;
-    if (before !== undefined) this.#index("match").change(before, record.key, "remove");
-    if (after !== undefined) this.#index("match").change(after, record.key, "add");
+    if (before !== undefined) this.#index().change(before, record.key, "remove");
+    if (after !== undefined) this.#index().change(after, record.key, "add");
   }
 
   #count({ record, news }: Edited, member: Member, slot: number, guarded: Map<Member, number[]>): void {
@@ -267,7 +272,10 @@ export class Transaction implements Scene {
     if (before === after) return;
     counted[slot] = after;
     const totals = this.head.members[member.name];
-    for (const name of TALLIES) totals[name] += Math.sign(after & Counted[name]) - Math.sign(before & Counted[name]);
+    totals.records += shift(before, after, Counted.records);
+    totals.owed += shift(before, after, Counted.owed);
+    totals.missing += shift(before, after, Counted.missing);
+    totals.leaving += shift(before, after, Counted.leaving);
     if (gained & Counted.doubt) totals.doubts.push(key);
     else if (before & ~after & Counted.doubt) totals.doubts = totals.doubts.filter((other) => other !== key);
     if (gained & (Counted.missing | Counted.leaving))
