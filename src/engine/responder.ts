@@ -34,8 +34,11 @@ export interface Answering<T> extends Omit<Asking<T>, "remember"> {
 /** Why a request gets no answer, in the operator's words. */
 type Stop = Pick<Reply<unknown>, "outcome"> & { failure?: Failure };
 
-/** The failure of a flow that was called. `told`: it refused its input, which may be the first caller's own. */
-type Passed = Failure & { told?: Problem };
+/**
+ * The failure of a flow that was called. `told`: it refused its input, which may be the first caller's own. `late`: a
+ * step failed when all its calls had been answered.
+ */
+export type Passed = Failure & { told?: Problem; late?: boolean };
 
 /** An answer, and what goes on to the flow's destinations: the request itself, unless it was `split`. */
 interface Made<T> {
@@ -206,7 +209,8 @@ export class Responder {
       const problem = problemOf(error, "step.failed");
       // What cannot be mapped after a call is most likely that system's answer.
       const invalid = /^(check|schema|parse|split)\.|^limit\.split$/.test(problem.code);
-      return stop(answering ? "broken" : progress.called ? "failed" : invalid ? "invalid" : "broken", problem);
+      const outcome = answering ? "broken" : progress.called ? "failed" : invalid ? "invalid" : "broken";
+      return { outcome, failure: { outcome: "refused", ...problem, late: progress.through } as Passed };
     }
   }
 

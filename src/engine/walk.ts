@@ -18,6 +18,8 @@ export interface Progress {
   many: boolean;
   /** A system has answered it. */
   called: boolean;
+  /** The last step that calls is behind it. */
+  through?: boolean;
 }
 
 interface Stretch {
@@ -39,6 +41,7 @@ export class Walk {
   readonly #hub: HubContext;
   readonly #flow: FlowPlan;
   readonly #legs: Stretch[];
+  readonly #lastCall?: Stretch;
   readonly #obstacle?: string;
 
   constructor(hub: HubContext, flow: FlowPlan) {
@@ -50,6 +53,7 @@ export class Walk {
       step: step.next === undefined ? undefined : step,
       calls: step.kind === "invoke" ? (step.options as InvokeOptions).calls.map((call) => hub.call(name, call)) : [],
     }));
+    this.#lastCall = this.#legs.findLast(({ calls }) => calls.length > 0);
   }
 
   /** Resolves to the failure of a call, if one fails. Throws what a step does. */
@@ -74,6 +78,7 @@ export class Walk {
             ? call(leg, going[0], progress)
             : callEach(leg, step, progress));
         if (failure) return failure;
+        progress.through = leg === this.#lastCall;
       }
     }
     return undefined;

@@ -15,14 +15,16 @@ export async function act(hub: HubContext, order: Act, ids: string[]): Promise<s
   const done: string[] = [];
   for (const [process, those] of groupBy(rows, (row) => row.process)) {
     const runner = await runnerOf(hub, process);
-    await runner.work(async (turn) => {
-      await turn.load(those.map(({ id }) => id));
-      for (const [id, live] of turn.lives) {
-        if (order.action === "terminate") terminate(turn, live, order.undo === true);
-        if (order.action === "terminate" || retry(turn, live, order.current === true)) done.push(id);
-        else turn.active.delete(live);
-      }
-    }, false);
+    for (let left = those.map(({ id }) => id); left.length > 0;) {
+      await runner.work(async (turn) => {
+        left = await turn.load(left, true);
+        for (const [id, live] of turn.lives) {
+          if (order.action === "terminate") terminate(turn, live, order.undo === true);
+          if (order.action === "terminate" || retry(turn, live, order.current === true)) done.push(id);
+          else turn.active.delete(live);
+        }
+      }, false);
+    }
   }
   return done;
 }

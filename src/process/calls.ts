@@ -107,7 +107,16 @@ export class Calls {
       }
       if (lane.once) open.begun = true;
       const calling = live.steps[step] as Calling;
-      const attempt = { id, lane, live, step: calling, tryNumber: undefined, answer: undefined, failure: undefined };
+      const attempt = {
+        id,
+        lane,
+        live,
+        step: calling,
+        bytes: Math.ceil(live.bytes / live.open.size),
+        tryNumber: undefined,
+        answer: undefined,
+        failure: undefined,
+      };
       lane.reserve(attempt);
       turn.calls.begun.push(attempt);
     };

@@ -3,6 +3,7 @@ import { Circuit, type Health } from "../engine/circuit.ts";
 import type { HubContext } from "../engine/context.ts";
 import type { InvokeOptions } from "../engine/junctions/invoke.ts";
 import { legsOf, RETRY, type DestinationPlan, type FlowPlan, type Release } from "../engine/release.ts";
+import type { Passed } from "../engine/responder.ts";
 import { backOff } from "../engine/stage.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import { exactText } from "../formats/json/write.ts";
@@ -12,7 +13,7 @@ import type { Open, Trouble } from "./records.ts";
 
 // How many calls of one flow may be in memory, from when they are in line until their answers are recorded.
 const LANE_CALLS = 1024;
-const LANE_BYTES = 8 * 2 ** 20;
+const LANE_BYTES = 16 * 2 ** 20;
 
 /** One call of one instance, which is recorded and may be made. */
 export interface Attempt {
@@ -21,6 +22,8 @@ export interface Attempt {
   lane: Lane;
   live: Live;
   step: Calling;
+  /** Its share of what its instance takes in memory. */
+  bytes: number;
   tryNumber?: number;
   /** Exact JSON. */
   answer?: string;
@@ -112,7 +115,7 @@ export class Lane {
   reserve(attempt: Attempt): void {
     this.#taken.set(attempt.id, attempt);
     this.#unended++;
-    this.#bytes += attempt.step.body.length;
+    this.#bytes += attempt.bytes;
   }
 
   start(attempt: Attempt): void {
@@ -125,7 +128,7 @@ export class Lane {
     this.#taken.delete(attempt.id);
     this.#line.delete(attempt);
     if (attempt.tryNumber === undefined) this.#unended--;
-    this.#bytes -= attempt.step.body.length;
+    this.#bytes -= attempt.bytes;
   }
 
   /** Takes a call out of the line, if it is there. */
@@ -140,11 +143,20 @@ export class Lane {
   }
 
   /** Notes a failure in the step, and when to try again. If that is no use, it says why. */
-  judge(open: Open, { failure: given, tryNumber }: Attempt, now: number): { refused?: Trouble; hopeless?: Trouble } {
+  judge(
+    open: Open,
+    { failure: given, tryNumber, step }: Attempt,
+    now: number,
+  ): { refused?: Trouble; hopeless?: Trouble } {
     const { outcome, code, error, remedy, answer } = this.#hub.redactor.problem(given!);
     const trouble = (open.trouble = { code, error, remedy, answer });
     const { attempts, delayMs, maxDelayMs } = this.#retry;
     open.begun = undefined;
+    // To throw would leave what the call has done, since only one that is answered is undone.
+    if ((given as Passed).late && step.type === "call" && step.undo)
+      return {
+        hopeless: { ...trouble, remedy: "Its system has answered. Mend the flow, deploy, and retry the instance." },
+      };
     if (outcome === "refused") return { refused: trouble };
     if (this.once && (outcome === "unknown" || this.#several))
       return { hopeless: { ...inDoubt(this.flow, error), answer } };

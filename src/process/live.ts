@@ -23,6 +23,10 @@ export const WAKE = "wake";
 export const DEADLINE = "deadline:";
 export const CALL = "call:";
 
+/** Stand for a step in a timer: its code is behind, its earliest wait or sleep ends, and a message may be there for it. */
+const [BEHIND, EARLIEST] = [-1, 0];
+export const REMINDER = -2;
+
 // About what an entry takes in memory besides its body, here and in the sandbox.
 const ENTRY_BYTES = 200;
 
@@ -139,6 +143,7 @@ export class Live {
     const detail = JSON.stringify({
       open,
       length: history.length,
+      bytes: this.bytes,
       problem,
       failure,
       parent,
@@ -166,7 +171,7 @@ export class Live {
 
   #snapshot() {
     const { id, process, state, version, code, wake } = this.instance;
-    const timers: Timer[] = wake === undefined ? [] : [[WAKE, wake, id, -1]];
+    const timers: Timer[] = wake === undefined ? [] : [[WAKE, wake, id, BEHIND]];
     const waits: Wait[] = [];
     let earliest = Infinity;
     for (const open of this.going ? this.open.values() : []) {
@@ -176,7 +181,7 @@ export class Live {
       // An instance is found by its own key anyway.
       if (type === "wait" && key !== this.instance.key) waits.push([name, key!, since, id, step]);
     }
-    if (earliest !== Infinity) timers.push([this.timerLane(), earliest, id, 0]);
+    if (earliest !== Infinity) timers.push([this.timerLane(), earliest, id, EARLIEST]);
     return { kind: { process, state, version, code }, length: this.history.length, timers, waits };
   }
 

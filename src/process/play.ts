@@ -77,7 +77,7 @@ async function findWaiters(turn: Turn, asked: Map<Address, number>): Promise<voi
     store.waiters(turn.process, limits),
   ]);
   left.forEach(([address], at) => asked.set(address, waiters[at].length < limits[at][2] ? Infinity : limits[at][2]));
-  await turn.load(owners.filter((id) => id !== undefined).concat(waiters.flat()));
+  turn.remind(await turn.load(owners.filter((id) => id !== undefined).concat(waiters.flat()), true));
 }
 
 /** Gives an instance one event, since that may change what it waits for. True if it has more to do. */

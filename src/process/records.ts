@@ -83,8 +83,9 @@ export interface Parent {
 
 export interface Detail {
   open: Open[];
-  /** How many entries its history has. */
+  /** How many entries its history has, and about what they take in memory. */
   length: number;
+  bytes: number;
   /** Why it is suspended. */
   problem?: Trouble;
   /** Why it is being undone, or was. */
@@ -102,7 +103,7 @@ export type Instance = Omit<InstanceRow, "detail" | "key"> & Detail & { key?: st
 
 export function instanceOf(row: InstanceRow): Instance {
   const { id, process, key, state, version, code, startedAt, updatedAt } = row;
-  const { open, length, problem, failure, parent, hops, wake, moving } = JSON.parse(row.detail) as Detail;
+  const { open, length, bytes, problem, failure, parent, hops, wake, moving } = JSON.parse(row.detail) as Detail;
   return {
     id,
     process,
@@ -114,6 +115,7 @@ export function instanceOf(row: InstanceRow): Instance {
     updatedAt,
     open,
     length,
+    bytes,
     problem,
     failure,
     parent,

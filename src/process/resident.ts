@@ -20,6 +20,8 @@ function processOf({ source }: FlowPlan): string | undefined {
 class Processes implements Resident {
   readonly #hub: HubContext;
   readonly #runners = new Map<string, Promise<Runner>>();
+  /** Those whose stage is at work, so that no deploy is under way which could want an earlier version back. */
+  readonly #working = new Set<string>();
   #sandbox?: Sandbox;
   /** Earlier code that instances may still run. None comes to be run anew. */
   #former?: Version[];
@@ -55,7 +57,8 @@ class Processes implements Resident {
         return new ProcessShift(await this.runner(process), () => stage.notice());
       };
       const step = async (): Promise<Pause | void> => (shift ??= await open()).step();
-      return { step, notice() {}, end: async () => shift?.end() };
+      this.#working.add(process);
+      return { step, notice() {}, end: async () => (this.#working.delete(process), shift?.end()) };
     });
     return [stage];
   }
@@ -74,9 +77,10 @@ class Processes implements Resident {
     const { store } = this.#hub;
     const former = (await versionsOf(store)).filter(({ current }) => !current);
     const used = former.length > 0 ? await versionsInUse(store, former) : [];
-    const unused = former.filter((one) => !used.some(({ version }) => version === one.version));
-    const changes = unused.flatMap((version) => dropVersion(store, version));
     const expired = ((await store.firstInstanceEnd()) ?? Infinity) < before;
+    const changes = former
+      .filter((one) => this.#working.has(one.process) && !used.some(({ version }) => version === one.version))
+      .flatMap((version) => dropVersion(store, version));
     if (expired) changes.push({ op: "expireInstances", before, limit: EXPIRED_AT_ONCE });
     if (changes.length > 0) await store.commit(changes);
     return expired;

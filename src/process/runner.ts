@@ -12,7 +12,7 @@ import { receive } from "./arrivals.ts";
 import { Cache } from "./cache.ts";
 import { Calls } from "./calls.ts";
 import { Coder } from "./coder.ts";
-import { DEADLINE } from "./live.ts";
+import { DEADLINE, WAKE } from "./live.ts";
 import { needsCode, play, type Player } from "./play.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 import { Turn } from "./turn.ts";
@@ -197,6 +197,7 @@ export class Runner {
     const lives = [...turn.lives.values()];
     for (const { timers } of lives)
       for (const timer of timers) if (!this.calls.has(timer)) agenda.expect(timer[0], timer[1]);
+    if (turn.reminders.add.length > 0) agenda.expect(WAKE, turn.now);
     for (const [, , , , due] of signals.add) if (due !== null) agenda.expect(SIGNALS, due);
     this.#cache.keep(lives, this.plan?.code.length ?? 0);
     if (turn.progressed) hub.progressed();

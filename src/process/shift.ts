@@ -5,7 +5,7 @@ import { flowOf } from "../store/names.ts";
 import { Bell } from "../world/clock.ts";
 import { SIGNALS } from "./agenda.ts";
 import { endUnclaimed } from "./arrivals.ts";
-import { CALL, DEADLINE } from "./live.ts";
+import { CALL, DEADLINE, REMINDER } from "./live.ts";
 import type { Runner } from "./runner.ts";
 import type { Turn } from "./turn.ts";
 
@@ -136,7 +136,16 @@ export class ProcessShift implements Shift {
         timers.push(...(await agenda.take(name, time, TIMERS_AT_ONCE)));
       }
     }
-    await turn.load(timers.map(([, , id]) => id));
+    const left = new Set(
+      await turn.load(
+        timers.map(([, , id]) => id),
+        true,
+      ),
+    );
+    for (const timer of timers) {
+      if (left.has(timer[2])) agenda.expect(timer[0], timer[1]);
+      else if (timer[3] === REMINDER) turn.reminders.drop.push(timer);
+    }
     return timers.filter(([name]) => name.startsWith(CALL));
   }
 }

@@ -7,11 +7,13 @@ import { isLive } from "../store/instances.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import type { Cache } from "./cache.ts";
 import type { Attempt } from "./lane.ts";
-import { Live } from "./live.ts";
+import { Live, REMINDER, WAKE } from "./live.ts";
 import { Mailbox } from "./mailbox.ts";
 import { Outbox } from "./outbox.ts";
 import { claimsOf } from "./read.ts";
 import { childId, instanceOf, type Entry, type Instance } from "./records.ts";
+
+const LOADED_BYTES = 16 * 2 ** 20;
 
 /** The id of the instance that a message starts. */
 export function idFor({ id, errand }: Letter): string {
@@ -36,6 +38,7 @@ export class Turn {
   readonly claims: [message: string, instance: string][] = [];
   /** The calls whose ends it records, those of them that it has yet to look at, and those that it begins. */
   readonly calls = { ended: [] as Attempt[], left: [] as Attempt[], begun: [] as Attempt[] };
+  readonly reminders: InstanceChange["timers"] = { drop: [], add: [] };
   /** To be done once it is committed. */
   readonly afterwards: (() => void)[] = [];
   /** How much it has added to histories, in entries. */
@@ -44,6 +47,7 @@ export class Turn {
   readonly #cache: Cache;
   /** The ids of finished instances that it has looked for. */
   readonly #finished = new Set<string>();
+  #loaded = 0;
 
   constructor(hub: HubContext, process: string, cache: Cache) {
     this.hub = hub;
@@ -54,22 +58,35 @@ export class Turn {
     this.#cache = cache;
   }
 
-  /** Afterwards, `lives` has those of them that are unfinished, and they are active. */
-  async load(ids: string[]): Promise<void> {
+  /**
+   * Afterwards, `lives` has those of them that are unfinished, and they are active. With `some`, it reads only so much
+   * history, and gives the ids that it has left out.
+   */
+  async load(ids: string[], some = false): Promise<string[]> {
     const { store } = this.hub;
     const missing = [...new Set(ids)].filter((id) => !this.lives.has(id) && !this.#cache.get(id));
-    const rows = missing.length > 0 ? (await store.instances(missing)).filter((row) => row !== undefined) : [];
-    const unfinished = rows.filter(
-      ({ id, state, process }) => (isLive(state) && process === this.process) || !this.#finished.add(id),
-    );
-    const histories = unfinished.length > 0 ? await store.histories(unfinished.map(({ id }) => id)) : [];
-    unfinished.forEach((row, at) =>
-      this.lives.set(row.id, new Live(instanceOf(row), JSON.parse(histories[at]) as Entry[])),
+    const wanted: Instance[] = [];
+    const left: string[] = [];
+    for (const row of missing.length > 0 ? await store.instances(missing) : []) {
+      if (!row) continue;
+      if (!isLive(row.state) || row.process !== this.process) this.#finished.add(row.id);
+      else if (some && this.#loaded > LOADED_BYTES) left.push(row.id);
+      else this.#loaded += wanted[wanted.push(instanceOf(row)) - 1].bytes;
+    }
+    const histories = wanted.length > 0 ? await store.histories(wanted.map(({ id }) => id)) : [];
+    wanted.forEach((instance, at) =>
+      this.lives.set(instance.id, new Live(instance, JSON.parse(histories[at]) as Entry[])),
     );
     for (const id of ids) {
       const live = this.lives.get(id) ?? this.#cache.get(id);
       if (live) this.#touch(live);
     }
+    return left;
+  }
+
+  /** Has a later turn look at these. */
+  remind(ids: string[]): void {
+    for (const id of ids) this.reminders.add.push([WAKE, this.now, id, REMINDER]);
   }
 
   /** A child's id must have been loaded. If it is taken, its message was resubmitted, and starts one of its own. */
@@ -93,6 +110,7 @@ export class Turn {
       updatedAt: now,
       open: [],
       length: 0,
+      bytes: 0,
       problem: undefined,
       failure: undefined,
       parent,
@@ -130,7 +148,7 @@ export class Turn {
       changed: [],
       counts: [],
       history: [],
-      timers: { drop: [], add: [] },
+      timers: { drop: [...this.reminders.drop], add: [...this.reminders.add] },
       waits: { drop: [], add: [] },
       signals: { drop: [], add: [] },
     };

@@ -145,3 +145,12 @@ test("a message of a topic that no flow or process takes has no route, and holds
   await works.post("cancels", "A", "A", "B");
   expect(await works.unfinished()).toEqual(["2 suspended route.none", "1 waiting order.held"]);
 });
+
+test("instances whose histories are too large for one turn get their signals in the next", async () => {
+  const works = await Works.start(`await hub.publish("big", "x".repeat(9e6), { unmatched: "filter" }); ${PAID}`);
+  await works.post("orders", "A", "B", "C");
+  await works.site.restart();
+  await works.post("payments", "A", "B", "C");
+  expect(await works.states()).toEqual(["A completed", "B completed", "C completed"]);
+  expect(await works.site.store.agenda("p")).toEqual({ lanes: [] });
+});

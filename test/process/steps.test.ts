@@ -237,3 +237,20 @@ test("a stop waits for a call that is under way, and records it", async () => {
   await works.site.pass(MINUTE);
   expect(works.calls).toEqual(["ship A", "charge A"]);
 });
+
+test("a flow that fails when its system has answered suspends an instance that could not undo that", async () => {
+  const flows = `  book: { steps: [{ invoke: { name: book, http: "POST http://127.0.0.1/book" } }, { set: { n: body.no.such } }] }`;
+  const works = await Works.start(
+    `await hub.call("book", order, { undo: order.id === "A" ? "release" : undefined });`,
+    { flows },
+  );
+  await works.post("orders", "A", "B");
+  expect(await works.states()).toMatchObject([
+    expect.stringMatching(/^A suspended/),
+    expect.stringMatching(/^B undone/),
+  ]);
+  await works.site.deploy("body.no.such", "'1'");
+  await works.act({ action: "retry" });
+  expect((await works.states())[0]).toBe("A completed");
+  expect(works.callIds[2]).toBe(works.callIds[0]);
+});

@@ -103,3 +103,22 @@ test("a store of format version 3 opens whole, and its work goes on", async () =
   expect(await project.run()).toMatchObject({ exit: 0, delivered: 6 });
   expect(service.calls).toHaveLength(4);
 });
+
+test("a store of format version 4 opens whole, and its instances go on with their own code", async () => {
+  const service = await Service.start();
+  const project = open(4, service);
+  project.write(
+    "fulfil.ts",
+    `export default async ({ id }, hub) => hub.publish("done", [id, await hub.waitFor("payments")]);`,
+  );
+  project.write("in/orders.ndjson", '{"id":"C"}\n');
+  project.write("in/payments.ndjson", '{"id":"A","amount":1}\n{"id":"A","amount":2}\n');
+  await project.json("processes", "retry", "--state", "suspended");
+  expect(await project.run()).toMatchObject({ exit: 2, suspended: 0, waiting: 1 });
+  expect(service.calls).toHaveLength(1);
+  expect(project.read("out.ndjson").trim().split("\n").sort()).toEqual([
+    '["A",{"id":"A","amount":2}]',
+    '["C",{"id":"C","amount":3}]',
+    '{"id":"A","price":12345678901234567890.50,"amount":1,"luck":0.40618533823448866}',
+  ]);
+});
