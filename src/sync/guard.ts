@@ -16,6 +16,7 @@ const QUIET_MS = 1000;
 const GATHER_MS = 60_000;
 // Those that have passed count against later ones for this long.
 const MEMORY_MS = 3600_000;
+const RETRY_MS = 2000;
 const LISTS_AT_ONCE = 64;
 
 /** Decides when a member's deletes pass. Until then none has reached another member, so that all of a mass wait. */
@@ -33,7 +34,13 @@ export class DeleteGuard {
     const { member, keeper, hub } = this.#station;
     const totals = head.members[member.name];
     const { guard, records } = totals;
-    if (guard.verdict) return this.#release(guard.verdict, batchFor(head));
+    if (guard.verdict) {
+      return this.#release(guard.verdict, batchFor(head)).catch((error: unknown) => {
+        // The member is down, which its flows report.
+        if (!(error instanceof HubError) || error.code.startsWith("store.")) throw error;
+        return { status: "waiting", ms: RETRY_MS } as const;
+      });
+    }
     if (guard.since === undefined) return { status: "idle" };
     const now = hub.clock.now();
     const { count, share } = keeper.sync.plan.massDelete;

@@ -8,6 +8,7 @@ import { hasId, holds, idText, isDead, type HubRecord } from "./record.ts";
 import { awaitsParent, type Reading } from "./refs.ts";
 import type { Outcome, Station } from "./station.ts";
 import type { Member } from "./sync.ts";
+import { isEmpty } from "./values.ts";
 
 /** One record of a member that is to be looked into. */
 export interface Subject {
@@ -71,6 +72,7 @@ async function sift(transaction: Transaction, member: Member, subjects: Subject[
   );
   const unsure: Subject[] = [];
   const fresh: Subject[] = [];
+  const imported: Subject[] = [];
   subjects.forEach((subject, at) => {
     const { id, reading } = subject;
     const holding = records[at]?.holdings[member.name];
@@ -81,8 +83,12 @@ async function sift(transaction: Transaction, member: Member, subjects: Subject[
         : known && isSeen(reading) && isEcho(holding, member, reading)
     )
       subject.outcome = "nothing";
-    else (!records[at] && isSeen(reading) && !reading.lacking ? fresh : unsure).push(subject);
+    else if (!isSeen(reading) || reading.lacking) unsure.push(subject);
+    // An imported id, whose record is told for the first time.
+    else if (known && holding.state === "unjoined" && isEmpty(holding.held)) imported.push(subject);
+    else (records[at] ? unsure : fresh).push(subject);
   });
+  if (imported.length > 0) await takeIn(transaction, member, imported);
   if (fresh.length === 0) return unsure;
   const placer = await Placer.expecting(transaction, member, valuesOf(fresh));
   const rivals = new Map<string, Subject>();

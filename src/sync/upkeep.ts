@@ -8,11 +8,18 @@ import type { Station } from "./station.ts";
 
 const STUCK_MS = 1000;
 
+const unreadable = (member: string) => ({
+  code: "sync.unreadable",
+  error: `most records of ${member} cannot be read, so none is created there: it might have them already`,
+  remedy: "Mend its fields, its map or its records. See: crossdock messages summary",
+});
+
 /** What a member needs that no message asks for: to be filled once it has been read, and to have its deletes judged. */
 export class Upkeep implements Shift {
   readonly #station: Station;
   readonly #guard: DeleteGuard;
   readonly #watcher: (head: Head) => void;
+  #warned = false;
 
   constructor(station: Station, notice: () => void) {
     this.#station = station;
@@ -43,6 +50,7 @@ export class Upkeep implements Shift {
     const state = await new Backlog(station.hub, new Map([[station.flow("from"), readAt]])).state();
     if (state !== "done")
       return state === "moving" ? { status: "working", ms: LOOK_MS } : { status: "waiting", ms: STUCK_MS };
+    if (await this.#mostlyUnread()) return { status: "idle", ms: STUCK_MS };
     await station.transact(({ head, sync }) => {
       const totals = head.members[station.member.name];
       const fill = totals.owed > 0 ? { after: 0, last: head.lastKey } : undefined;
@@ -52,12 +60,29 @@ export class Upkeep implements Shift {
     return undefined;
   }
 
+  /** Its map is wrong, then, and `match` would miss the records that it has. */
+  async #mostlyUnread(): Promise<boolean> {
+    const { keeper, member, troubles, hub } = this.#station;
+    if (keeper.sync.match.length === 0 || member.plan.direction === "in") return false;
+    const { records } = (await keeper.head()).members[member.name];
+    let unread = 0;
+    for await (const ids of troubles.ids()) {
+      if ((unread += ids.length) <= Math.max(records, 1)) continue;
+      if (!this.#warned)
+        hub.log({ level: "warn", message: "", flow: this.#station.flow("to"), ...unreadable(member.name) });
+      return (this.#warned = true);
+    }
+    return false;
+  }
+
   async #fill({ after, last }: NonNullable<MemberHead["fill"]>): Promise<undefined> {
     const { member } = this.#station;
     await this.#station.transact(async (transaction) => {
       const keys = keysAfter(after, transaction.head).filter((key) => key <= last);
-      for (const record of await transaction.load(keys))
-        if (needOf(record!, member) === "create") transaction.call(member, record!.key, "create");
+      for (const record of await transaction.load(keys)) {
+        const need = needOf(record!, member);
+        if (need) transaction.call(member, record!.key, need);
+      }
       transaction.head.members[member.name].fill = keys.includes(last) ? undefined : { after: keys.at(-1)!, last };
     });
   }

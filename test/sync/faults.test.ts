@@ -58,6 +58,15 @@ describe("a member that fails", () => {
     expect([await run(), b.all]).toEqual([DONE, [ANN, BOB]]);
   });
 
+  test("is given nothing while most of its own records cannot be read, since they could not be matched", async () => {
+    const { a, b, run, deploy } = await rig(project(member("a") + member("b", "fields: { name: nme }")));
+    a.add(ANN, { name: "Cy" });
+    b.add(ANN, BOB);
+    expect([await run(), b.writes]).toEqual([{ suspended: 2, waiting: 0 }, []]);
+    await deploy(project());
+    expect([await run(), b.all]).toEqual([DONE, [ANN, BOB, { name: "Cy" }]]);
+  });
+
   test.each(["beforeCommit", "afterCommit"] as const)("makes no duplicate if it is cut off %s", async (moment) => {
     const { a, b, run } = await rig(project(undefined, []));
     b[moment] = cutOff();
@@ -163,6 +172,14 @@ describe("refs", () => {
     const chain = [101, 102, null, 104, 103, 105].map((boss, at) => ({ name: `n${at}`, boss }));
     a.add(...chain);
     expect([await run(), bosses(b), a.writes]).toEqual([DONE, bosses(a), []]);
+  });
+
+  test("that were plain text are not read as hub keys", async () => {
+    const { a, b, run, deploy } = await rig(yaml.replace("{ type: ref?, to: Customer }", "string?"));
+    a.add({ name: "Ann", boss: 101 }, { name: "Bob" });
+    await run("s/from/a");
+    await deploy(yaml);
+    expect([await run(), bosses(b), a.writes]).toEqual([DONE, ["Ann>Bob", "Bob>undefined"], []]);
   });
 
   test("wait for their parent, visibly, and are suspended in the end", async () => {

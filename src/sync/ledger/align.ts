@@ -1,12 +1,25 @@
 import type { Release } from "../../engine/release.ts";
 import { shortHash } from "../../message/hash.ts";
 import type { HubRecord } from "../record.ts";
-import type { Member } from "../sync.ts";
-import { NOTHING, withPaths } from "../values.ts";
+import type { Member, Sync } from "../sync.ts";
+import { NOTHING, stepOf, withPaths } from "../values.ts";
 import { emptyMember, startOver, type MemberHead } from "./head.ts";
 import type { Transact } from "./keeper.ts";
 import { keysAfter } from "./ledger.ts";
 import type { Transaction } from "./transaction.ts";
+
+function refsOf({ plan }: Sync): Record<string, string> {
+  const refs: Record<string, string> = {};
+  for (const { path, sync } of plan.refs)
+    refs[stepOf(path[0])] = `${refs[stepOf(path[0])] ?? ""} ${path.join(".")} ${sync}`;
+  return refs;
+}
+
+/** The fields that have become a `ref`, or ceased to be one, so that their values would be misread. */
+function recast({ sync, head }: Transaction): string[] {
+  const refs = refsOf(sync);
+  return sync.fields.filter((step) => head.refs && head.refs[step] !== refs[step]);
+}
 
 /** Changes when anything does that decides what a record is counted as, or indexed by. */
 function rulesOf({ code }: Release, { sync }: Transaction): string {
@@ -19,12 +32,14 @@ function rulesOf({ code }: Release, { sync }: Transaction): string {
   ]);
   // A `where` may call any of the project's code.
   const selects = sync.members.some(({ program }) => program.where) && code;
-  return shortHash(JSON.stringify([sync.fields, sync.match, members, selects]), 16);
+  return shortHash(JSON.stringify([sync.fields, refsOf(sync), sync.match, members, selects]), 16);
 }
 
 /** Of these, the ledger knows neither what the member holds nor what it was given. */
-function newFields({ reads, fields }: Member, { fields: known }: MemberHead): string[] {
-  return fields.filter((step) => known && !(reads.includes(step) ? known.reads : known.all).includes(step));
+function newFields({ reads, fields }: Member, { fields: known }: MemberHead, recast: string[]): string[] {
+  return fields.filter(
+    (step) => recast.includes(step) || (known && !(reads.includes(step) ? known.reads : known.all).includes(step)),
+  );
 }
 
 /** A member that has had no record has shown none of its fields. */
@@ -37,14 +52,16 @@ function sharedFields(transaction: Transaction): string[] {
   );
 }
 
-function alignRecord(transaction: Transaction, record: HubRecord): void {
+function alignRecord(transaction: Transaction, record: HubRecord, recast: string[]): void {
   const { sync, head } = transaction;
   transaction.edit(record, false);
-  const dropped = Object.keys(record.values).flatMap((step) => (sync.fields.includes(step) ? [] : [[step]]));
+  const dropped = Object.keys(record.values).flatMap((step) =>
+    sync.fields.includes(step) && !recast.includes(step) ? [] : [[step]],
+  );
   record.values = withPaths(record.values, dropped, NOTHING);
   for (const member of sync.members) {
     const holding = record.holdings[member.name];
-    const paths = newFields(member, head.members[member.name]).map((step) => [step]);
+    const paths = newFields(member, head.members[member.name], recast).map((step) => [step]);
     if (!holding || paths.length === 0) continue;
     holding.base = withPaths(holding.base, paths, NOTHING);
     holding.held = withPaths(holding.held, paths, NOTHING);
@@ -72,16 +89,20 @@ export async function align(release: Release, transact: Transact): Promise<void>
   for (let after: number | undefined = 0; after !== undefined;) {
     after = await transact(async (transaction): Promise<number | undefined> => {
       const keys = keysAfter(after!, transaction.head);
-      for (const record of await transaction.load(keys)) alignRecord(transaction, record!);
+      const steps = recast(transaction);
+      for (const record of await transaction.load(keys)) alignRecord(transaction, record!, steps);
       return keys.at(-1);
     });
   }
-  await transact(({ sync, head }) => {
-    head.rules = rules;
+  await transact((transaction) => {
+    const { sync, head } = transaction;
+    const steps = recast(transaction);
+    Object.assign(head, { rules, refs: refsOf(sync) });
     for (const member of sync.members) {
       const totals = head.members[member.name];
       const { reading } = member.plan;
-      if (newFields(member, totals).length > 0 || (totals.fields?.reading ?? reading) !== reading) totals.survey = true;
+      if (newFields(member, totals, steps).length > 0 || (totals.fields?.reading ?? reading) !== reading)
+        totals.survey = true;
       totals.fields = { reads: member.reads, all: member.fields, reading };
     }
   });

@@ -28,7 +28,7 @@ export interface MemberHead {
   ready?: true;
   /** Until then: where in its flow's log that read ends. */
   readAt?: number;
-  /** After that: the hub keys among which it has yet to be told of the records that it lacks. */
+  /** After that: the hub keys among which it has yet to be told of what it is owed. */
   fill?: { after: number; last: number };
   /** It is to be read whole, although its changes are captured. */
   survey?: true;
@@ -56,6 +56,8 @@ export interface Head {
   /** Pages name fields and members by their places here. These lists only grow. */
   slots: { fields: string[]; members: string[] };
   members: Record<string, MemberHead>;
+  /** By field, the syncs whose hub keys it holds. */
+  refs?: Record<string, string>;
   /** Stands for the rules that the records have been brought in line with. */
   rules?: string;
   /** The store is from a backup, and not every member has been read since. */
@@ -95,6 +97,7 @@ export function isHead({ scope, key }: { scope: string; key: string }): boolean 
 /** It is to be read whole before anything is created there. */
 export function startOver(member: MemberHead): void {
   member.ready = member.readAt = member.fill = undefined;
+  member.guard.asked = undefined;
   member.survey = true;
 }
 

@@ -145,9 +145,9 @@ export class Transaction implements Scene {
     this.#index(member).change(idText(id), key, "set");
   }
 
-  /** Puts a message about the record into the member's `to` flow. */
+  /** Puts a message about the record into the member's `to` flow. One that is not ready is called when it is. */
   call(member: Member, key: number, need: Need | undefined): void {
-    if (need === "create" && !this.head.members[member.name].ready) return;
+    if (!this.head.members[member.name].ready) return;
     (this.#calls.get(member) ?? this.#calls.set(member, new Map()).get(member)!).set(key, need);
   }
 

@@ -11,8 +11,8 @@ import type { Scene, Seen } from "./scene.ts";
 interface Change {
   path: Path;
   stamp: Stamp;
-  /** The hub has had another value of it since the member was last in step. */
-  contested: boolean;
+  /** Where in it the hub has had other values since the member was last in step. */
+  owed: Path[];
   /** The member had no value there, so it cannot be said to have changed one. */
   first: boolean;
   joining: boolean;
@@ -43,7 +43,13 @@ export function mergeEdits(scene: Scene, record: HubRecord, member: Member, seen
     const path = rival && rival.length < changed.length ? rival : changed;
     if (done.some((other) => startsWith(path, other))) continue;
     done.push(path);
-    const change = { path, stamp, contested: rival !== undefined, first: valueAt(held, path) === undefined, joining };
+    const change = {
+      path,
+      stamp,
+      owed: owed.filter((other) => overlaps(other, path)),
+      first: valueAt(held, path) === undefined,
+      joining,
+    };
     edited = mergeChange(scene, record, member, holding, change) || edited;
   }
   if (!edited || !record.deleted) return;
@@ -54,7 +60,8 @@ export function mergeEdits(scene: Scene, record: HubRecord, member: Member, seen
 
 /** False if it counts for nothing. */
 function mergeChange(scene: Scene, record: HubRecord, member: Member, holding: Holding, change: Change): boolean {
-  const { path, stamp, contested, first, joining } = change;
+  const { path, stamp, first, joining } = change;
+  const contested = change.owed.length > 0;
   const [theirs, ours] = [valueAt(holding.base, path), valueAt(record.values, path)];
   const owner = scene.sync.ownerOf(path[0]);
   const allowed = member.plan.direction !== "out" && (owner ?? member) === member;
@@ -96,8 +103,8 @@ function mergeChange(scene: Scene, record: HubRecord, member: Member, holding: H
 }
 
 /** Who set the hub's value. Against a member that brings its own, the preferred one speaks for it if it has it. */
-function rivalAt({ sync }: Scene, record: HubRecord, { path, first, stamp }: Change): Stamp {
-  const edit = lastEdit(record, [path]);
+function rivalAt({ sync }: Scene, record: HubRecord, { path, owed, first, stamp }: Change): Stamp {
+  const edit = lastEdit(record, owed.length > 0 ? owed : [path]);
   const { conflicts } = sync.plan;
   const by = first && typeof conflicts === "object" ? conflicts.prefer : stamp.by;
   const theirs = by !== stamp.by && record.holdings[by]?.base;
