@@ -41,13 +41,18 @@ async function compare(source, target) {
   deepStrictEqual(await target.sql(sums), await source.sql(sums));
 }
 
+/** Finds the row of `other` that is this one of `database`, whose id differs. Gives a condition for it. */
+async function twinOf(database, id, other) {
+  const [[sku, email]] = await database.sql(`select sku, email from ours where order_id = ${id}`);
+  const [[twin]] = await other.sql(`select order_id from ours where sku = '${sku}' and email = '${email}'`);
+  return `order_id = ${twin}`;
+}
+
 /** The target's log is read in order, so an edit there arrives after the echoes of all that the hub wrote. */
 async function awaitEchoes(hub, source, target) {
-  const [[sku]] = await target.sql("update ours set note = 'last' where order_id = 0 returning sku");
-  await hub.until(
-    () => gives(source, `select 1 from ours where order_id = 0 and sku = '${sku}' and note = 'last'`),
-    PATIENCE,
-  );
+  await target.sql("update ours set note = 'last' where order_id = 0");
+  const twin = await twinOf(target, 0, source);
+  await hub.until(() => gives(source, `select 1 from ours where ${twin} and note = 'last'`), PATIENCE);
 }
 
 export async function sync({ folder, runs, scaled }) {
@@ -94,11 +99,11 @@ async function edit(name, source, target, rows, edits, folder) {
   if (name === "sync") await awaitEchoes(hub, source, target);
   const times = [];
   for (let n = 0; n < edits; n++) {
+    const arrived = `select 1 from ours where ${await twinOf(source, n % rows, target)} and note = 'edit ${n}'`;
     // Long enough for the hub to be idle again.
     await sleep(50);
-    const [[sku]] = await source.sql(`update ours set note = 'edit ${n}' where order_id = ${n % rows} returning sku`);
+    await source.sql(`update ours set note = 'edit ${n}' where order_id = ${n % rows}`);
     const began = performance.now();
-    const arrived = `select 1 from ours where order_id = ${n % rows} and sku = '${sku}' and note = 'edit ${n}'`;
     await hub.until(() => gives(target, arrived), { everyMs: 1 });
     times.push(performance.now() - began);
   }
