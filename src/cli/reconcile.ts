@@ -5,6 +5,7 @@ import { flowsNamed } from "../engine/sync-flows.ts";
 import { stringifyJson } from "../formats/json/write.ts";
 import { dataFolderOf } from "../store/sqlite/open.ts";
 import { Bell } from "../world/clock.ts";
+import { keepHeapsSmall } from "../world/memory.ts";
 import { isStopped, revealing, withOffice, type Revealing } from "./office.ts";
 import { errorOutput, harmless, number, plural, print, printError, write, writeList, type Common } from "./output.ts";
 import { idsInWords, valuesInWords } from "./sync-words.ts";
@@ -98,6 +99,7 @@ export async function reconcileCommand(sync: string, options: Options): Promise<
   const { json, repair = false, limit = json ? Infinity : SHOWN } = options;
   const inOffice = <T>(work: (office: Office) => Promise<T>) =>
     withOffice(options, (office) => work(revealing(office, options)), { create: repair, connects: true });
+  keepHeapsSmall();
   const how: Reconciling = { limit, progress: showProgress };
   let repairing: number | undefined;
   if (repair) {

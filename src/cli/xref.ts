@@ -5,6 +5,7 @@ import { findFormat } from "../formats/registry.ts";
 import { HubError, problemOf } from "../message/errors.ts";
 import { limitError, type Limits } from "../message/limits.ts";
 import { isFields } from "../message/message.ts";
+import { keepHeapsSmall } from "../world/memory.ts";
 import { revealing, withOffice, type LocalOffice, type Revealing } from "./office.ts";
 import { inWords, number, plural, print, printError, table, type Common } from "./output.ts";
 import { chunksIn } from "./read.ts";
@@ -74,5 +75,6 @@ export async function importFile(sync: string, file: string, options: Importing)
     const first = faulty > faults.length ? `, of which these are the first ${faults.length}` : "";
     printError(`error: nothing was imported: ${plural(faulty, "fault")} in ${plural(rows, "row")}${first}`);
   }
+  keepHeapsSmall();
   await withOffice(options, work, { create: !dryRun, connects: verify });
 }
