@@ -3,13 +3,13 @@ import { parseExact } from "../formats/json/exact.ts";
 import type { FlowPlan } from "../engine/release.ts";
 import { completionOf, pausesOf } from "../engine/runs/records.ts";
 import { isPolled, needParams, Triggers, type Params } from "../engine/runs/triggers.ts";
-import { flowsNamed } from "../engine/sync-flows.ts";
+import { flowsNamed, isFlowNamed } from "../engine/sync-flows.ts";
 import { HubError } from "../message/errors.ts";
 import { cancelRuns } from "./cancel.ts";
 import type { Inspector } from "./inspector.ts";
 import type { Outcome, Running } from "./operate.ts";
 
-/** An order for a whole flow. A pause may name a sync, and is then for all its flows. */
+/** An order for a whole flow. A pause or a trigger may name a sync, and is then for all its flows. */
 export interface Control {
   action: "pause" | "unpause" | "trigger" | "cancel" | "log";
   flow: string;
@@ -52,13 +52,14 @@ export async function control(inspector: Inspector, order: Control, now: number,
   if (action === "trigger") {
     if (!flows)
       throw new HubError("project.invalid", "the project cannot be loaded", { remedy: "See why: crossdock check" });
-    const plan = planOf(flows, flow);
-    needRuns(plan, "Its messages come by themselves.");
-    needParams(plan, parseExact(params ?? "{}") as Params);
-    const { run, change } = new Triggers(store, flow).add(now, params);
-    await store.commit([change]);
-    poller?.notice(true);
-    return { count: 1, ids: [run], skipped: 0 };
+    // Of a sync, each member that is read is read now.
+    const polled = flows.filter((plan) => isFlowNamed(flow, plan.name) && isOwnFlow(plan) && isPolled(plan.source));
+    if (polled.length === 0) needRuns(planOf(flows, flow), "Its messages come by themselves.");
+    for (const plan of polled) needParams(plan, parseExact(params ?? "{}") as Params);
+    const added = polled.map(({ name }) => new Triggers(store, name).add(now, params));
+    await store.commit(added.map(({ change }) => change));
+    for (const { name } of polled) running?.flow(name)?.inlet.poller?.notice(true);
+    return { count: added.length, ids: added.map(({ run }) => run), skipped: 0 };
   }
   if (action === "cancel") {
     // What a flow has left behind can be given up, whatever the project says now.

@@ -43,7 +43,7 @@ async function* pagesOf(office: Office, options: Options & { after?: string }, l
 
 function settlementOf({ settled }: ConflictRow): string {
   if (!settled) return "open";
-  return [settled.how, settled.member && `for ${settled.member}`, settled.by && `by ${settled.by}`]
+  return [settled.how, settled.member && `(${settled.member})`, settled.by && `by ${settled.by}`]
     .filter(Boolean)
     .join(" ");
 }

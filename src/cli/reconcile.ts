@@ -1,10 +1,8 @@
 import type { Office } from "../admin/office.ts";
 import { DIFFERENCE_KINDS, type Difference, type DifferenceKind } from "../admin/shapes/syncs.ts";
-import { reconcile, type Reconciling, type Summary } from "../admin/syncs/reconcile.ts";
-import { flowsNamed } from "../engine/sync-flows.ts";
+import { reconcile, untilWorkedOff, type Reconciling, type Summary } from "../admin/syncs/reconcile.ts";
 import { stringifyJson } from "../formats/json/write.ts";
 import { dataFolderOf } from "../store/sqlite/open.ts";
-import { Bell } from "../world/clock.ts";
 import { keepHeapsSmall } from "../world/memory.ts";
 import { isStopped, revealing, withOffice, type Revealing } from "./office.ts";
 import { errorOutput, harmless, number, plural, print, printError, write, writeList, type Common } from "./output.ts";
@@ -17,7 +15,6 @@ interface Options extends Common, Revealing {
 }
 
 const SHOWN = 10;
-const POLL_MS = 100;
 
 const HEADINGS: Record<DifferenceKind, string> = {
   conflict: "in conflict",
@@ -65,25 +62,6 @@ async function tell(summary: Summary, pages: Iterable<Difference[]>, { json, rep
     ? `This is left after the repair. See why with: crossdock syncs list`
     : `Nothing was changed. To mend it by the sync's rules: crossdock reconcile ${sync} --repair`;
   print(`\n${next}`);
-}
-
-/** Waits while the serving hub makes progress with the sync's messages. */
-async function untilWorkedOff(office: Office, sync: string, patienceMs: number): Promise<void> {
-  const { store, clock } = office;
-  const flows = flowsNamed(await office.release(), sync);
-  for (
-    let [before, since] = ["", clock.now()];
-    clock.now() - since <= patienceMs;
-    await new Bell(clock).wait(POLL_MS)
-  ) {
-    const { waiting } = await store.unfinished(flows);
-    if (waiting === 0) return;
-    const now = JSON.stringify([
-      waiting,
-      await store.logs().then((all) => all.filter(({ log }) => flows.includes(log))),
-    ]);
-    if (now !== before) [before, since] = [now, clock.now()];
-  }
 }
 
 async function runAlone(sync: string, options: Options): Promise<void> {

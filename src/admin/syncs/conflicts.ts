@@ -85,7 +85,8 @@ export async function conflictById(office: Office, id: string): Promise<{ dossie
 
 function rowOf({ veil }: Dossier, conflict: Conflict, record: HubRecord | undefined): ConflictRow {
   const { id, sync, field, kind, hub, at, candidates, settled } = conflict;
-  const show = veil.of([plain(record?.values), ...Object.values(conflict.values)]);
+  const held = Object.values(record?.holdings ?? {}).map((holding) => plain(holding?.held));
+  const show = veil.of([plain(record?.values), ...held, ...Object.values(conflict.values)]);
   return {
     id,
     sync,

@@ -1,6 +1,10 @@
+import { flowsNamed } from "../../engine/sync-flows.ts";
 import { parseExact } from "../../formats/json/exact.ts";
 import { exactText } from "../../formats/json/write.ts";
 import { Sorter } from "../../store/sqlite/sorter.ts";
+import type { MemberHead } from "../../sync/ledger/head.ts";
+import { Ledger } from "../../sync/ledger/ledger.ts";
+import { Bell } from "../../world/clock.ts";
 import { onRecord } from "../access/audit.ts";
 import { withResidents } from "../errands.ts";
 import type { Office } from "../office.ts";
@@ -20,6 +24,7 @@ export interface Reconciling {
 }
 
 const AT_ONCE = 5000;
+const POLL_MS = 100;
 
 function* differencesIn(shown: Sorter<string>): Generator<Difference[]> {
   for (const page of shown.pages(1000)) yield page.map((text) => parseExact(text) as Difference);
@@ -72,4 +77,23 @@ function revisitAll(office: Office, sync: string, suspected: Sorter<Suspects>): 
   }
   const deed = { by: office.login, action: "syncs.repair", subject: sync };
   return onRecord(office.store, office.clock.now(), deed, work, (count) => ({ count }));
+}
+
+/** Waits while a serving hub makes progress with what a sync has to do. */
+export async function untilWorkedOff(office: Office, sync: string, patienceMs: number): Promise<void> {
+  const { store, clock } = office;
+  const flows = flowsNamed(await office.release(), sync);
+  const isJudging = ({ guard, missing, leaving }: MemberHead) => guard.asked === undefined && missing + leaving > 0;
+  for (
+    let [before, since] = ["", clock.now()];
+    clock.now() - since <= patienceMs;
+    await new Bell(clock).wait(POLL_MS)
+  ) {
+    // Work passes from messages to the ledger and back, so it is over only if neither has moved.
+    const { waiting } = await store.unfinished(flows);
+    const head = await new Ledger(store, sync).head();
+    const now = JSON.stringify([waiting, head]);
+    if (now !== before) [before, since] = [now, clock.now()];
+    else if (waiting === 0 && !Object.values(head.members).some(isJudging)) return;
+  }
 }

@@ -26,6 +26,13 @@ export interface Finding {
   difference(): Difference;
 }
 
+/** What all rehearsals of one comparison share. */
+export interface Setting extends Dossier {
+  now: number;
+  /** False for a field that the project has not named, and that the member's records do not have. */
+  has(member: Member, step: string): boolean;
+}
+
 const HUB = "(hub)";
 
 const listed = (paths: Path[], { veil }: Dossier) =>
@@ -40,7 +47,7 @@ export function tells(sync: Sync, { member, values }: Sighting): boolean {
 export class Rehearsal implements Scene {
   readonly sync: Sync;
   readonly now: number;
-  readonly #dossier: Dossier;
+  readonly #setting: Setting;
   readonly #record: HubRecord;
   /** What each has now, and what the hub had before. */
   readonly #held = new Map<string, Values>();
@@ -51,10 +58,10 @@ export class Rehearsal implements Scene {
   #differs = false;
 
   /** `from`: a copy of the ledger's record, which this changes; or the first of some that the ledger does not have. */
-  constructor(dossier: Dossier, now: number, from: HubRecord | Sighting) {
-    this.#dossier = dossier;
-    this.sync = dossier.sync;
-    this.now = now;
+  constructor(setting: Setting, from: HubRecord | Sighting) {
+    this.#setting = setting;
+    this.sync = setting.sync;
+    this.now = setting.now;
     if ("key" in from) {
       this.#record = from;
       this.#held.set(HUB, from.values);
@@ -90,7 +97,7 @@ export class Rehearsal implements Scene {
 
   isTold(step: string, apartFrom?: Member): boolean {
     return this.sync.members.some(
-      (one) => one !== apartFrom && one.plan.direction !== "out" && one.reads.includes(step),
+      (one) => one !== apartFrom && one.plan.direction !== "out" && this.#setting.has(one, step),
     );
   }
 
@@ -100,7 +107,7 @@ export class Rehearsal implements Scene {
     settled?: Settlement,
   ): void {
     if (number > 0) return;
-    const about = () => (kind === "delete" ? "the delete" : listed([path], this.#dossier));
+    const about = () => (kind === "delete" ? "the delete" : listed([path], this.#setting));
     const end = settled?.member ? `, and be settled for ${settled.member}` : "";
     this.#say("conflict", [path], () => `${about()} would be in conflict${end}`);
   }
@@ -132,7 +139,7 @@ export class Rehearsal implements Scene {
     const steps = member.reads.filter((step) => !lacking.includes(step));
     const changed = differences(held, values, steps);
     if (changed.length > 0)
-      this.#say("changed", changed, () => `${name} has changed ${listed(changed, this.#dossier)}`);
+      this.#say("changed", changed, () => `${name} has changed ${listed(changed, this.#setting)}`);
     else if (state === "missing") this.#say("changed", [], () => `${name} has it again`);
     if (lacking.length > 0) this.#say("owed", [], () => `${name} names a parent that is not known`);
   }
@@ -161,9 +168,11 @@ export class Rehearsal implements Scene {
     const need = writeFor(this.#record, member);
     const { name } = member;
     if (need === "update") {
-      const paths = owedPaths(this.#record, member, this.#record.holdings[name]!);
+      const paths = owedPaths(this.#record, member, this.#record.holdings[name]!).filter(
+        ([step]) => !member.reads.includes(step) || this.#setting.has(member, step),
+      );
       const fields = paths.map(([step]) => [step]);
-      this.#say("owed", paths, () => `${name} is to be given ${listed(fields, this.#dossier)}`);
+      if (paths.length > 0) this.#say("owed", paths, () => `${name} is to be given ${listed(fields, this.#setting)}`);
     } else if (need) {
       const words = {
         create: "it is to be created at",
@@ -181,13 +190,13 @@ export class Rehearsal implements Scene {
   }
 
   #difference(kind: DifferenceKind): Difference {
-    const [record, { veil }] = [this.#record, this.#dossier];
-    const ids = idsOf(this.#dossier, record);
+    const [record, { veil }] = [this.#record, this.#setting];
+    const ids = idsOf(this.#setting, record);
     for (const name of Object.keys(ids)) if (!this.#held.has(name)) this.#held.set(name, record.holdings[name]!.held);
     const sides = [...this.#held];
     const show = veil.of(sides.map(([, values]) => plain(values)));
     const values = this.#paths.map((leaf) => {
-      const having = sides.filter(([name]) => name === HUB || this.sync.member(name).reads.includes(leaf[0]));
+      const having = sides.filter(([name]) => name === HUB || this.#setting.has(this.sync.member(name), leaf[0]));
       // An item that one of them lacks is shown whole.
       const end = leaf.findIndex((_, at) =>
         having.some(([, all]) => valueAt(all, leaf.slice(0, at + 1)) === undefined),

@@ -12,10 +12,11 @@ import { isFree } from "../../sync/placing.ts";
 import { hasId, holds, isDead, type HubRecord } from "../../sync/record.ts";
 import { Refs } from "../../sync/refs.ts";
 import type { Member } from "../../sync/sync.ts";
+import { stepOf } from "../../sync/values.ts";
 import type { Difference } from "../shapes/syncs.ts";
 import type { Dossier } from "./dossier.ts";
 import { Links } from "./links.ts";
-import { Rehearsal, tells, type Finding, type Sighting } from "./rehearsal.ts";
+import { Rehearsal, tells, type Finding, type Setting, type Sighting } from "./rehearsal.ts";
 
 /** What the sync would have to look at again. */
 export interface Suspects {
@@ -33,17 +34,21 @@ export class Survey {
   /** How many records each member has. */
   readonly sizes: Record<string, number> = {};
   readonly #hub: HubContext;
-  readonly #dossier: Dossier;
+  readonly #dossier: Setting;
   readonly #head: Head;
   readonly #tell: Tell;
   /** By member: a bit for each hub key whose record it has shown. */
   readonly #seen = new Map<string, Uint8Array>();
+  /** By member: the `assumed` fields that none of its records has. */
+  readonly #unshown = new Map<string, string[]>();
   readonly #byKey = new Sorter<Sighting>();
   readonly #byMatch = new Sorter<Sighting>();
 
   constructor(hub: HubContext, dossier: Dossier, head: Head, tell: Tell) {
     this.#hub = hub;
-    this.#dossier = dossier;
+    const has = ({ name, reads }: Member, step: string) =>
+      reads.includes(step) && !this.#unshown.get(name)?.includes(step);
+    this.#dossier = { ...dossier, now: hub.clock.now(), has };
     this.#head = head;
     this.#tell = tell;
   }
@@ -77,6 +82,8 @@ export class Survey {
       for (let at = 0; at < page.length; at += size) await this.#take(member, link, refs, page.slice(at, at + size));
       progress(member.name, (this.sizes[member.name] += page.length));
     }
+    const unshown = member.plan.assumed.map(stepOf).filter((step) => !refs.shown.has(step));
+    if (this.sizes[member.name] > 0) this.#unshown.set(member.name, unshown);
   }
 
   async #take(member: Member, link: Link, refs: Refs, page: Fields[]): Promise<void> {
@@ -156,7 +163,7 @@ export class Survey {
     const { sync } = this.#dossier;
     const first = record ?? all.find((sighting) => tells(sync, sighting));
     if (!first) return;
-    const rehearsal = new Rehearsal(this.#dossier, this.#hub.clock.now(), first);
+    const rehearsal = new Rehearsal(this.#dossier, first);
     const taken = "key" in first ? [] : [first];
     for (const sighting of all) {
       if (sighting === first) continue;

@@ -55,7 +55,8 @@ describe.each(["stopped", "serving"])("while the hub is %s", (state) => {
   });
 
   test("reconcile finds what no capture told of, and --repair mends it by the sync's rules", async () => {
-    const project = new Customers().fill(5);
+    // So many that the guard takes its time over a delete.
+    const project = new Customers().fill(120);
     await project.run();
     // As when a member is restored from a dump.
     for (const member of ["crm", "erp"] as const) {
@@ -72,11 +73,10 @@ describe.each(["stopped", "serving"])("while the hub is %s", (state) => {
     expect([code, kindsIn(JSON.parse(stdout))]).toEqual([2, { changed: 1, missing: 1, new: 1 }]);
     expect(JSON.parse(stdout).differences[0].values.city).toEqual({ "(hub)": "Kiel", crm: "Bonn", erp: "Kiel" });
     expect(await project.cli("reconcile", "customers", "--repair")).toMatchObject({ code: 0 });
-    const names = ["Ann Bonn", "Customer 3 Kiel", "Customer 4 Kiel", "Customer 5 Kiel", "New "];
-    for (const [member, table] of Object.entries({ crm: "contacts", erp: "kunden" }))
-      expect(project.sql(member as "crm", `select name || ' ' || coalesce(city, '') from ${table} order by 1`)).toEqual(
-        names,
-      );
+    const rows = (table: string) => `select name || ' ' || coalesce(city, '') from ${table} order by 1`;
+    const customers = upTo(120).flatMap((n) => (n > 2 ? `Customer ${n} Kiel` : []));
+    expect(project.sql("crm", rows("contacts"))).toEqual(["Ann Bonn", ...customers.sort(), "New "]);
+    expect(project.sql("erp", rows("kunden"))).toEqual(project.sql("crm", rows("contacts")));
   });
 });
 
