@@ -37,7 +37,7 @@ const SMALL = [
 
 /**
  * Runs seeds on the hub's own source, bundled, because an import that has to read the disk would let simulated time
- * run ahead. Each edit is `[file, text, replacement]`. With `only`, the seeds of other kinds of story are left out.
+ * run ahead. Each edit is `[file, text, replacement]`. With `only`, only that kind of story is told.
  */
 export async function simulate(first, count, { edits = [], only } = {}) {
   const left = new Set([...SMALL, ...edits]);

@@ -6,9 +6,10 @@ import { ProcessStory } from "./processes/story.ts";
 import { SCENES, type Scene } from "./routing/scenes.ts";
 import { RoutingStory, type Releases } from "./routing/story.ts";
 import { RunsStory } from "./runs/story.ts";
+import { syncStory } from "./sync/story.ts";
 import { TransportStory } from "./transport/story.ts";
 
-type Kind = "transport" | "runs" | "processes" | Scene;
+type Kind = "transport" | "runs" | "processes" | "sync" | Scene;
 
 const SETTINGS: Record<string, string>[] = [{ RETENTION: "7d" }, { RETENTION: "1s" }];
 const ROUTING_SETTINGS = [...SETTINGS, { ORDERED: "true" }];
@@ -23,10 +24,11 @@ export interface Report {
   failure?: { seed: number; kind: Kind; error: string };
 }
 
-/** Even seeds tell of transport, or one in ten of runs, and one in twenty of processes. Odd ones tell of routing, one scene after another. */
+/** Even seeds tell of transport, or a few of runs, processes or a sync. Odd ones tell of routing, scene by scene. */
 function kindOf(seed: number): Kind {
   if (seed % 20 === 14) return "runs";
   if (seed % 40 === 4) return "processes";
+  if (seed % 40 === 24) return "sync";
   const scenes = Object.keys(SCENES) as Scene[];
   return seed % 2 === 0 ? "transport" : scenes[(seed >> 1) % scenes.length];
 }
@@ -57,7 +59,7 @@ export async function simulate(folder: string, first: number, count: number, onl
   const missed = new Set(FAULT_POINTS);
   const report: Report = { seeds: 0, messages: 0, crashes: 0, missed: [] };
   for (let seed = first; seed < first + count && !report.failure; seed++) {
-    const kind = kindOf(seed);
+    const kind = only === "sync" ? only : kindOf(seed);
     if (only && kind !== only) continue;
     const story =
       kind === "transport"
@@ -69,7 +71,9 @@ export async function simulate(folder: string, first: number, count: number, onl
                 seed,
                 (processes ??= await Promise.all(SETTINGS.map((env) => loadEditions(join(folder, kind), env)))),
               )
-            : new RoutingStory(seed, kind, routing);
+            : kind === "sync"
+              ? await syncStory(seed)
+              : new RoutingStory(seed, kind, routing);
     await story
       .tell()
       .catch(
