@@ -58,7 +58,7 @@ export class ProcessStory extends Story<Sent> {
       () => some("orders", () => this.#order()),
       () => {
         // So that it is still on its way when its wait runs out.
-        if (random.chance(0.2)) void this.#control("pause", ["signals"]);
+        if (random.chance(0.4)) void this.#control("pause", ["signals"]);
         some("signals", () => this.#signal());
       },
       () => some("entries", () => ({ k: random.pick(["a", "b"]) })),
@@ -121,6 +121,7 @@ export class ProcessStory extends Story<Sent> {
       key,
       plot,
       patienceMs: random.pick([200, 1500]),
+      charged: random.chance(0.5),
       parcels,
       ...this.#fate(plot === "caught" ? ["insure"] : STEPS, 0.3),
     };

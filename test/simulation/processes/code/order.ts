@@ -1,11 +1,12 @@
 import type { ProcessError, ProcessHub } from "crossdock";
 import { Saga, type Start } from "./saga.ts";
 
-export const PLOTS = ["wait", "race", "children", "caught", "once"] as const;
+export const PLOTS = ["wait", "race", "children", "caught"] as const;
 
 export interface Order extends Start {
   plot: (typeof PLOTS)[number];
   patienceMs: number;
+  charged: boolean;
   parcels: Start[];
 }
 
@@ -42,7 +43,6 @@ export function fulfil(order: Order, hub: ProcessHub, audited: boolean): Promise
       });
       await Promise.all(results);
     },
-    once: () => saga.call("till", "charge"),
     caught: () => saga.call("bank", "insure").catch(() => saga.note("uninsured")),
   };
 
@@ -50,6 +50,7 @@ export function fulfil(order: Order, hub: ProcessHub, audited: boolean): Promise
     if (audited) await saga.call("bank", "audit", false);
     await saga.call("erp", "reserve");
     await Promise.all([saga.call("bank", "credit"), saga.call("erp", "stock"), saga.call("erp", "label")]);
+    if (order.charged) await saga.call("till", "charge");
     await plots[order.plot]();
     await saga.note("ready");
     const until = Date.now() + 200;
