@@ -40,14 +40,17 @@ async function checkShipments(path, orders) {
   if (missing.size > 0) throw new Error(`${missing.size} orders were not shipped`);
 }
 
-/** The payments come in a second run, so every instance has left memory and is replayed. Both starts count. */
-async function throughHub(folder, [orders, payments], messages) {
+/** With `restart` the payments come in a second run, so that every instance is replayed. Each start of the hub counts. */
+async function throughHub(folder, [orders, payments], messages, restart) {
   const project = newProject(folder);
-  const runs = [await feed(project, orders, 2), await feed(project, payments, 0)];
+  const runs = [];
+  if (restart) runs.push(await feed(project, orders, 2));
+  else project.give(orders);
+  runs.push(await feed(project, payments, 0));
   await checkShipments(project.path("out.ndjson"), messages);
   project.remove();
   const megabytes = Math.max(...runs.map((run) => run.megabytes));
-  return { seconds: runs[0].seconds + runs[1].seconds, megabytes, messages };
+  return { seconds: runs.reduce((sum, { seconds }) => sum + seconds, 0), megabytes, messages };
 }
 
 async function throughPeer(folder, messages) {
@@ -73,11 +76,15 @@ export async function processes({ folder, runs, scaled }) {
   const orders = scaled(50_000);
   const inputs = [inputOf(folder, "orders", orderOf, orders), inputOf(folder, "payments", paymentOf, orders)];
   const title = `process: ${count(orders)} instances of three calls and one wait`;
-  const [ours, theirs] = await measure(title, runs, async () => ({
-    crossdock: await throughHub(folder, inputs, orders),
-    [`DBOS Transact ${version}, less PostgreSQL's MB`]: await throughPeer(folder, orders),
+  const [ours, replayed, theirs] = await measure(title, runs, async () => ({
+    crossdock: await throughHub(folder, inputs, orders, false),
+    "crossdock, restarted while all wait": await throughHub(folder, inputs, orders, true),
+    [`DBOS Transact ${version}, MB without PostgreSQL`]: await throughPeer(folder, orders),
   }));
-  ratio(theirs / ours, "the peer's rate; each order is shipped once, with the right values");
+  ratio(
+    theirs / ours,
+    `the peer's rate, and ${(theirs / replayed).toFixed(2)}x with the restart; each order is shipped once`,
+  );
 }
 
 async function start(project) {
@@ -90,7 +97,7 @@ async function start(project) {
 export async function waiting({ folder, runs, scaled }) {
   const [orders, paid] = [scaled(1_000_000), scaled(10_000)];
   const [full, empty] = [newProject(folder), newProject(folder)];
-  await empty.run({});
+  await empty.start("run").finish();
   await measure(`process-waiting: ${count(orders)} instances that wait`, 1, async () => ({
     "starting them": { messages: orders, ...(await feed(full, inputOf(folder, "orders", orderOf, orders), 2)) },
     [`paying ${count(paid)} of them`]: {
@@ -122,5 +129,8 @@ export async function history({ folder, runs, scaled }) {
     }
     return results;
   });
-  ratio(long / short, `the time, for ten times the steps, and ${(longReplay / shortReplay).toFixed(2)}x for the replay`);
+  ratio(
+    long / short,
+    `the time, for ten times the steps, and ${(longReplay / shortReplay).toFixed(2)}x for the replay`,
+  );
 }

@@ -4,9 +4,6 @@ import { writeFileSync } from "node:fs";
 import { DBOS } from "@dbos-inc/dbos-sdk";
 import * as work from "./fulfil.js";
 
-const AT_ONCE = Number(process.env.AT_ONCE ?? 64);
-const POOL = Number(process.env.POOL ?? 20);
-
 const [url, count, path] = process.argv.slice(2);
 const [reserve, invoice, ship] = ["reserve", "invoice", "ship"].map((name) =>
   DBOS.registerStep(async (body) => work[name](body), { name }),
@@ -22,7 +19,7 @@ const fulfil = DBOS.registerWorkflow(
 );
 
 /** Each payment is sent as soon as its workflow exists, so none waits, polls or is replayed. */
-async function fulfilAll(first, end) {
+async function fulfilAll(first, end, atOnce) {
   const results = [];
   let next = first;
   const lane = async () => {
@@ -34,23 +31,31 @@ async function fulfilAll(first, end) {
       results.push(await handle.getResult());
     }
   };
-  await Promise.all(Array.from({ length: AT_ONCE }, lane));
+  await Promise.all(Array.from({ length: atOnce }, lane));
   return results;
 }
 
 DBOS.setConfig({
   name: "bench",
   systemDatabaseUrl: url,
-  systemDatabasePoolSize: POOL,
-  useListenNotify: process.env.LISTEN !== "0",
+  systemDatabasePoolSize: 20,
   enableOTLP: false,
   tracingEnabled: false,
   logLevel: "error",
 });
 await DBOS.launch();
-await fulfilAll(Number(count), Number(count) + 200);
+
+let spare = Number(count);
+const trials = [];
+// The first only warms it up. It then gets as many at once as has suited it best.
+for (const atOnce of [16, 8, 16, 32, 64, 128]) {
+  const began = performance.now();
+  await fulfilAll(spare, (spare += Math.ceil(Number(count) / 50)), atOnce);
+  trials.push({ atOnce, ms: performance.now() - began });
+}
+const [best] = trials.slice(1).sort((a, b) => a.ms - b.ms);
 const began = performance.now();
-const results = await fulfilAll(0, Number(count));
+const results = await fulfilAll(0, Number(count), best.atOnce);
 console.log((performance.now() - began) / 1000);
 writeFileSync(path, results.map((result) => `${JSON.stringify(result)}\n`).join(""));
 await DBOS.shutdown();
