@@ -99,7 +99,10 @@ export function memberRuntime(
         return body;
       });
     },
-    $renameOut: (name: string, naming: Naming[]) => (body: Fields) => renameOut(naming, typed(name, body)),
+    $renameOut(name: string, naming: Naming[]): Convert {
+      const rename = renamerOut(naming);
+      return (body) => rename(typed(name, body));
+    },
     /** `any`: the map is code, which may leave out any field. */
     $mapIn(name: string, reads: string[], run: Run, any: boolean, site: number): Convert {
       const check = partChecker(name, reads, any ? reads : [], true);
@@ -172,40 +175,49 @@ function eachOf(value: unknown, convert: Convert): unknown {
   return isFields(value) ? convert(value) : value;
 }
 
-/** Like a table's writer, it takes a name in any letter case. */
-function renamerIn(naming: Naming[]): Convert {
-  const parts = naming.map(({ field, own, within }) => ({
-    field,
-    own,
-    lower: own.toLowerCase(),
-    inner: within && renamerIn(within),
-  }));
-  return (record) => {
-    const body = {};
-    for (const part of parts) {
-      let value = valueAt(record, part.own);
-      if (value === undefined) {
-        const found = Object.keys(record).find(
-          (name) => name.length === part.own.length && name.toLowerCase() === part.lower,
-        );
-        if (found === undefined) continue;
-        value = record[(part.own = found)];
-      }
-      setField(
-        body,
-        part.field,
-        part.inner ? eachOf(value, part.inner) : typeof value === "object" ? copyBody(value) : value,
-      );
-    }
-    return body;
-  };
+interface Move {
+  from: string;
+  to: string;
+  inner?: Convert;
 }
 
-function renameOut(naming: Naming[], body: Fields): Fields {
-  const record = {};
-  for (const { field, own, within } of naming) {
-    const value = valueAt(body, field);
-    if (value !== undefined) setField(record, own, within ? eachOf(value, (item) => renameOut(within, item)) : value);
-  }
-  return record;
+/**
+ * Copies fields under other names. It is generated, because a name that is a variable makes each access several times as
+ * slow. `seek` is asked for a field that is not there under its name.
+ */
+function mover(
+  moves: Move[],
+  copy: (value: unknown) => unknown,
+  seek?: (record: Fields, at: number) => unknown,
+): Convert {
+  const lines = moves.map(({ from, to, inner }, at) => {
+    const [source, target] = [JSON.stringify(from), JSON.stringify(to)];
+    const value = inner ? `eachOf(value, moves[${at}].inner)` : 'typeof value === "object" ? copy(value) : value';
+    return `value = ${from in Object.prototype ? `valueAt(record, ${source})` : `record[${source}]`};
+      ${seek ? `if (value === undefined) value = seek(record, ${at});` : ""}
+      if (value !== undefined) ${to === "__proto__" ? `setField(body, ${target}, ${value})` : `body[${target}] = ${value}`};`;
+  });
+  const scope = { moves, copy, seek, eachOf, valueAt, setField };
+  const code = `return (record) => { const body = {}; let value; ${lines.join("\n")} return body; };`;
+  // oxlint-disable-next-line typescript/no-implied-eval -- a name is only ever a string literal, quoted as JSON
+  return new Function(...Object.keys(scope), code)(...Object.values(scope)) as Convert;
+}
+
+/** Like a table's writer, it takes a name in any letter case. */
+function renamerIn(naming: Naming[]): Convert {
+  const spelled = naming.map(({ own }) => own);
+  const moves = naming.map(({ field, own, within }) => ({ from: own, to: field, inner: within && renamerIn(within) }));
+  return mover(moves, copyBody, (record, at) => {
+    const last = spelled[at];
+    if (Object.hasOwn(record, last)) return record[last];
+    const found = Object.keys(record).find(
+      (name) => name.length === last.length && name.toLowerCase() === last.toLowerCase(),
+    );
+    return found === undefined ? undefined : record[(spelled[at] = found)];
+  });
+}
+
+function renamerOut(naming: Naming[]): Convert {
+  const moves = naming.map(({ field, own, within }) => ({ from: field, to: own, inner: within && renamerOut(within) }));
+  return mover(moves, (value) => value);
 }
