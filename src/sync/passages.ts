@@ -52,10 +52,15 @@ function parentFlows({ refs, hub, keeper, member }: Station, way: "from" | "to")
   return [...new Set(above.map(({ sync, members }) => memberFlow(sync, way, members[member.name])))];
 }
 
-async function answer(station: Station, all: Case[], answers: number): ReturnType<Send> {
+async function answer(
+  station: Station,
+  all: Case[],
+  answers: number,
+  print?: (entry: Entry) => string,
+): ReturnType<Send> {
   const down = all.findIndex(({ outcome }) => typeof outcome !== "string" && outcome.outcome === "down");
   const cases = down < 0 ? all : all.slice(0, down);
-  await station.troubles.sort(cases);
+  await station.troubles.sort(cases, print);
   const refused = new Map<number, Failure>();
   const endings: Standing[] = [];
   cases.forEach(({ entry, outcome }, at) => {
@@ -72,23 +77,30 @@ export function fromMember(station: Station): Send {
   const parents = parentFlows(station, "from");
   return async (all) => {
     if (!(await afterParents(parents))) return { delivered: 0 };
-    return station.inTurn(async (link) => {
+    const link = await station.link();
+    const most = Math.min(batchFor(await station.keeper.head()), link.batchSize * HINTS_PER_WRITE);
+    const subjects = new Map<string, Subject>();
+    const records = new Map<Subject, Fields>();
+    const told = all.slice(0, most).map((entry) => tell(station, link, entry, subjects, records));
+    const sayings = [...records.keys()];
+    // Before its turn, so that this is done while the member is being written.
+    const readings = await station.refs.inward(
+      [...records.values()],
+      sayings.map(({ at }) => at),
+    );
+    sayings.forEach((subject, at) => (subject.reading = readings[at]));
+    records.clear();
+    return station.inTurn(async (open) => {
       const { answers } = station;
-      const most = Math.min(batchFor(await station.keeper.head()), link.batchSize * HINTS_PER_WRITE);
-      const subjects = new Map<string, Subject>();
-      const records = new Map<Subject, Fields>();
-      const told = all.slice(0, most).map((entry) => tell(station, link, entry, subjects, records));
-      const sayings = [...records.keys()];
-      const readings = await station.refs.inward(
-        [...records.values()],
-        sayings.map(({ at }) => at),
-      );
-      sayings.forEach((subject, at) => (subject.reading = readings[at]));
-      await hear(station, link, [...subjects.values()]);
+      await hear(station, open, [...subjects.values()]);
       for (const one of told) one.outcome = subjects.get(one.subject)?.outcome ?? one.outcome;
-      return answer(station, told, answers);
+      return answer(station, told, answers, (entry) => printOf(station, recordIn(entry)));
     });
   };
+}
+
+function recordIn({ data, start, end }: Entry): Fields {
+  return parseExact(bufferOf(data).toString("utf8", start + 1, end)) as Fields;
 }
 
 /** Of several hints about one record, the last counts. */
@@ -99,9 +111,8 @@ function tell(
   subjects: Map<string, Subject>,
   records: Map<Subject, Fields>,
 ): Case {
-  const { data, start, end, work } = entry;
-  const record = parseExact(bufferOf(data).toString("utf8", start + 1, end)) as Fields;
-  const print = () => printOf(station, record);
+  const { data, start, work } = entry;
+  const record = recordIn(entry);
   try {
     const id = link.idOf(record);
     const name = subjectOf(id);
@@ -112,9 +123,13 @@ function tell(
     // Later hints may have passed one that is tried again.
     if (work.parcel.state === "ready" && data[start] === HINTS.deleted) subject.reading = null;
     else if (work.parcel.state === "ready" && data[start] === HINTS.record) records.set(subject, record);
-    return { entry, subject: name, outcome: "nothing", print, id };
+    return { entry, subject: name, outcome: "nothing", id };
   } catch (error) {
-    return { entry, subject: print(), outcome: { outcome: "refused", ...problemOf(error, "sync.no_id") }, print };
+    return {
+      entry,
+      subject: printOf(station, record),
+      outcome: { outcome: "refused", ...problemOf(error, "sync.no_id") },
+    };
   }
 }
 

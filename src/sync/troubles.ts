@@ -34,7 +34,7 @@ export interface Case {
   /** The same for all messages about one record. */
   subject: string;
   outcome: Outcome;
-  print?: () => string;
+
   id?: Id;
 }
 
@@ -69,7 +69,7 @@ export class Troubles {
   }
 
   /** Changes the outcome of each failed message that another stands for. */
-  async sort(cases: Case[]): Promise<void> {
+  async sort(cases: Case[], print?: (entry: Entry) => string): Promise<void> {
     const notes = await this.notes(() => cases.map(({ subject }) => subject));
     if (!notes && cases.every(({ outcome }) => typeof outcome === "string")) return;
     const concerned = cases.flatMap((one, at) =>
@@ -92,7 +92,7 @@ export class Troubles {
       const next = error && {
         ...(standing ? note : placeOf(bearer.entry)),
         error,
-        print: last.print?.() ?? note?.print,
+        print: print?.(last.entry),
         id: last.id,
       };
       changes.push(this.#state.change([storedKey(subject), next]));

@@ -11,9 +11,9 @@ type Patch = Record<string, Value | null>;
 /** Its id alone, if it is present and holds the hub's values. */
 type StoredHolding = string | Id | (Omit<Holding, "base" | "held"> & { base?: Patch; held?: Patch });
 type Rest = Partial<Pick<HubRecord, "edits" | "disputes" | "deleted" | "dormant" | "ripples">>;
-type Line = [(Value | null)[], (StoredHolding | 0)[], counted: number[], by: number, at: number, Rest?];
-
-type Cells = Line[0];
+/** A line is the JSON of a record's values, a tab, and that of the rest. */
+type Cells = (Value | null)[];
+type Tail = [holdings: (StoredHolding | 0)[], counted: number[], by: number, at: number, Rest?];
 
 /** Converts to and from the places that a head gives to fields and members. */
 export interface Slots {
@@ -59,11 +59,9 @@ function storedHolding(holding: Holding | undefined, values: Values): StoredHold
   return { ...holding, base: patchOf(values, base), held: patchOf(base, held) };
 }
 
-function lineOf(record: HubRecord, slots: Slots): string {
-  const { members } = slots;
+function tailOf(record: HubRecord, { members }: Slots): string {
   const { values, holdings, counted, edits, disputes, deleted, dormant, ripples } = record;
-  const line: Line = [
-    slots.cellsOf(values),
+  const line: Tail = [
     members.map((name) => storedHolding(holdings[name], values)),
     counted,
     members.indexOf(edits[0].by),
@@ -78,9 +76,10 @@ function lineOf(record: HubRecord, slots: Slots): string {
 
 function recordOf(key: number, text: string, slots: Slots): HubRecord {
   const { members } = slots;
-  const line = JSON.parse(text) as Line;
-  const values = slots.valuesOf(line[0]);
-  const stored = line[1];
+  const tab = text.indexOf("\t");
+  const values = slots.valuesOf(JSON.parse(text.slice(0, tab)) as Cells);
+  const line = JSON.parse(text.slice(tab + 1)) as Tail;
+  const stored = line[0];
   const holdings: HubRecord["holdings"] = {};
   for (let at = 0; at < stored.length; at++) {
     const one = stored[at];
@@ -92,16 +91,18 @@ function recordOf(key: number, text: string, slots: Slots): HubRecord {
       holdings[members[at]] = { ...one, base, held: patched(base, one.held) };
     }
   }
-  const edits = [{ by: members[line[3]], at: line[4], path: WHOLE }];
-  const record = { key, values, holdings, edits, disputes: NO_DISPUTES, counted: line[2] };
-  const rest = line[5];
+  const edits = [{ by: members[line[2]], at: line[3], path: WHOLE }];
+  const record = { key, values, holdings, edits, disputes: NO_DISPUTES, counted: line[1] };
+  const rest = line[4];
   return rest ? { ...record, ...rest, edits: [...edits, ...(rest.edits ?? [])] } : record;
 }
 
 /** A line for each record, which is parsed when it is first asked for. */
 export class Page {
   readonly #lines: string[];
-  readonly #records: (HubRecord | undefined)[] = [];
+  readonly #records = Array<HubRecord | undefined>(PAGE_RECORDS);
+  /** The values that each line has. */
+  readonly #stored = Array<Values | undefined>(PAGE_RECORDS);
 
   constructor(text: string | undefined) {
     this.#lines = text === undefined ? [] : text.split("\n");
@@ -109,7 +110,10 @@ export class Page {
 
   get(key: number, slots: Slots): HubRecord | undefined {
     const at = key % PAGE_RECORDS;
-    return (this.#records[at] ??= this.#lines[at] ? recordOf(key, this.#lines[at], slots) : undefined);
+    if (this.#records[at] || !this.#lines[at]) return this.#records[at];
+    const record = (this.#records[at] = recordOf(key, this.#lines[at], slots));
+    this.#stored[at] = record.values;
+    return record;
   }
 
   put(record: HubRecord): void {
@@ -117,7 +121,12 @@ export class Page {
   }
 
   store(record: HubRecord, slots: Slots): void {
-    this.#lines[record.key % PAGE_RECORDS] = lineOf(record, slots);
+    const { key, values } = record;
+    const at = key % PAGE_RECORDS;
+    const old = this.#lines[at];
+    const cells = values === this.#stored[at] ? old.slice(0, old.indexOf("\t")) : JSON.stringify(slots.cellsOf(values));
+    this.#lines[at] = `${cells}\t${tailOf(record, slots)}`;
+    this.#stored[at] = values;
   }
 
   get text(): string {
