@@ -10,7 +10,9 @@ export async function listSyncs(office: Office): Promise<SyncRow[]> {
     ...sync,
     members: sync.members.map((member) => {
       const own = rows.filter(({ flow }) => member.flows.includes(flow));
-      const causes = new Map(own.flatMap(({ trouble }) => trouble).map(({ to: _, ...one }) => [one.code, one]));
+      const causes = new Map(
+        own.flatMap(({ trouble }) => trouble).map(({ code, error, remedy }) => [code, { code, error, remedy }]),
+      );
       return {
         ...member,
         state: own.some(({ state }) => state === "paused") ? "paused" : "active",

@@ -3,6 +3,7 @@ import { HubError, quote } from "../../message/errors.ts";
 import type { Fields } from "../../message/message.ts";
 import type { BusinessObject } from "../../objects/object.ts";
 import type { Member, Sync } from "../../sync/sync.ts";
+import { textFor } from "./comparison.ts";
 import type { Pair } from "./pairs.ts";
 import { idFrom } from "./records.ts";
 
@@ -61,7 +62,7 @@ export class PairColumns {
     for (const [column, value] of Object.entries(row)) {
       const { member, part } =
         (this.#meanings.has(column) ? this.#meanings.get(column) : this.#meanings.get(looseName(column))) ?? {};
-      const typed = [value ?? ""].flat().map((one) => String(one).trim());
+      const typed = [value ?? ""].flat().map((one) => (textFor(one) ?? "").trim());
       if (!member || typed.join("") === "") continue;
       const id = parts.get(member) ?? Array.from(member.plan.id, () => undefined);
       const given = part === undefined ? idFrom(member, typed) : id.with(part, typed[0]);

@@ -66,7 +66,10 @@ describe.each(["stopped", "serving"])("while the hub is %s", (state) => {
         crm: "update contacts set city = 'Bonn' where id = 1; insert into contacts (name) values ('New')",
         erp: "update kunden set name = 'Ann' where nr = 'K1'; delete from kunden where nr = 'K2'",
       };
-      project.sql(member, [...triggers.map((name) => `drop trigger "${name}"`), edits[member], ...again].join(";"));
+      project.sql(
+        member,
+        [...triggers.map((name) => `drop trigger "${String(name)}"`), edits[member], ...again].join(";"),
+      );
     }
     if (state === "serving") await project.serve();
     const { code, stdout } = await project.cli("reconcile", "customers", "--json");
