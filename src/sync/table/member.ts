@@ -1,6 +1,7 @@
 import type { Connection } from "../../adapters/sql/dialect.ts";
 import { familyOf } from "../../adapters/sql/read/children.ts";
-import { edited, Editor, type Added, type Changed, type Removed } from "../../adapters/sql/records/editor.ts";
+import { Editor } from "../../adapters/sql/records/editor.ts";
+import { edited, type Added, type Changed, type Removed } from "../../adapters/sql/records/edits.ts";
 import { Lookup } from "../../adapters/sql/records/lookup.ts";
 import { namedColumn } from "../../adapters/sql/write/columns.ts";
 import { blame } from "../../adapters/sql/write/rows.ts";

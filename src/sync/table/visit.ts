@@ -14,7 +14,7 @@ import { foundOf, type Member, type Task } from "./member.ts";
 
 /** What earlier visits have learned. */
 export interface Doubts {
-  /** A commit was refused, so constraints that wait for it are checked with each write. */
+  /** A commit was refused, so constraints that wait for it are checked with each write, until all pass. */
   deferred: boolean;
   /** How many visits in a row have lost a deadlock. */
   busy?: number;
@@ -51,7 +51,8 @@ export class TableVisit implements Visit {
       for (let tries = 1; ; tries++) {
         try {
           const found = await this.#member.ids.find(connection, ids, true);
-          found.forEach((records, at) => void (records?.length === 1 && this.#held.set(keyText(ids[at]), records[0])));
+          for (const [at, records] of found.entries())
+            if (records?.length === 1) this.#held.set(keyText(ids[at]), records[0]);
           return found.map((records) => foundOf(records, this.#member));
         } catch (error) {
           if (!fresh || !isBusy(error) || tries === BUSY_TRIES) throw error;
@@ -80,6 +81,7 @@ export class TableVisit implements Visit {
       try {
         refused = await sift(tasks, (some) => attempt(connection, () => apply(some)));
         if (refused.size > 0) await proveOpen(connection);
+        else this.#doubts.deferred = false;
         this.#doubts.busy = 0;
       } catch (error) {
         if (this.#wrote) throw error;

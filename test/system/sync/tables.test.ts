@@ -93,6 +93,7 @@ for (const [only, ways] of WAYS) {
       expect(await erp.sql("select id from ort where city = 'Hof'")).toEqual([[jena]]);
       expect(await lines(crm, "select email, credit from contact where id = 102")).toEqual(["cy@example.org 1.005"]);
       expect(await sales()).toEqual(["glue ANN", "tape Cy"]);
+      expect(await project.cli("reconcile", "customers")).toMatchObject({ code: 0 });
     });
 
     test("suspends a refused record alone, until an edit passes", async () => {

@@ -1,45 +1,23 @@
 import type { Cell } from "../../../formats/rows/cells.ts";
 import { keyPart, VALUE_OF } from "../../../formats/rows/values.ts";
-import { HubError } from "../../../message/errors.ts";
 import { groupBy } from "../../../message/group.ts";
-import { isFields, list, setField, type Fields } from "../../../message/message.ts";
-import { describeValue } from "../../../objects/breach.ts";
+import { list, setField, type Fields } from "../../../message/message.ts";
 import type { Children } from "../children.ts";
 import { SqlError, type Column, type Connection } from "../dialect.ts";
 import type { Family } from "../read/children.ts";
 import { keyColumns } from "../read/tables.ts";
-import { named } from "../statement.ts";
 import { namedColumn } from "../write/columns.ts";
 import { equations, type FlatPlan, type Slots } from "../write/flat.ts";
 import { insertReturning, returns } from "../write/generated.ts";
 import { NestedPlan } from "../write/nested.ts";
 import { blame, blamed, blaming, rowsFor, writeAll, type Row } from "../write/rows.ts";
 import { TableWriter } from "../write/table.ts";
+import { edited, fieldOf, linked, type Added, type Changed, type Holder, type Removed } from "./edits.ts";
 import { fieldNames, keyText, Lookup, type Key } from "./lookup.ts";
 import { pair, type Item } from "./pairing.ts";
 
-/** `place` is that of the record which an error is blamed on. */
-export interface Added {
-  place: number;
-  body: Fields;
-}
-
-/** `held` is the record as it was read. That of a child also has the columns that refer to its parent. */
-export interface Removed {
-  place: number;
-  held: Fields;
-}
-
-export interface Changed extends Added, Removed {
-  changed: string[];
-}
-
-interface List {
-  field: string;
+interface List extends Holder {
   editor: Editor;
-  /** The fields that refer to the parent, and the parent's. */
-  own: string[];
-  parents: string[];
   /** Finds a parent's rows. */
   link: Lookup;
   /** The columns that tell its items apart, where an item has them. */
@@ -175,7 +153,7 @@ export class Editor {
       const kept = new Set(paired);
       // Without a primary key, one row cannot be told from another.
       const anew = !this.primary && (rows.length !== items.length || differing.some((names) => names?.length !== 0));
-      rows.forEach((row, at) => void ((anew || !kept.has(at)) && removed.push({ place, held: row })));
+      for (const [at, row] of rows.entries()) if (anew || !kept.has(at)) removed.push({ place, held: row });
       items.forEach((item, at) => {
         const names = differing[at];
         if (anew || !names) added.push({ place, body: item });
@@ -256,28 +234,6 @@ export class Editor {
   }
 }
 
-const fieldOf = (record: Fields, name: string) => (Object.hasOwn(record, name) ? record[name] : undefined);
-
 function partOf(cell: Cell, { kind }: Column): Key[number] {
   return cell === null ? "" : kind === "any" ? cell : keyPart(VALUE_OF[kind](cell));
-}
-
-/** What it is once those fields are written. They may be spelled in another letter case than its own. */
-export function edited(held: Fields, body: Fields, changed: string[]): Fields {
-  const record = { ...held };
-  for (const name of changed) setField(record, named(name, Object.keys(held), String) ?? name, fieldOf(body, name));
-  return record;
-}
-
-/** The items of a record's list, each with the parent's values in place of any that it has. */
-function linked(record: Fields, parent: Fields, { field, own, parents }: List, place: number): Fields[] {
-  return list(fieldOf(record, field)).map((item, index) => {
-    if (!isFields(item))
-      throw blame(
-        new HubError("rows.unwritable", `${field}[${index}]: ${describeValue(item)} is not a record of fields`),
-        place,
-      );
-    const others = Object.entries(item).filter(([name]) => !named(name, own, String));
-    return Object.fromEntries([...others, ...own.map((name, at) => [name, parent[parents[at]]])]);
-  });
 }
