@@ -1,6 +1,6 @@
 import { isDead, type Holding, type HubRecord } from "./record.ts";
 import type { Member } from "./sync.ts";
-import { differences, overlaps, type Path } from "./values.ts";
+import { differences, overlaps, widened, type Path } from "./values.ts";
 
 /** `look`: its record must be read, or searched for, before more can be said. */
 export type Need = "create" | "update" | "delete" | "look";
@@ -9,7 +9,8 @@ export type Need = "create" | "update" | "delete" | "look";
 export function owedPaths({ values, disputes }: HubRecord, member: Member, { base }: Holding): Path[] {
   const paths = differences(base, values, member.writes);
   if (disputes.length === 0) return paths;
-  return paths.filter((path) => !disputes.some((one) => one.kind === "field" && overlaps(one.path, path)));
+  const disputed = (path: Path) => disputes.some((one) => one.kind === "field" && overlaps(one.path, path));
+  return paths.filter((path) => !disputed(widened(path, values, base)));
 }
 
 /** What a member that has just been read is to be written. `look` if its `where` fails. */

@@ -1,6 +1,6 @@
 import type { Conflict, Settlement } from "../ledger/conflict.ts";
 import { holds, isDead, type Dispute, type HubRecord, type Stamp } from "../record.ts";
-import { same, startsWith, valueAt, withValue, type Path, type Value } from "../values.ts";
+import { same, startsWith, valueAt, widened, withValue, type Path, type Value } from "../values.ts";
 import type { Scene } from "./scene.ts";
 
 export type Ruling = Omit<Settlement, "at">;
@@ -62,11 +62,13 @@ export function setValue(record: HubRecord, path: Path, value: Value | undefined
 export function takeValue(
   scene: Scene,
   record: HubRecord,
-  { path }: Dispute,
+  dispute: Dispute,
   ruling: Ruling & { member: string },
 ): void {
-  const value = valueAt(record.holdings[ruling.member]!.base, path);
-  setValue(record, path, value, { by: ruling.member, at: scene.now });
+  const { base } = record.holdings[ruling.member]!;
+  // One that lacks the whole item stands for that.
+  const path = widened(dispute.path, record.values, base);
+  setValue(record, path, valueAt(base, path), { by: ruling.member, at: scene.now });
   for (const within of record.disputes)
     if (within.kind === "field" && startsWith(within.path, path)) closeDispute(scene, record, within, ruling);
 }

@@ -138,6 +138,8 @@ export class Table implements Place {
       const given = one.verb === "delete" ? undefined : copy(one.body)!;
       const changed =
         one.verb === "update" ? Object.fromEntries(one.changed.map((name) => [name, given![name]])) : given;
+      if (changed?.phones?.some(({ number }: Row) => !number))
+        return { failure: { outcome: "refused", code: "half.phone", error: "a phone has no number" } };
       const row = changed && this.#kept(id, { ...held, ...changed });
       if (row && this.refuses?.(cardOf(row, NAMES[this.name])))
         return { failure: { outcome: "refused", code: "sql.check", error: "a constraint refuses it" } };

@@ -1,0 +1,50 @@
+import { describe, expect, test } from "vitest";
+import type { Fields } from "../../src/message/message.ts";
+import { ANN, DONE, member, project, synced } from "./rig.ts";
+
+// Each of these was found by the simulation, or by its story on real systems.
+
+describe("a create of unknown outcome", () => {
+  /** With no `match`. Somebody edits the new record before the hub can search for it. */
+  async function edited(changes: Fields) {
+    const made = await synced(project(undefined, []), []);
+    const { a, b, run, withHub } = made;
+    b.atomic = false;
+    b.after = () => ((b.down = true), { failure: { outcome: "unknown", code: "http.timeout", error: "no answer" } });
+    a.add({ ...ANN, city: "Rome" });
+    await withHub((hub) => hub.runOnce(0));
+    [b.down, b.after] = [false, () => {}];
+    b.edit(ANN, changes);
+    expect(await run()).toEqual(DONE);
+    return made;
+  }
+
+  test.each([
+    ["a", 1],
+    ["b", 2],
+  ])("waits for a person if a record may be its own: taking %s leaves %i", async (take, count) => {
+    const { a, b, run, conflicts, resolve } = await edited({ name: "Anne" });
+    expect([await conflicts(), a.writes, b.writes]).toMatchObject([[{ kind: "match" }], [], ["create 200"]]);
+    expect(await resolve({ take })).toBeUndefined();
+    await run();
+    expect([a.all.length, b.all.length]).toEqual([count, count]);
+  });
+
+  test("does not write over a field that was emptied", async () => {
+    const { b, conflicts } = await edited({ city: null });
+    expect([b.all, await conflicts()]).toMatchObject([[ANN], [{ field: "city" }]]);
+    expect(b.writes).toEqual(["create 200"]);
+  });
+});
+
+test("an item that two members have added differently goes to no third, and taking that one removes it", async () => {
+  const { a, b, c, run, resolve } = await synced(project(member("a") + member("b") + member("c")));
+  a.edit(ANN, { phones: [{ kind: "work", number: "1" }] });
+  b.edit(ANN, { phones: [{ kind: "work", number: "2" }] });
+  await run("s/from/a", "s/from/b");
+  await run();
+  expect(c.writes).toEqual([]);
+  await resolve({ take: "c" });
+  expect(await run()).toEqual(DONE);
+  expect([a, b, c].flatMap(({ all }) => all[0].phones ?? [])).toEqual([]);
+});
