@@ -37,7 +37,8 @@ export async function startHub(root: string, store: Store, { flows, log, levels,
     fallBack: address !== undefined,
     async launch(release, also) {
       await levels.recall(store);
-      keepHeapsSmall();
+      // A sync's records are objects while a member is written, so its heap would be collected after every other batch.
+      keepHeapsSmall(release.syncs.length > 0 ? 100 : undefined);
       return Host.start(release, world, { flows, address, compute: (local) => new Pool(local) }, also);
     },
   });

@@ -1,7 +1,7 @@
 import type { Pause, Shift } from "../engine/stage.ts";
 import { Backlog, LOOK_MS } from "./backlog.ts";
 import { DeleteGuard } from "./guard.ts";
-import type { Head, MemberHead } from "./ledger/head.ts";
+import type { Head } from "./ledger/head.ts";
 import { keysAfter } from "./ledger/ledger.ts";
 import { needOf } from "./need.ts";
 import type { Station } from "./station.ts";
@@ -36,9 +36,9 @@ export class Upkeep implements Shift {
   async step(): Promise<Pause | undefined> {
     const { keeper, member } = this.#station;
     const head = await keeper.head();
-    const { readAt, fill } = head.members[member.name];
+    const { readAt, filled } = head.members[member.name];
     if (readAt !== undefined) return this.#admit(readAt);
-    return fill ? this.#fill(fill) : this.#guard.step(head);
+    return filled === undefined ? this.#guard.step(head) : this.#fill(filled);
   }
 
   async end(): Promise<void> {
@@ -53,8 +53,7 @@ export class Upkeep implements Shift {
     if (await this.#mostlyUnread()) return { status: "idle", ms: STUCK_MS };
     await station.transact(({ head, sync }) => {
       const totals = head.members[station.member.name];
-      const fill = totals.owed > 0 ? { after: 0, last: head.lastKey } : undefined;
-      Object.assign(totals, { ready: true, readAt: undefined, fill });
+      Object.assign(totals, { ready: true, readAt: undefined, filled: totals.owed > 0 ? 0 : undefined });
       if (sync.members.every(({ name }) => head.members[name].ready)) head.restored = head.likeBy = undefined;
     });
     return undefined;
@@ -75,15 +74,16 @@ export class Upkeep implements Shift {
     return false;
   }
 
-  async #fill({ after, last }: NonNullable<MemberHead["fill"]>): Promise<undefined> {
+  async #fill(after: number): Promise<undefined> {
     const { member } = this.#station;
     await this.#station.transact(async (transaction) => {
-      const keys = keysAfter(after, transaction.head).filter((key) => key <= last);
+      const { head } = transaction;
+      const keys = keysAfter(after, head);
+      head.members[member.name].filled = after + keys.length < head.lastKey ? keys.at(-1) : undefined;
       for (const record of await transaction.load(keys)) {
         const need = needOf(record!, member);
         if (need) transaction.call(member, record!.key, need);
       }
-      transaction.head.members[member.name].fill = keys.includes(last) ? undefined : { after: keys.at(-1)!, last };
     });
   }
 }

@@ -1,6 +1,7 @@
 import type { Failure } from "../adapters/adapter.ts";
 import type { Fields } from "../message/message.ts";
 import { interpret, isSeen, takeIn, type Subject } from "./hearing.ts";
+import type { Pages } from "./ledger/page-cache.ts";
 import type { Transaction } from "./ledger/transaction.ts";
 import type { Link, Visit, Written } from "./link.ts";
 import type { Result } from "./merge/written.ts";
@@ -48,7 +49,7 @@ export class Writing {
   async deliver(keys: number[]): Promise<void> {
     if (!this.#link.atomic) await searchDoubts(this.#station, this.#link, keys);
     for (let stale = 0; keys.length > 0;) {
-      const created = await this.#round(keys);
+      const created = await this.#station.keeper.pages.holding((pages) => this.#round(keys, pages));
       if ([...this.outcomes.values()].some((one) => typeof one !== "string" && one.outcome === "down")) return;
       keys = this.#again.length > 0 && ++stale <= STALE_ROUNDS ? this.#again : [];
       // A parent may have been among them.
@@ -57,7 +58,7 @@ export class Writing {
   }
 
   /** True if it has created a record. */
-  async #round(keys: number[]): Promise<boolean> {
+  async #round(keys: number[], pages: Pages): Promise<boolean> {
     const station = this.#station;
     const { member } = station;
     const at = station.hub.clock.now();
@@ -71,6 +72,7 @@ export class Writing {
         if (record && needOf(record, member))
           subjects.set(record.key, holds(holding) ? { id: holding.id, at } : undefined);
       });
+      transaction.keepIn(pages);
     });
     if (subjects.size === 0) return false;
     const visit = await this.#link.visit();

@@ -28,6 +28,6 @@ export function expectMoves(): void {
  * On a machine with much memory, V8 lets each heap grow to four times what is in use before it collects. This waits
  * until the start is over, because with any flag changed Node must compile its own modules instead of loading them.
  */
-export function keepHeapsSmall(): void {
-  setTimeout(() => setFlagsFromString("--heap-growing-percent=25"), 500).unref();
+export function keepHeapsSmall(percent = 25): void {
+  setTimeout(() => setFlagsFromString(`--heap-growing-percent=${percent}`), 500).unref();
 }

@@ -222,6 +222,14 @@ describe("matching", () => {
     expect([a.writes, b.writes]).toEqual([[], []]);
   });
 
+  test("fills an empty member in the order of the other's records, whenever it is ready", async () => {
+    const { a, b, run } = await rig();
+    a.add(...Array.from({ length: 2500 }, (_, at) => ({ name: `n${at}` })));
+    await run();
+    expect(b.all.filter(({ name }, at) => name !== `n${at}`)).toEqual([]);
+    expect(b.rows.size).toBe(2500);
+  });
+
   test("a second record with the same match is held, until it is called new, edited or deleted", async () => {
     const { a, b, run, conflicts, resolve } = await synced();
     a.add({ ...ANN, name: "Twin" }, { ...ANN, name: "Typo" }, { ...ANN, name: "Copy" });

@@ -28,8 +28,8 @@ export interface MemberHead {
   ready?: true;
   /** Until then: where in its flow's log that read ends. */
   readAt?: number;
-  /** After that: the hub keys among which it has yet to be told of what it is owed. */
-  fill?: { after: number; last: number };
+  /** After that: the hub key up to which it has been told of what it is owed, until that has reached the last. */
+  filled?: number;
   /** It is to be read whole, although its changes are captured. */
   survey?: true;
   /** Names its capture's last snapshot. */
@@ -96,7 +96,7 @@ export function isHead({ scope, key }: { scope: string; key: string }): boolean 
 
 /** It is to be read whole before anything is created there. */
 export function startOver(member: MemberHead): void {
-  member.ready = member.readAt = member.fill = undefined;
+  member.ready = member.readAt = member.filled = undefined;
   member.guard.asked = undefined;
   member.survey = true;
 }

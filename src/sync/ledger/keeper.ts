@@ -50,6 +50,10 @@ export class Keeper {
     return this.#transact(work);
   };
 
+  get pages(): PageCache {
+    return this.#memory.pages;
+  }
+
   head(): Promise<Head> {
     return this.transact(({ head }) => head);
   }

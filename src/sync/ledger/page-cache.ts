@@ -1,56 +1,38 @@
 import type { Ledger } from "./ledger.ts";
 import { Page, pageOf } from "./pages.ts";
 
-// A visit comes back to its records twice, while another member's batch or two may come between.
-const CACHED_BYTES = 2 ** 19;
+export type Pages = Map<number, Page>;
 
-/** The pages that were last used, for the one writer of a ledger. */
+/**
+ * The pages of the visits that are under way, since each comes back to its records twice. No others are kept: they would
+ * outlive the young generation, and cost more to collect than to parse again.
+ */
 export class PageCache {
-  readonly #pages = new Map<number, { page: Page; bytes: number }>();
-  #bytes = 0;
+  readonly #held = new Set<Pages>();
+
+  /** Until `work` has ended, the pages that a transaction puts into this map are the ones that all others use. */
+  async holding<T>(work: (pages: Pages) => Promise<T>): Promise<T> {
+    const pages: Pages = new Map();
+    this.#held.add(pages);
+    return work(pages).finally(() => this.#held.delete(pages));
+  }
 
   /** Adds the pages of these keys. */
-  async fill(pages: Map<number, Page>, keys: (number | undefined)[], ledger: Ledger): Promise<void> {
+  async fill(pages: Pages, keys: (number | undefined)[], ledger: Ledger): Promise<void> {
     const lacking = new Set<number>();
     let last = -1;
     for (const key of keys) {
       if (key === undefined || pageOf(key) === last || pages.has((last = pageOf(key)))) continue;
-      const cached = this.#pages.get(last);
-      if (cached) pages.set(last, this.#keep(last, cached.page, cached.bytes));
-      else lacking.add(last);
+      for (const held of this.#held) if (held.has(last)) pages.set(last, held.get(last)!);
+      if (!pages.has(last)) lacking.add(last);
     }
     if (lacking.size === 0) return;
     const numbers = [...lacking];
-    for (const [at, text] of (await ledger.pageTexts(numbers)).entries())
-      pages.set(numbers[at], this.#keep(numbers[at], new Page(text), text?.length ?? 0));
+    for (const [at, text] of (await ledger.pageTexts(numbers)).entries()) pages.set(numbers[at], new Page(text));
   }
 
-  blank(number: number): Page {
-    return this.#keep(number, new Page(undefined), 0);
-  }
-
-  /** Of a page that has changed. */
-  textOf(number: number, page: Page): string {
-    const { text } = page;
-    this.#keep(number, page, text.length);
-    return text;
-  }
-
+  /** After a transaction that has failed, and may have changed them. */
   clear(): void {
-    this.#pages.clear();
-    this.#bytes = 0;
-  }
-
-  #keep(number: number, page: Page, bytes: number): Page {
-    this.#drop(number);
-    this.#pages.set(number, { page, bytes });
-    this.#bytes += bytes;
-    while (this.#bytes > CACHED_BYTES) this.#drop(this.#pages.keys().next().value!);
-    return page;
-  }
-
-  #drop(number: number): void {
-    this.#bytes -= this.#pages.get(number)?.bytes ?? 0;
-    this.#pages.delete(number);
+    for (const pages of this.#held) pages.clear();
   }
 }

@@ -15,8 +15,8 @@ import { conflictId, type Conflict } from "./conflict.ts";
 import { sortable, type Head } from "./head.ts";
 import type { KeyIndex } from "./key-index.ts";
 import type { Ledger } from "./ledger.ts";
-import { pageOf, slotsOf, type Page, type Slots } from "./pages.ts";
-import type { PageCache } from "./page-cache.ts";
+import { Page, pageOf, slotsOf, type Slots } from "./pages.ts";
+import type { PageCache, Pages } from "./page-cache.ts";
 
 const SETTLED_KEPT_MS = 90 * 24 * 3600_000;
 
@@ -71,6 +71,11 @@ export class Transaction implements Scene {
     return known.map((key) => (key === undefined ? undefined : this.get(key)));
   }
 
+  /** See `PageCache.holding`. */
+  keepIn(pages: Pages): void {
+    for (const [number, page] of this.#pages) pages.set(number, page);
+  }
+
   /** Of a key that is loaded. */
   get(key: number): HubRecord | undefined {
     return this.#pages.get(pageOf(key))!.get(key, (this.#slots ??= slotsOf(this.head)));
@@ -112,7 +117,7 @@ export class Transaction implements Scene {
   add(values: Values, { by, at }: Stamp): HubRecord {
     const key = ++this.head.lastKey;
     const record = { key, values, holdings: {}, edits: [{ by, at, path: WHOLE }], disputes: NO_DISPUTES, counted: [] };
-    if (!this.#pages.has(pageOf(key))) this.#pages.set(pageOf(key), this.#cache.blank(pageOf(key)));
+    if (!this.#pages.has(pageOf(key))) this.#pages.set(pageOf(key), new Page(undefined));
     this.#pages.get(pageOf(key))!.put(record);
     const edited = { record, alive: false, indexed: undefined, news: true };
     this.#edited.set(key, edited);
@@ -145,9 +150,10 @@ export class Transaction implements Scene {
     this.#index(member).change(idText(id), key, "set");
   }
 
-  /** Puts a message about the record into the member's `to` flow. One that is not ready is called when it is. */
+  /** Puts a message about the record into the member's `to` flow. One that is not ready is called when it is, in order. */
   call(member: Member, key: number, need: Need | undefined): void {
-    if (!this.head.members[member.name].ready) return;
+    const { ready, filled = key } = this.head.members[member.name];
+    if (!ready || key > filled) return;
     (this.#calls.get(member) ?? this.#calls.set(member, new Map()).get(member)!).set(key, need);
   }
 
@@ -198,7 +204,7 @@ export class Transaction implements Scene {
     const { scope } = ledger.state("pages");
     let bytes = 0;
     for (const number of dirty) {
-      const value = this.#cache.textOf(number, this.#pages.get(number)!);
+      const value = this.#pages.get(number)!.text;
       changes.push({ op: "setState", scope, key: sortable(number), value });
       bytes += value.length;
     }
