@@ -83,15 +83,19 @@ export async function conflictById(office: Office, id: string): Promise<{ dossie
   });
 }
 
-function rowOf({ veil }: Dossier, conflict: Conflict, record: HubRecord | undefined): ConflictRow {
+function rowOf({ sync: { members }, veil }: Dossier, conflict: Conflict, record: HubRecord | undefined): ConflictRow {
   const { id, sync, field, kind, hub, at, candidates, settled } = conflict;
   const held = Object.values(record?.holdings ?? {}).map((holding) => plain(holding?.held));
+  const place = ([name]: [string, unknown]) => members.findIndex((member) => member.name === name);
+  const values = Object.entries(conflict.values);
+  // Each member keeps its side from one conflict to the next. A doubtful match begins with the one in doubt.
+  if (kind !== "match") values.sort((a, b) => place(a) - place(b));
   const show = veil.of([plain(record?.values), ...held, ...Object.values(conflict.values)]);
   return {
     id,
     sync,
     field: field === null ? null : veil.field(field),
-    values: Object.fromEntries(Object.entries(conflict.values).map(([member, value]) => [member, show(field, value)])),
+    values: Object.fromEntries(values.map(([member, value]) => [member, show(field, value)])),
     kind,
     state: settled ? "settled" : "open",
     hub,

@@ -122,7 +122,11 @@ export class Rehearsal implements Scene {
     const { state, held } = record.holdings[name]!;
     if (record.dormant) {
       if (!tells(this.sync, sighting) || record.disputes.length > 0) return;
-      return this.#say("new", [], () => `${name} has come to want it`);
+      // As an imported pair is, or a record that has come within its member's `where`.
+      this.#held.delete(HUB);
+      Object.assign(record, { dormant: undefined, values, edits: [{ by: name, at: sighting.at, path: [] }] });
+      record.holdings[name] = holdingOf(id, "present", values);
+      return void (this.#kind = "new");
     }
     const said = this.#clauses.length;
     observe(this, record, member, sighting);

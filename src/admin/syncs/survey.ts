@@ -161,11 +161,12 @@ export class Survey {
   /** These belong together, unless some member has more than one of them. */
   #rehearse(record: HubRecord | undefined, all: Sighting[], missing: Member[] = []): void {
     const { sync } = this.#dossier;
-    const first = record ?? all.find((sighting) => tells(sync, sighting));
+    const telling = all.filter((sighting) => tells(sync, sighting));
+    const first = record ?? telling.at(0);
     if (!first) return;
     const rehearsal = new Rehearsal(this.#dossier, first);
     const taken = "key" in first ? [] : [first];
-    for (const sighting of all) {
+    for (const sighting of new Set([...telling, ...all])) {
       if (sighting === first) continue;
       const { member, id } = sighting;
       const its = !record || hasId(record.holdings[member], id) || isFree(record, sync.member(member));
