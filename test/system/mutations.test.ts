@@ -187,3 +187,42 @@ describe("a story of processes fails without", () => {
     expect(failure?.error).toMatch(error);
   });
 });
+
+describe("a story of a sync fails without", () => {
+  test.for([
+    [
+      "the search for a create in doubt",
+      /^(doubled|needless|undeleted)/,
+      "writing.ts",
+      /await searchDoubts\(.*\);/,
+      "{}",
+    ],
+    [
+      "the question whether a visit committed",
+      /^(doubled|needless|undeleted)/,
+      "station.ts",
+      /await link\.committed!\(.*?\)/,
+      "false",
+    ],
+    [
+      "the reading back of a write",
+      /^(respelled|needless|lost|endless)/,
+      "merge/written.ts",
+      "result.held ?? given",
+      "given",
+    ],
+    ["the conflict of two edits", /^lost/, "merge/edits.ts", "change.owed.length > 0", "false"],
+    ["the conflict of a delete with an edit", /^lost/, "merge/deletes.ts", "rivals.length > 0", "false"],
+    ["the dropping of echoes from a list", /^endless/, "survey.ts", "echoes.has(at)", "false"],
+    [
+      "the fields of a PUT that the hub does not know",
+      /^dropped/,
+      "api/visit.ts",
+      "{ ...record, ...plan.constants }",
+      "{ ...record, loyalty: undefined }",
+    ],
+  ] as const)("%s", { timeout: 400_000 }, async ([, error, file, text, replacement]) => {
+    const { failure } = await simulate(0, SEEDS, { edits: [[`src/sync/${file}`, text, replacement]], only: "sync" });
+    expect(failure?.error).toMatch(error);
+  });
+});

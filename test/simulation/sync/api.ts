@@ -8,7 +8,7 @@ const names = NAMES.shop;
 const OVERRUN_MS = 400;
 const READ_BACK_MS = 100;
 
-/** The shop, as its users and the hub reach it. It tells the chronicle of the two losses that no hub could prevent. */
+/** The shop, as its users and the hub reach it. It allows for the losses that no hub could prevent. */
 export class Api implements Place {
   readonly name = "shop";
   readonly tidies: boolean;

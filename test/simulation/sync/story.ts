@@ -202,7 +202,7 @@ export class SyncStory extends Story {
     const activity = () =>
       this.#tables.reduce((sum, { writes }) => sum + writes, this.#api.shop.writes + this.store.appends);
     for (let [last, since] = [-1, 0]; ; await time.sleep(500)) {
-      assert.deepEqual(this.#api.faults, []);
+      assert.ok(this.#api.faults.length === 0, this.#api.faults[0]);
       if (activity() !== last) [last, since] = [activity(), time.now];
       const late = time.now > deadline;
       assert.ok(!late || time.now - since >= 1000, "endless: the writing does not stop");
