@@ -1,4 +1,4 @@
-import { letterOf, type Letter } from "../engine/junctions/process.ts";
+import { letterOf, type Errand, type Letter } from "../engine/junctions/process.ts";
 import { noRoute } from "../engine/junctions/publication.ts";
 import { FILTERED } from "../engine/junctions/junction.ts";
 import { suspension, type Standing } from "../engine/parcels.ts";
@@ -10,7 +10,7 @@ import { isLive } from "../store/instances.ts";
 import type { Post } from "./mailbox.ts";
 import { terminate } from "./orders.ts";
 import { claimsOf } from "./read.ts";
-import { NEXT } from "./records.ts";
+import { childId, NEXT } from "./records.ts";
 import { idFor, type Turn } from "./turn.ts";
 
 /** Under this topic wait the starts of children, which `next` must not take. No topic has this name. */
@@ -42,13 +42,14 @@ export async function receive(
   await turn.load(
     letters.flatMap((letter) => (!letter.errand || letter.errand.type === "publish" ? [] : addresseeOf(letter))),
   );
+  await turn.recalls.fetch(letters.flatMap((letter) => (letter.errand?.type === "child" ? idFor(letter) : [])));
   for (const { errand } of letters) if (errand?.type === "publish") await turn.outbox.open(errand.topic);
 
   const places = letters.map((letter, at): Standing | Post => {
     const { key, topic, errand } = letter;
     if (errand && errand.type !== "child") return runErrand(turn, letter, entries[at]);
     if (topic === undefined && (key === undefined || turn.keys.get(key) === undefined))
-      return (turn.start(letter, version), DELIVERED);
+      return (start(turn, letter, version), DELIVERED);
     const { work, index } = entries[at];
     const post: Post = {
       address: [topic ?? (errand ? CHILDREN : NEXT), key ?? ""],
@@ -64,8 +65,15 @@ export async function receive(
     places.map((place) => ("state" in place ? place : (place.ending ?? (place.due === null ? QUEUED : EARLY))));
 }
 
-function addresseeOf(letter: Letter): string {
-  return letter.errand!.type === "child" ? idFor(letter) : (letter.errand as { id: string }).id;
+function addresseeOf({ errand }: Letter): string {
+  const { type, id, step } = errand as Exclude<Errand, { type: "publish" }>;
+  return type === "result" ? id : childId(id, step);
+}
+
+/** A child that has been recalled ends before its code has run. */
+function start(turn: Turn, letter: Letter, version: string, moving?: true): void {
+  const live = turn.start(letter, version, moving);
+  if (turn.recalls.take(live.instance.id)) terminate(turn, live, false, true);
 }
 
 function runErrand(turn: Turn, letter: Letter, { work }: Entry): Standing {
@@ -79,8 +87,19 @@ function runErrand(turn: Turn, letter: Letter, { work }: Entry): Standing {
     tellSuspended(turn, problem);
     return suspension(work.parcel, problem, turn.now);
   }
-  turn.claims.push([id, errand.id]);
-  const live = turn.lives.get(errand.id);
+  const addressee = addresseeOf(letter);
+  turn.claims.push([id, addressee]);
+  if (errand.type === "terminate" && !turn.knows(addressee)) {
+    // Its start waits for its key or is suspended, and the parent's undos need not wait for that.
+    const failure = { code: "process.terminated", error: "it was terminated before it had started" };
+    turn.recalls.add(addressee);
+    turn.outbox.send(
+      errand.process,
+      { type: "result", id: errand.id, step: errand.step, failure },
+      { from, body: null },
+    );
+  }
+  const live = turn.lives.get(addressee);
   if (!live || live.finished) return DELIVERED;
   if (errand.type === "terminate") terminate(turn, live, errand.undo, true);
   if (errand.type !== "result") return DELIVERED;
@@ -105,8 +124,8 @@ export async function startQueued(turn: Turn, version: string | undefined): Prom
     turn.keys.set(key!, undefined);
     if (!post) continue;
     mailbox.take(post);
-    if (post === child) await turn.load([idFor(post.letter)]);
-    turn.start(post.letter, version ?? former, version === undefined || undefined);
+    if (post === child) await Promise.all([turn.load([idFor(post.letter)]), turn.recalls.fetch([idFor(post.letter)])]);
+    start(turn, post.letter, version ?? former, version === undefined || undefined);
   }
 }
 
@@ -129,7 +148,7 @@ export async function endUnclaimed(turn: Turn, plan: ProcessPlan, limit: number)
       code: "process.unclaimed",
       error: `no instance of ${turn.process} has waited for this message of ${post.address[0]}${keyless}`,
       remedy:
-        "It may have come twice, too late, or with a wrong key. An instance that waits for it later still gets it. If none will, terminate it.",
+        "It may have come twice, too late, or with a wrong key. An instance that waits for it later still gets it. If none will, terminate it. A repair keeps the key: for another, resubmit the message that it was made from, with a mended body.",
     };
     mailbox.suspend(post, problem, now);
     tellSuspended(turn, problem);

@@ -1,5 +1,5 @@
 import { isCall, type Live } from "./live.ts";
-import { childId, type Open, type Trouble } from "./records.ts";
+import { type Open, type Trouble } from "./records.ts";
 import type { Turn } from "./turn.ts";
 
 /** Stops waiting for all but calls and children, and has the children stop likewise. */
@@ -11,7 +11,7 @@ export function giveUp(turn: Turn, live: Live, failure: Trouble, undo: boolean):
     if (type !== "child") continue;
     turn.outbox.send(
       name,
-      { type: "terminate", id: childId(instance.id, step), undo },
+      { type: "terminate", process: instance.process, id: instance.id, step, undo },
       { from: started.message, body: null },
     );
   }

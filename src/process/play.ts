@@ -27,7 +27,7 @@ export async function play(turn: Turn, player: Player | undefined): Promise<void
   const { active, mailbox } = turn;
   const asked = new Map<Address, number>();
   for (let round = 0, brisk = true; ; round++) {
-    if (turn.ended.length > 0) await startQueued(turn, player?.version);
+    while (turn.ended.length > 0) await startQueued(turn, player?.version);
     if (round === 0 || active.size === 0) await findWaiters(turn, asked);
     const lives = [...active].filter(({ going }) => going);
     active.clear();

@@ -11,6 +11,7 @@ import { Live, REMINDER, WAKE } from "./live.ts";
 import { Mailbox } from "./mailbox.ts";
 import { Outbox } from "./outbox.ts";
 import { claimsOf } from "./read.ts";
+import { Recalls } from "./recalls.ts";
 import { childId, instanceOf, type Entry, type Instance } from "./records.ts";
 
 const LOADED_BYTES = 16 * 2 ** 20;
@@ -27,6 +28,7 @@ export class Turn {
   readonly now: number;
   readonly mailbox: Mailbox;
   readonly outbox: Outbox;
+  readonly recalls: Recalls;
   /** All that it has touched. */
   readonly lives = new Map<string, Live>();
   /** Those that may have something to do. */
@@ -55,6 +57,7 @@ export class Turn {
     this.now = Math.floor(hub.clock.now());
     this.mailbox = new Mailbox(hub, process);
     this.outbox = new Outbox(hub);
+    this.recalls = new Recalls(hub.store);
     this.#cache = cache;
   }
 
@@ -84,6 +87,11 @@ export class Turn {
     return left;
   }
 
+  /** Whether an id that has been loaded is an instance's, finished or not. */
+  knows(id: string): boolean {
+    return this.lives.has(id) || this.#finished.has(id);
+  }
+
   /** Has a later turn look at these. */
   remind(ids: string[]): void {
     for (const id of ids) this.reminders.add.push([WAKE, this.now, id, REMINDER]);
@@ -93,7 +101,7 @@ export class Turn {
   start(letter: Letter, version: string, moving?: true): Live {
     const { id: message, key, body, hops, trace, errand } = letter;
     const wanted = idFor(letter);
-    const id = this.lives.has(wanted) || this.#finished.has(wanted) ? message : wanted;
+    const id = this.knows(wanted) ? message : wanted;
     const parent =
       id !== message && errand?.type === "child"
         ? { process: errand.process, id: errand.id, step: errand.step }
@@ -161,7 +169,7 @@ export class Turn {
     for (const live of this.lives.values()) live.record(change, count, now);
     change.counts = change.counts.filter(({ count }) => count !== 0);
     for (const parcelChange of this.mailbox.record(change, now)) onward.changes.push(parcelChange);
-    onward.changes.push(change);
+    onward.changes.push(change, ...this.recalls.changes());
     if (this.claims.length > 0) onward.changes.push(claimsOf(hub).change(this.claims, 2 * hub.release.retentionMs));
     this.outbox.record(onward);
     return change;

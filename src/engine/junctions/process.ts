@@ -16,7 +16,8 @@ export type Errand =
   | { type: "child"; process: string; id: string; step: number }
   // The child of this step has ended. Without a failure, the body is its result.
   | { type: "result"; id: string; step: number; failure?: Problem }
-  | { type: "terminate"; id: string; undo: boolean }
+  // The child of this step is to end.
+  | { type: "terminate"; process: string; id: string; step: number; undo: boolean }
   // It was published when nothing subscribed to the topic.
   | { type: "publish"; topic: string; key?: string };
 
