@@ -20,7 +20,7 @@ import { RequestLog } from "./request-log.ts";
 import { Responder } from "./responder.ts";
 import { RunningFlow } from "./running-flow.ts";
 import { completionOf, pausesOf } from "./runs/records.ts";
-import type { Params } from "./runs/triggers.ts";
+import { isPolled, type Params } from "./runs/triggers.ts";
 import type { Stage } from "./stage.ts";
 import { subscribe } from "./subscriptions.ts";
 import { Sweeper } from "./sweeper.ts";
@@ -32,6 +32,8 @@ export interface HubOptions {
   flows?: string[];
   /** Where it will serve. A release that could not is refused before the store has it. */
   address?: ListenAddress;
+  /** It will be asked to read its sources. */
+  reads?: boolean;
   /** Where jobs run, if not on this thread. */
   compute?(local: Processor): Compute;
 }
@@ -243,6 +245,13 @@ export class Hub {
   /** Stops intake, delivers what it can for up to `graceMs`, and records all that was done. */
   stop(graceMs: number): Promise<void> {
     return (this.#stopping ??= this.#stop(graceMs));
+  }
+
+  /** When a flow had taken in what gathered at its source while that was not read: Infinity if it has yet to. */
+  caughtUpAt(name: string): number {
+    const flow = this.flows.get(name);
+    if (!flow || !this.#options.reads || !isPolled(flow.plan.source) || flow.inlet.triggeredOnly) return -Infinity;
+    return flow.inlet.poller?.caughtUpAt ?? Infinity;
   }
 
   /** Whether a stage's last attempt at its work ended in an error of the hub's own. */

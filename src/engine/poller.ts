@@ -2,7 +2,7 @@ import { exactText } from "../formats/json/write.ts";
 import { problemOf, type Problem } from "../message/errors.ts";
 import { Bell } from "../world/clock.ts";
 import { troublesOf } from "./runs/records.ts";
-import { Runner, type Polled } from "./runs/runner.ts";
+import { GROWING_MS, Runner, type Polled } from "./runs/runner.ts";
 import { missingParams, Triggers, type Params } from "./runs/triggers.ts";
 import { backOff } from "./stage.ts";
 import { Timetable } from "./timetable.ts";
@@ -22,6 +22,8 @@ export class Poller {
   trouble?: Problem;
   /** While there is trouble: when it began, and when the source is tried again. */
   failing = { since: 0, until: 0 };
+  /** When it had taken what gathered at the source while that was not read. Absent until then. */
+  caughtUpAt?: number;
   readonly #polled: Polled;
   readonly #timetable: Timetable;
   readonly #triggers: Triggers;
@@ -34,6 +36,7 @@ export class Poller {
   #cancelling = false;
   #attempting?: Promise<unknown>;
   #paceAt?: number;
+  #unsettledSince?: number;
   /** Whether the store has `trouble` as it is here. */
   #noted = false;
 
@@ -67,6 +70,7 @@ export class Poller {
       if (hub.paused.has(flow.name)) throw new Error("it was paused before it had been read");
       return 0;
     });
+    if (!this.trouble) this.#caughtUp();
   }
 
   /** Carries out the triggers that have come since. False if there were none, or the source has failed. */
@@ -96,6 +100,7 @@ export class Poller {
   }
 
   pause(): void {
+    this.caughtUpAt = undefined;
     this.#runner.cutOff("paused");
   }
 
@@ -116,6 +121,11 @@ export class Poller {
   get #halted(): boolean {
     const { hub, flow, signal } = this.#polled;
     return this.#cancelling || signal.aborted || hub.paused.has(flow.name);
+  }
+
+  #caughtUp(): void {
+    this.#unsettledSince = undefined;
+    if (!this.#halted) this.caughtUpAt ??= this.#polled.hub.clock.now();
   }
 
   /** A run with params is for some other day or customer, and makes up for none that was missed. */
@@ -152,8 +162,9 @@ export class Poller {
 
   async #onSchedule(): Promise<number> {
     const due = await this.#timetable.due();
-    if (typeof due === "number") return Math.min(due, NAP_MS);
+    if (typeof due === "number") return (this.#caughtUp(), Math.min(due, NAP_MS));
     if (!this.#halted) await this.#runner.run({ by: "schedule" }, due);
+    this.#caughtUp();
     return 0;
   }
 
@@ -166,7 +177,9 @@ export class Poller {
     if (this.#halted) return 0;
     const { unsettledMs = Infinity } = await this.#runner.poll();
     const ms = Math.min(unsettledMs, source.pollMs!);
-    this.#paceAt = hub.clock.now() + ms;
+    const now = hub.clock.now();
+    this.#paceAt = now + ms;
+    if (unsettledMs === Infinity || now - (this.#unsettledSince ??= now) > GROWING_MS) this.#caughtUp();
     return ms;
   }
 
@@ -196,6 +209,7 @@ export class Poller {
         Math.min(askedMs, RETRY_AFTER_MAX_MS),
       );
       const now = hub.clock.now();
+      this.caughtUpAt = this.#unsettledSince = undefined;
       this.failing = { since: (tenancy.failingSince ??= now), until: now + ms };
       await this.#note(trouble);
       return ms;

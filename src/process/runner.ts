@@ -56,11 +56,10 @@ export class Runner {
   }
 
   horizon(lane: string): Horizon {
-    const { store, release } = this.hub;
     if (!this.#horizons.has(lane))
       this.#horizons.set(
         lane,
-        new Horizon(store, release, this.process, JSON.parse(lane.slice(DEADLINE.length)) as string[]),
+        new Horizon(this.hub, this.process, JSON.parse(lane.slice(DEADLINE.length)) as string[]),
       );
     return this.#horizons.get(lane)!;
   }

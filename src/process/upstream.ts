@@ -1,7 +1,8 @@
+import type { HubContext } from "../engine/context.ts";
 import { processFlow, INSTANCES } from "../engine/process-plan.ts";
 import { legsOf, type DestinationPlan, type FlowPlan, type Release } from "../engine/release.ts";
 import { routeTo } from "../engine/sealing.ts";
-import { FLOW_STAGE, type Store } from "../store/store.ts";
+import { FLOW_STAGE } from "../store/store.ts";
 import { NEXT } from "./records.ts";
 
 type Exit = [flow: FlowPlan, destination: DestinationPlan];
@@ -52,27 +53,31 @@ export class Horizon {
   time = -Infinity;
   /** The log that it waits for, while it does. */
   behind?: string;
-  readonly #store: Store;
+  readonly #hub: HubContext;
   readonly #stretches: Stretch[];
   /** All that was accepted by `time` lies in one stretch before `head`, or has gone further. */
   #mark?: { time: number; at: number; head?: number };
 
-  constructor(store: Store, release: Release, process: string, topics: string[]) {
-    this.#store = store;
-    this.#stretches = stretchesTo(release, process, topics);
+  constructor(hub: HubContext, process: string, topics: string[]) {
+    this.#hub = hub;
+    this.#stretches = stretchesTo(hub.release, process, topics);
   }
 
   /** Tries to pass `due`. */
   async advance(due: number, now: number): Promise<void> {
+    const { store, estate } = this.#hub;
     const mark = (this.#mark ??= { time: now, at: 0 });
     for (; mark.at < this.#stretches.length; mark.at++, mark.head = undefined) {
       const { log, stages, entrance } = this.#stretches[mark.at];
       this.behind = log;
-      mark.head ??= (await this.#store.log(log)).head;
-      const frontier = await this.#store.frontier(log, stages);
+      // A file or a row may have lain there since before the deadline.
+      const caughtUpAt = estate.hub.caughtUpAt(log);
+      if (caughtUpAt === Infinity) return void (mark.head = undefined);
+      mark.head ??= (await store.log(log)).head;
+      const frontier = await store.frontier(log, stages);
       if (frontier >= mark.head) continue;
-      const [oldest] = entrance ? await this.#store.segments(log, frontier, frontier + 1, 0) : [];
-      if (!oldest || oldest.at <= due) return;
+      const [oldest] = entrance ? await store.segments(log, frontier, frontier + 1, 0) : [];
+      if (!oldest || oldest.at <= Math.max(due, caughtUpAt)) return;
       mark.time = Math.min(mark.time, oldest.at - 1);
     }
     if (mark === this.#mark) this.time = mark.time;

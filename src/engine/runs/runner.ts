@@ -8,7 +8,7 @@ import { batchesOf } from "./records.ts";
 import type { Trigger } from "./triggers.ts";
 
 // How long one read waits, beyond the first delay, for files that are still being written.
-const GROWING_MS = 60_000;
+export const GROWING_MS = 60_000;
 
 export interface Polled extends ReadingContext {
   source: Pick<Source, "pollMs">;
