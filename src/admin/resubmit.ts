@@ -68,13 +68,13 @@ async function copyOf(
       ? copyOut(run, message)
       : partOfBody(json, { headers: message.headers, spelling: run.spelling });
   }
-  const { context, pieces } = run.part;
+  const { context, pieces, topic } = run.part;
   const envelope = { ...message.envelope, id: undefined, from: undefined };
-  if (json === undefined) return partOfEnvelope(envelope, { context, pieces });
+  if (json === undefined) return partOfEnvelope(envelope, { context, pieces, topic });
   const processor = await inspector.processor();
   const { object } = envelope;
   const check = object === undefined ? undefined : processor?.program.checkers[object];
   const body = parseRepair(json, envelope.body, check && { objects: processor!.release.objects, object });
   check?.(body);
-  return partOfEnvelope({ ...envelope, body }, { context });
+  return partOfEnvelope({ ...envelope, body }, { context, topic });
 }

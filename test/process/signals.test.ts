@@ -154,3 +154,13 @@ test("instances whose histories are too large for one turn get their signals in 
   expect(await works.states()).toEqual(["A completed", "B completed", "C completed"]);
   expect(await works.site.store.agenda("p")).toEqual({ lanes: [] });
 });
+
+test("a signal that is resubmitted is a signal still, and starts no instance", async () => {
+  const works = await Works.start(PAID);
+  await works.post("payments", "Z");
+  await works.site.pass(HOUR);
+  await works.site.give({ action: "resubmit", filter: { states: ["suspended"] } });
+  await works.site.pass(1000);
+  expect(await works.states()).toEqual([]);
+  expect(await works.unfinished()).toContain("1 waiting process.early");
+});
