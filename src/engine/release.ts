@@ -72,7 +72,8 @@ export interface ReplyPlan {
   format?: FormatChoice;
   /** The object that the answer is, where that is known. */
   object?: string;
-  timeoutMs: number;
+  /** Where the project says. */
+  timeoutMs?: number;
 }
 
 export interface EndpointPlan {

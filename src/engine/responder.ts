@@ -25,6 +25,8 @@ export interface Request extends Pick<Draft, "body" | "headers" | "key" | "verb"
   stored: PartWithData;
   /** What the ids of its calls are made from, if not from its own. */
   callId?: string;
+  /** How long its caller waits, unless the flow says. */
+  patienceMs?: number;
 }
 
 export interface Answering<T> extends Omit<Asking<T>, "remember"> {
@@ -108,7 +110,7 @@ export class Responder {
     this.#count(request, "received");
     if (traces(this.#hub, name))
       this.#hub.log({ level: "trace", flow: name, message: "accepted", facts: namesOf(message) });
-    const { timeoutMs = 30_000 } = this.#flow.reply ?? {};
+    const { timeoutMs = request.patienceMs ?? 30_000 } = this.#flow.reply ?? {};
     const deadline = clock.now() + timeoutMs;
     const occasion: Occasion = { id: request.callId ?? message.id, message, online: true, over: false, deadline };
     const result = await new Promise<Stop | Made<T>>((resolve) => {
@@ -141,7 +143,7 @@ export class Responder {
   }
 
   /** For `invoke: { flow }`. The calling flow is told what failed, so that it can wait for a system that is down. */
-  async answerFlow(callId: string, caller: Occasion["message"], body: unknown): Promise<Answer> {
+  async answerFlow(callId: string, caller: Occasion["message"], body: unknown, patienceMs?: number): Promise<Answer> {
     const { id: from, headers, key, verb, hops } = caller;
     try {
       const answers = this.#answers;
@@ -153,7 +155,7 @@ export class Responder {
         ((reply: Reply<unknown>) =>
           answers.change([[call!, exactText(reply.content ?? null)]], this.#hub.release.retentionMs));
       const stored = partOfEnvelope({ from, key, verb, headers, body });
-      const request = { body: copyBody(body), headers, key, verb, hops, stored, callId };
+      const request = { body: copyBody(body), headers, key, verb, hops, stored, callId, patienceMs };
       const { outcome, content, failure, problem } = await this.answer(request, {
         render: (answer) => answer,
         remember,

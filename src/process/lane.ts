@@ -14,6 +14,8 @@ import type { Open, Trouble } from "./records.ts";
 // How many calls of one flow may be in memory, from when they are in line until their answers are recorded.
 const LANE_CALLS = 1024;
 const LANE_BYTES = 16 * 2 ** 20;
+// Each `invoke` has a timeout of its own, and a call that is cut off begins again at its first.
+const CALL_MS = 3600_000;
 
 /** One call of one instance, which is recorded and may be made. */
 export interface Attempt {
@@ -212,6 +214,6 @@ export class Lane {
     if (trace) Object.assign(headers, trace);
     if (step.type === "undo") headers.answer = parseExact(live.undoing!);
     const caller = { id: message, headers, key: step.key, hops: step.hops };
-    return this.#hub.responder(this.flow).answerFlow(id, caller, parseExact(step.body));
+    return this.#hub.responder(this.flow).answerFlow(id, caller, parseExact(step.body), CALL_MS);
   }
 }

@@ -108,7 +108,7 @@ function filtered<C extends { code: string }>(chain: C, filter: string): C {
 
 function compileReply(
   entry: Entry,
-  { timeout = 30_000, onError }: ReplyOptions,
+  { timeout, onError }: ReplyOptions,
   first: Shape,
   last: Shape,
   { compiler, owner }: FlowContext,

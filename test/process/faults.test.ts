@@ -144,3 +144,14 @@ test.for([
   expect([...states, ...(await works.unfinished())].join()).toContain("suspended flow.cycle");
   expect(states.join()).not.toContain("running");
 });
+
+test("an instance whose code fails right after a call can be terminated with that call's undo", async () => {
+  const works = await Works.start(`
+    await hub.call("reserve", order, { undo: { flow: "release", body: ({ from }) => ({ id: from }) } });
+    await hub.sleep(5);`);
+  await works.post("orders", "A");
+  expect(await works.states()).toEqual(["A suspended process.bad_step"]);
+  await works.act({ action: "terminate", undo: true });
+  expect(await works.states()).toEqual(["A undone process.terminated"]);
+  expect(works.calls).toEqual(["reserve A", "release reserve"]);
+});

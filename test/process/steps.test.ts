@@ -254,3 +254,40 @@ test("a flow that fails when its system has answered suspends an instance that c
   expect((await works.states())[0]).toBe("A completed");
   expect(works.callIds[2]).toBe(works.callIds[0]);
 });
+
+test("a child that waits for its key does not run once its parent is terminated, and holds up no undo", async () => {
+  const line = `await hub.call("ship", order); await hub.waitFor("payments");`;
+  const works = await Works.start(
+    `await hub.call("reserve", order, { undo: "release" }); await hub.child("line", order, { key: "X" });`,
+    { processes: { line } },
+  );
+  for (const id of ["A", "B", "C", "D"]) await works.post("orders", id);
+  await works.act({ action: "terminate", undo: true }, 1);
+  await works.act({ action: "terminate" }, 2);
+  expect(works.calls.at(-1)).toBe("release B");
+  await works.site.restart();
+  await works.post("payments", "X");
+  expect(works.calls.filter((call) => call.startsWith("ship"))).toEqual(["ship A", "ship D"]);
+  const ended = "X terminated process.terminated";
+  expect(await works.states("line")).toEqual(["X completed", ended, ended, "X waiting"]);
+  expect(await works.unfinished()).toEqual([]);
+});
+
+test("a call may take as long as its flow's own steps allow", async () => {
+  const works = await Works.start(`await hub.call("ship", order);`);
+  works.site.weather.ship = MINUTE;
+  await works.post("orders", "A");
+  await works.site.pass(2 * MINUTE);
+  expect([await works.states(), works.calls]).toEqual([["A completed"], ["ship A"]]);
+});
+
+test("structuredClone keeps decimals, dates, collections and cycles", async () => {
+  const works = await Works.start(`
+    const value = { prices: [dec("1.10")], at: new Date(5), by: new Map([["a", new Set([dec(2)])]]), ...JSON.parse('{"__proto__":1}') };
+    value.self = value;
+    const { prices, at, by, self } = structuredClone(value);
+    prices.push(...by.get("a"));
+    return [prices[0].plus(prices[1]).toFixed(2), value.prices.length, at.getTime(), self.self === self, Object.keys(self)];`);
+  await works.post("orders", "A");
+  expect(await works.result()).toEqual(["3.10", 1, 5, true, ["prices", "at", "by", "__proto__", "self"]]);
+});

@@ -11,6 +11,9 @@ export interface Outside {
   /** A promise has been made by `then`. */
   derived(promise: object): void;
   isDate(value: unknown): boolean;
+  isDecimal(value: unknown): boolean;
+  /** Node's `structuredClone`. */
+  clone(value: unknown): unknown;
 }
 
 export interface Pending {
@@ -126,7 +129,32 @@ export function guest(outside: Outside, refused: string[]) {
     },
   };
   const queueMicrotask = (work: () => void) => void Promise.resolve().then(work);
-  Object.assign(globalThis, { Date: RecordedDate, crypto, queueMicrotask });
+  // Node's own would make a plain object of a Decimal.
+  const clone = (value: unknown, made: Map<unknown, unknown>): unknown => {
+    if (typeof value !== "object" || value === null || outside.isDecimal(value)) return value;
+    if (made.has(value)) return made.get(value);
+    const keep = <T>(copy: T) => (made.set(value, copy), copy);
+    if (value instanceof Map || value instanceof Set) {
+      const copy = keep(value instanceof Map ? new Map() : new Set());
+      for (const [key, item] of value.entries())
+        if (copy instanceof Map) copy.set(clone(key, made), clone(item, made));
+        else copy.add(clone(item, made));
+      return copy;
+    }
+    const plain = Object.prototype.toString.call(value) === "[object Object]";
+    if (!plain && !Array.isArray(value)) return keep(outside.clone(value));
+    const copy = keep(plain ? {} : []);
+    for (const [name, item] of Object.entries(value))
+      Object.defineProperty(copy, name, {
+        value: clone(item, made),
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
+    return copy;
+  };
+  const structuredClone = (value: unknown) => clone(value, new Map());
+  Object.assign(globalThis, { Date: RecordedDate, crypto, queueMicrotask, structuredClone });
   // These settle, or forget, when they please.
   for (const name of ["WebAssembly", "Atomics", "WeakRef", "FinalizationRegistry"])
     Reflect.deleteProperty(globalThis, name);

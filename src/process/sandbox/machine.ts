@@ -1,6 +1,7 @@
 import { format, types } from "node:util";
 import { createContext, runInContext, Script, type Context } from "node:vm";
 import { REFUSED_GLOBALS } from "../../engine/process-plan.ts";
+import { Decimal } from "../../message/decimal.ts";
 import { codeOf } from "../../message/errors.ts";
 import { isResult } from "../records.ts";
 import { guest, type Guest, type Outside } from "./guest.ts";
@@ -45,7 +46,6 @@ export class Machine {
       TextDecoder,
       atob,
       btoa,
-      structuredClone,
     };
     const outside: Outside = {
       now: () => this.#run.now,
@@ -54,6 +54,8 @@ export class Machine {
       raceEnded: () => this.#run.raceEnded(),
       derived: (promise) => this.#loose.derived(promise),
       isDate: types.isDate,
+      isDecimal: (value) => value instanceof Decimal,
+      clone: structuredClone,
       refuse: (name) =>
         this.#run.halt({
           code: "process.forbidden",

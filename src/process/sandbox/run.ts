@@ -43,6 +43,8 @@ export class Run {
   #threw?: Trouble;
   /** The instance is being undone, so its code is told nothing more. */
   #stopped = false;
+  /** Its history says that it will be. */
+  #terminated = false;
   /** It has been here before. */
   #replaying = false;
 
@@ -57,6 +59,7 @@ export class Run {
   expect(history: Entry[]): void {
     for (const entry of history)
       if (isStep(entry) && entry.type !== "undo") this.#recorded.set(entry.step, describeStep(entry));
+    this.#terminated = history.some(({ type }) => type === "terminated");
   }
 
   /** Tells the code of an event. False if that gives it nothing to do. */
@@ -64,6 +67,8 @@ export class Run {
     this.#replaying = !last;
     if (entry.type === "threw" || entry.type === "terminated") this.#stopped = true;
     if (entry.type !== "started" && !isResult(entry)) return false;
+    // What follows the last recorded step is of no use to the undos, and may be the fault for which it was terminated.
+    if (this.#terminated && this.#recorded.size === 0) this.#stopped = true;
     this.now = Math.max(this.now, entry.at);
     if (entry.type === "started") this.#start(entry.body, entry.seed);
     else this.#settle(entry);
