@@ -5,8 +5,8 @@ import { DBOS } from "@dbos-inc/dbos-sdk";
 import * as work from "./fulfil.js";
 
 const [url, count, path] = process.argv.slice(2);
-const [reserve, invoice, ship] = ["reserve", "invoice", "ship"].map((name) =>
-  DBOS.registerStep(async (body) => work[name](body), { name }),
+const [reserve, invoice, ship] = [work.reserve, work.invoice, work.ship].map((step) =>
+  DBOS.registerStep(async (body) => step(body), { name: step.name }),
 );
 const fulfil = DBOS.registerWorkflow(
   async (order) => {

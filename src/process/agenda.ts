@@ -33,8 +33,16 @@ export class Agenda {
   }
 
   /** Up to `count` timers that are due by `time`, which the caller will see to. `skipped` more may be passed over. */
-  async take(lane: string, time: number, count: number, skipped = 0, skip = (_: Timer) => false): Promise<Timer[]> {
-    const timers = (await this.#store.timers(this.#process, lane, count + skipped + 1)).filter((timer) => !skip(timer));
+  async take(
+    lane: string,
+    time: number,
+    count: number,
+    skipped = 0,
+    skip?: (timer: Timer) => boolean,
+  ): Promise<Timer[]> {
+    const timers = (await this.#store.timers(this.#process, lane, count + skipped + 1)).filter(
+      (timer) => !skip?.(timer),
+    );
     const due = timers.slice(0, count).filter((timer) => timer[1] <= time);
     if (due.length < timers.length) this.lanes.set(lane, timers[due.length][1]);
     else this.lanes.delete(lane);

@@ -69,7 +69,7 @@ export class Machine {
   }
 
   /** After a reply that is `lost`, it must not be used again. */
-  serve({ codes, forget, tasks, computeMs }: Request): Reply {
+  serve({ codes, forget, tasks, computeMs, patience }: Request): Reply {
     for (const id of forget) this.#runs.delete(id);
     for (const [version, code] of Object.entries(codes))
       this.#modules.set(version, new Module(code, this.#context, this.#guest.parse));
@@ -79,11 +79,15 @@ export class Machine {
       for (const end = performance.now() + SLICE_MS; !work.next().done && performance.now() < end;);
     };
     const stop = this.#loose.watch();
+    const timeout = Math.min((computeMs + SLICE_MS) * patience, 2 ** 31);
+    let began = process.cpuUsage();
     try {
-      while (reports.length < tasks.length) WORK.runInContext(this.#limited, { timeout: computeMs + SLICE_MS });
+      for (; reports.length < tasks.length; began = process.cpuUsage()) WORK.runInContext(this.#limited, { timeout });
       return { reports };
     } catch (error) {
       if (codeOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      const { user, system } = process.cpuUsage(began);
+      if ((user + system) / 1000 < computeMs / 2) return { reports: [], lost: true, starved: true };
       const fault = this.#run.fault ?? {
         code: "process.endless",
         error: `its code ran for ${computeMs / 1000}s without waiting for a step`,

@@ -24,6 +24,8 @@ export interface Request {
   tasks: Task[];
   /** How long one instance's code may run without waiting for a step. */
   computeMs: number;
+  /** How many times as long it is given by the clock. */
+  patience: number;
 }
 
 /** A step as the code asks for it. With `ms`, its time counts from when it is recorded. */
@@ -48,6 +50,8 @@ export interface Report {
 export interface Reply {
   reports: Report[];
   lost?: true;
+  /** The time ran out because the machine was busy or asleep, which is no fault of the code. */
+  starved?: true;
 }
 
 /** A step as a divergence names it. Two steps are the same if this is. */

@@ -226,8 +226,7 @@ export class Run {
 
   #troubleOf(thrown: unknown): Trouble {
     const { message, stack, answer } = (thrown ?? {}) as Partial<Error> & { answer?: string };
-    const error =
-      typeof message === "string" ? message : typeof thrown === "object" ? "no Error was thrown" : String(thrown);
+    const error = [message, thrown].find((text) => typeof text === "string") ?? "what was thrown is no Error";
     if (isStepFailure(thrown)) return { code: codeOf(thrown) ?? "process.threw", error, answer };
     // Instances are counted by it, and it is shown to those who may see no values.
     const code = /^[\w.-]{1,64}$/.exec(codeOf(thrown) ?? "")?.[0] ?? "process.threw";

@@ -82,9 +82,9 @@ export class Sandbox {
     this.#machine = undefined;
   }
 
-  async #attempt(jobs: Job[], computeMs: number): Promise<Report[] | undefined> {
+  async #attempt(jobs: Job[], computeMs: number, patience = 1): Promise<Report[] | undefined> {
     if (this.#apart) await this.#open();
-    const request: Request = { codes: {}, forget: this.#forget.splice(0), tasks: [], computeMs };
+    const request: Request = { codes: {}, forget: this.#forget.splice(0), tasks: [], computeMs, patience };
     for (const job of jobs) {
       if (!this.#versions.has(job.version)) request.codes[job.version] = job.code;
       this.#versions.add(job.version);
@@ -92,6 +92,7 @@ export class Sandbox {
     }
     const reply = this.#apart ? await this.#ask(request) : (this.#machine ??= new Machine()).serve(request);
     if (!reply || reply.lost) this.#lost();
+    if (reply?.starved) return this.#attempt(jobs, computeMs, patience * 2);
     reply?.reports.forEach(({ fault }, at) => fault && this.#seen.delete(jobs[at].id));
     return reply?.reports;
   }
@@ -121,7 +122,7 @@ export class Sandbox {
       child.emit("message", undefined);
     };
     child.on("exit", gone).on("error", gone);
-    if (await this.#ask({ codes: {}, forget: [], tasks: [], computeMs: 0 })) return;
+    if (await this.#ask({ codes: {}, forget: [], tasks: [], computeMs: 0, patience: 1 })) return;
     throw new HubError("process.sandbox", "the program in which processes run could not be started", {
       remedy: "Check that the machine has memory to spare, and lets the hub start programs.",
     });

@@ -37,7 +37,7 @@ test.for([
     project
       .records("done.ndjson")
       .map(({ id }) => id)
-      .sort(),
+      .sort((a, b) => a.localeCompare(b)),
   ).toEqual(["A", "B"]);
   expect(service.calls).toHaveLength(3);
 });
