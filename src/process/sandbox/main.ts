@@ -2,7 +2,7 @@
 import { Machine } from "./machine.ts";
 import type { Request } from "./protocol.ts";
 
-// A terminal or a service manager sends these to the hub's children too, and the hub needs this one to finish.
+// A service manager sends these to the hub's children too, and the hub needs this one to finish.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
 process.on("unhandledRejection", () => {});
 process.on("disconnect", () => process.exit());

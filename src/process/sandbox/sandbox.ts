@@ -114,6 +114,8 @@ export class Sandbox {
     const child = (this.#child = fork(fileURLToPath(new URL("./process-sandbox.cjs", import.meta.url)), {
       execArgv: [`--max-old-space-size=${HEAP_MIB}`, "--max-semi-space-size=8", "--single-threaded-gc"],
       stdio: ["ignore", "ignore", "ignore", "ipc"],
+      // Or a Ctrl-C would end it while it is starting.
+      detached: process.platform !== "win32",
     }));
     const gone = () => {
       if (this.#child !== child) return;
