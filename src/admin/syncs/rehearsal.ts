@@ -91,14 +91,12 @@ export class Rehearsal implements Scene {
     return 0;
   }
 
-  has({ reads }: Member, step: string): boolean {
-    return reads.includes(step);
+  has(member: Member, step: string): boolean {
+    return this.#setting.has(member, step);
   }
 
   isTold(step: string, apartFrom?: Member): boolean {
-    return this.sync.members.some(
-      (one) => one !== apartFrom && one.plan.direction !== "out" && this.#setting.has(one, step),
-    );
+    return this.sync.members.some((one) => one !== apartFrom && one.plan.direction !== "out" && this.has(one, step));
   }
 
   note(
@@ -173,7 +171,7 @@ export class Rehearsal implements Scene {
     const { name } = member;
     if (need === "update") {
       const paths = owedPaths(this.#record, member, this.#record.holdings[name]!).filter(
-        ([step]) => !member.reads.includes(step) || this.#setting.has(member, step),
+        ([step]) => !member.reads.includes(step) || this.has(member, step),
       );
       const fields = paths.map(([step]) => [step]);
       if (paths.length > 0) this.#say("owed", paths, () => `${name} is to be given ${listed(fields, this.#setting)}`);
@@ -200,7 +198,7 @@ export class Rehearsal implements Scene {
     const sides = [...this.#held];
     const show = veil.of(sides.map(([, values]) => plain(values)));
     const values = this.#paths.map((leaf) => {
-      const having = sides.filter(([name]) => name === HUB || this.#setting.has(this.sync.member(name), leaf[0]));
+      const having = sides.filter(([name]) => name === HUB || this.has(this.sync.member(name), leaf[0]));
       // An item that one of them lacks is shown whole.
       const end = leaf.findIndex((_, at) =>
         having.some(([, all]) => valueAt(all, leaf.slice(0, at + 1)) === undefined),
