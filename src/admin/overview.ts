@@ -116,7 +116,9 @@ function stopOf(hub: HubContext, { flow, plan, circuit }: Outlet, { backlogs, ca
   const own = isStep || plan.kind === INSTANCES ? callsOf(plan) : [plan];
   const callTrouble = ({ name }: { name: string }) => calls.get(callKey(flow.name, name));
   const failing = isStep ? own.find(callTrouble) : undefined;
-  const culprit = failing ?? (own.length === 1 ? own[0] : undefined);
+  const only = own.length === 1 ? own[0] : undefined;
+  // A sync fails to take a change in when it cannot read the member again.
+  const culprit = failing ?? (only?.kind === "sync" ? { ...only, kind: "member" } : only);
   const stored = isByDesign(circuit.health.trouble) ? undefined : circuit.health.trouble;
   // Where nothing waits for a call, as in a flow that replies, only the call itself can tell.
   const called = failing && { ...callTrouble(failing)!, error: `the last calls of ${failing.name} have failed` };

@@ -95,7 +95,7 @@ export function compileMember(entry: Entry, sync: SyncContext): CompiledMember |
   const at = { sync: sync.name, member: name };
   const flows = [
     ...compiled.sources.map(({ flow, source, ...more }) =>
-      endingIn("sync", sync.name, flow, source, { ...at, ...more }),
+      endingIn("sync", sync.name, flow, source, { ...at, ...more }, systemName),
     ),
     endingIn("member", name, memberFlow(sync.name, "to", name), FED_FROM_INSIDE, at, systemName),
   ];
@@ -169,7 +169,7 @@ function endingIn(
   name: string,
   source: CompiledSource,
   options: MemberOptions,
-  systemName?: string,
+  systemName: string,
 ): CompiledFlow {
   const destination = { ...innerPlan(kind, to, false), options, systemName };
   const program = [...source.program, `steps: ${source.filter ?? "() => true"}`, "destinations: [{}]"];

@@ -13,11 +13,11 @@ import { DIRECTIONS } from "./words.ts";
 
 export function Members({ sync, overview }: { sync: LiveSync; overview: Overview }) {
   return (
-    <Table miw={820} aria-label={`The members of ${sync.sync}`}>
+    <Table miw={940} aria-label={`The members of ${sync.sync}`}>
       <Table.Thead>
         <Table.Tr>
           <Table.Th>Member</Table.Th>
-          <Table.Th w={150}>State</Table.Th>
+          <Table.Th w={170}>State</Table.Th>
           {["Records", "Owed", "Suspended"].map((title) => (
             <Table.Th key={title} ta="right" w={110}>
               {title}
@@ -65,7 +65,14 @@ function Member({ sync, live, overview }: { sync: string; live: LiveMember; over
       </Table.Td>
       <Table.Td>
         {ready || isDown(whole) || whole.state === "paused" ? (
-          <FlowState flow={whole} />
+          <Group gap="xs" wrap="nowrap">
+            <FlowState flow={whole} />
+            {isDown(whole) && (
+              <Anchor component={Link} href="/problems" fz="xs" aria-label={`Why ${member} is down`}>
+                Why
+              </Anchor>
+            )}
+          </Group>
         ) : (
           <Badge color="blue">first read</Badge>
         )}
