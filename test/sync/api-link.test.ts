@@ -51,7 +51,7 @@ const json = (body: unknown, status = 200, headers = {}): Reply => ({
 async function linked(options: Options = {}, manners: Manners = {}) {
   const time = { now: Date.UTC(2027, 0, 1) };
   const clock: Clock = { ...realClock, now: () => time.now };
-  const shop = new Shop(manners, clock.now);
+  const shop = new Shop(manners, () => time.now);
   const service = await Service.start((call) => shop.handle(call));
   const { release } = await load(yaml(options, service.url));
   const store = new SimulatedStore().direct();
@@ -230,6 +230,8 @@ describe("reading", () => {
     expect(await all(paged.link.scan(), "id")).toEqual([1, 2]);
     expect(await paged.link.read([["2"], ["3"]])).toMatchObject([{ record: { id: 2 } }, { record: undefined }]);
     await expect(all(plain.link.scan())).rejects.toMatchObject({ code: "sync.more_pages" });
+    plain.service.reply = () => json({ items: [{ id: 1 }], meta: { total: 2 } });
+    await expect(all(plain.link.scan())).rejects.toThrow('goes on, by its "total"');
     plain.service.reply = () => json({ error: "try later" });
     await expect(all(plain.link.scan())).rejects.toThrow('a record has no "id": it has "error"');
   });
@@ -237,7 +239,7 @@ describe("reading", () => {
   test("fetches each record if the list leaves out a field that the sync needs", async () => {
     for (const [left, gets] of [["city", 8] as const, ["vip", 3] as const]) {
       const { link, shop, service } = await linked();
-      const rows = [..."abcde"].map((name, at) => shop.put({ name, city: at < 4 ? null : "Rome", vip: true }));
+      const rows = "abcde".split("").map((name, at) => shop.put({ name, city: at < 4 ? null : "Rome", vip: true }));
       service.reply = (call) =>
         call.url === "/customers" ? json(rows.map((row) => ({ ...row, [left]: undefined }))) : shop.handle(call);
       expect((await all(link.scan(), "city")).at(-1)).toBe("Rome");

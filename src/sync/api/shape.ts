@@ -8,6 +8,7 @@ import type { Id } from "../link.ts";
 /** What APIs call the field that says that a list goes on. */
 const MORE =
   /^(next|next_?(page|cursor|link|url|token|page_?token|page_?url)|has_?(more|next|next_?page)|@odata\.nextLink)$/i;
+const TOTAL = /^total_?(count|items|records|results|elements)?$/i;
 
 const own = (fields: Fields, name: string) => (Object.hasOwn(fields, name) ? fields[name] : undefined);
 const isPart = (value: unknown) =>
@@ -95,7 +96,7 @@ export class Shape {
       const record = filled.length === 0 ? this.recordIn(item) : undefined;
       return [this.#checked(record ?? (lists.length === 1 ? lists[0][0] : item))];
     }
-    const more = paged ? undefined : moreIn(item as Fields, 2);
+    const more = paged ? undefined : moreIn(item as Fields, filled[0]?.length ?? Infinity, 2);
     if (more !== undefined) {
       throw new HubError("sync.more_pages", `the list goes on, by its ${quote(more)}, but has no page`, {
         remedy: "Say how to read on, as list: { http: GET /customers, page: { next: body.next } }.",
@@ -115,10 +116,11 @@ function listsIn(value: unknown, depth: number): unknown[][] {
   return Object.values(value).flatMap((one) => (Array.isArray(one) ? [one as unknown[]] : listsIn(one, depth - 1)));
 }
 
-function moreIn(value: Fields, depth: number): string | undefined {
+function moreIn(value: Fields, count: number, depth: number): string | undefined {
   for (const [name, one] of Object.entries(value)) {
-    const deeper = depth > 1 && isFields(one) ? moreIn(one, depth - 1) : undefined;
-    if (deeper !== undefined || (MORE.test(name) && one)) return deeper ?? name;
+    const deeper = depth > 1 && isFields(one) ? moreIn(one, count, depth - 1) : undefined;
+    const more = TOTAL.test(name) ? Number(one) > count : MORE.test(name) && one;
+    if (deeper !== undefined || more) return deeper ?? name;
   }
   return undefined;
 }
