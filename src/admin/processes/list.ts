@@ -8,7 +8,7 @@ import type { Sight } from "../masking/sight.ts";
 import type { InstanceGroup, InstancePage, InstanceRow } from "../shapes/processes.ts";
 import { AT_ONCE, Selection, type Course, type Filter } from "./select.ts";
 import type { OriginOf } from "./versions.ts";
-import { roughVeil, rowOf } from "./view.ts";
+import { roughLens, rowOf } from "./view.ts";
 
 const WAITS_LISTED = 3;
 const EXAMPLES_READ = 20;
@@ -19,7 +19,7 @@ export function rowsOf(store: Store, instances: Instance[], sight: Sight, origin
   return Promise.all(
     instances.map(async (instance) => {
       const steps = await awaited(store, { ...instance, open: instance.open.slice(0, WAITS_LISTED) });
-      return rowOf(instance, steps, originOf(instance).release, roughVeil(sight, instance.process));
+      return rowOf(instance, steps, originOf(instance).release, roughLens(sight, instance.process));
     }),
   );
 }
@@ -58,10 +58,10 @@ export async function summary(inspector: Inspector, sight: Sight): Promise<Insta
     if (!example) continue;
     // With its history at hand, only the sensitive values need be taken out of an error.
     const closely = sight.bodies && sight.masksAny && groups.length < EXAMPLES_READ;
-    const veil = closely
+    const lens = closely
       ? await (await import("./mask.ts")).lensOf(inspector, example, sight)
-      : roughVeil(sight, process);
-    const { error = null, remedy = null } = veil.cause(example.problem ?? {});
+      : roughLens(sight, process);
+    const { error = null, remedy = null } = lens.cause(example.problem ?? {});
     const count = kinds.reduce((sum, kind) => sum + kind.count, 0);
     const oldest = isoTime(example.updatedAt);
     groups.push({ process, code, count, example: example.id, oldest, error, remedy });
