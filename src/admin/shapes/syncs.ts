@@ -147,7 +147,14 @@ export const syncRecord = xref.extend({
 export type SyncRecord = z.infer<typeof syncRecord>;
 
 export const recordPage = z.object({
-  records: z.array(xref.extend({ label, conflicts: z.number(), owed: z.array(z.string()) })),
+  records: z.array(
+    xref.extend({
+      label,
+      conflicts: z.number(),
+      owed: z.array(z.string()),
+      shared: z.boolean().describe("False while no other member is told of it."),
+    }),
+  ),
   next: z.number().nullable().describe("The hub key below which the next page lies."),
 });
 export type RecordPage = z.infer<typeof recordPage>;

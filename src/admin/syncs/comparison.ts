@@ -1,4 +1,5 @@
 import { stringifyJson } from "../../formats/json/write.ts";
+import { MASK } from "../../message/discreet.ts";
 import type { HubRecord } from "../../sync/record.ts";
 import {
   isItem,
@@ -89,5 +90,12 @@ export function labelOf({ sync, veil }: Dossier, { values }: HubRecord): string 
     const value = plain(values[step]);
     return typeof value === "string" && value && !refs.includes(step.slice(1)) ? [show(step.slice(1), value)] : [];
   });
-  return texts.slice(0, 2).map(textFor).join(" · ").slice(0, LABEL_MAX) || null;
+  return (
+    texts
+      .filter((text) => text !== MASK)
+      .slice(0, 2)
+      .map(textFor)
+      .join(" · ")
+      .slice(0, LABEL_MAX) || null
+  );
 }

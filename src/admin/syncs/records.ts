@@ -1,10 +1,11 @@
 import { HubError, quote } from "../../message/errors.ts";
 import { conflictId } from "../../sync/ledger/conflict.ts";
+import type { Head } from "../../sync/ledger/head.ts";
 import type { Id } from "../../sync/link.ts";
 import { needOf, owedPaths, type Need } from "../../sync/need.ts";
 import { disputeOf, holds, isDead, type HubRecord, type Presence } from "../../sync/record.ts";
 import type { Member } from "../../sync/sync.ts";
-import { NOTHING, overlaps, type Path } from "../../sync/values.ts";
+import { NOTHING, overlaps, stepOf, type Path } from "../../sync/values.ts";
 import type { RecordPage, SyncRecord, Xref } from "../shapes/syncs.ts";
 import { columnOf, compare, labelOf, type Column } from "./comparison.ts";
 import { detailsOf } from "./conflicts.ts";
@@ -13,7 +14,7 @@ import type { Dossier } from "./dossier.ts";
 const ROUNDS_MAX = 100;
 
 const PRESENCES: Partial<Record<Presence, string>> = {
-  unjoined: "is yet to be merged with the others",
+  unjoined: "has it, but is not merged with the others",
   missing: "has deleted it, which the others have yet to follow",
   leaving: "no longer wants it, by its where",
   apart: "has taken it out of its where, and keeps it",
@@ -129,6 +130,7 @@ export async function findRecords(
       ...xrefOf(dossier, record),
       label: labelOf(dossier, record),
       conflicts: record.disputes.length,
+      shared: !record.dormant,
       owed: dossier.sync.members.flatMap((member) => (needOf(record, member) ? member.name : [])),
     })),
     next,
@@ -141,7 +143,7 @@ function standingOf(record: HubRecord, member: Member): SyncRecord["members"][nu
   const trouble =
     (holding?.doubt && "was sent a write whose outcome is not known yet") ??
     (holding?.waits && "names a parent that is not known yet") ??
-    (record.disputes.some(({ values }) => Object.hasOwn(values, member.name)) ? "is in conflict" : undefined) ??
+    (record.disputes.some(({ parties }) => parties.includes(member.name)) ? "is in conflict" : undefined) ??
     (holding && PRESENCES[holding.state]) ??
     (owed && NEEDS[owed]);
   const absence =
@@ -158,11 +160,15 @@ function standingOf(record: HubRecord, member: Member): SyncRecord["members"][nu
   };
 }
 
-function isDisputed({ disputes }: HubRecord, path: Path): boolean {
-  return disputes.some((one) => one.kind === "field" && overlaps(one.path, path));
+function isDisputed({ disputes }: HubRecord, path: Path, party?: string): boolean {
+  const own = disputes.filter(
+    ({ kind, parties }) => kind === "field" && (party === undefined || parties.includes(party)),
+  );
+  return own.some((one) => overlaps(one.path, path));
 }
 
-function columnFor({ veil }: Dossier, record: HubRecord, member: Member): Column {
+function columnFor({ veil }: Dossier, record: HubRecord, member: Member, { members }: Head): Column {
+  const unshown = member.plan.assumed.map(stepOf).filter((step) => !members[member.name]?.has.includes(step));
   const holding = record.holdings[member.name];
   const owed = holding?.state === "present" && !record.deleted ? owedPaths(record, member, holding) : [];
   return {
@@ -172,9 +178,9 @@ function columnFor({ veil }: Dossier, record: HubRecord, member: Member): Column
     absent: !holds(holding) || holding.state === "missing",
     values: holding?.held ?? NOTHING,
     base: holding?.state === "unjoined" ? undefined : holding?.base,
-    fields: member.reads,
+    fields: member.reads.filter((step) => !unshown.includes(step)),
     noteOf: (path) =>
-      isDisputed(record, path) ? "conflict" : owed.some((one) => overlaps(one, path)) ? "owed" : undefined,
+      isDisputed(record, path, member.name) ? "conflict" : owed.some((one) => overlaps(one, path)) ? "owed" : undefined,
   };
 }
 
@@ -188,7 +194,8 @@ export async function showRecord(dossier: Dossier, hub: number): Promise<SyncRec
     ...columnOf(dossier, record),
     noteOf: (path) => (isDisputed(record, path) ? "undecided" : undefined),
   };
-  const columns = [own, ...sync.members.map((member) => columnFor(dossier, record, member))];
+  const head = await ledger.head();
+  const columns = [own, ...sync.members.map((member) => columnFor(dossier, record, member, head))];
   return {
     ...xrefOf(dossier, record),
     sync: sync.name,

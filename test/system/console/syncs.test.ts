@@ -70,11 +70,33 @@ browserTest("a sync's conflicts and its mass delete are found from the overview,
   await see(page, "Route");
   await expectBothThemes(page, "CANARY");
 
-  await page.goto("/syncs/customers/conflicts?state=settled");
-  await see(page, "admin took the side of erp");
-  await expectBothThemes(page, "CANARY");
   const viewer = await openConsole(project, hub, "viewer");
   await viewer.goto("/syncs/customers/conflicts");
   await viewer.getByRole("link", { name: /^Record #\d+$/ }).waitFor();
   expect(await viewer.getByRole("button", { name: /^Take/ }).count()).toBe(0);
+
+  await page.goto("/syncs/customers/conflicts?state=settled");
+  await see(page, "admin took the side of erp");
+  await expectBothThemes(page, "CANARY");
+});
+
+browserTest("conflicts are settled together, and a sync is paused as one", async () => {
+  const project = new Customers().fill(3);
+  project.sql("crm", "update contacts set city = 'Ulm'");
+  const hub = await project.serve();
+  const page = await openConsole(project, hub, "operator");
+  await page.goto("/syncs/customers");
+  await page.getByRole("link", { name: "3 open conflicts" }).waitFor();
+  await button(page, "Pause").click();
+  await button(page, "Pause the sync").click();
+  await button(page, "Resume").waitFor();
+  await page.getByRole("link", { name: "3 open conflicts" }).click();
+  await button(page, "Settle all that match").click();
+  await page.getByLabel("Type 3 to confirm").fill("3");
+  await button(page, "Settle 3 conflicts").click();
+  await see(page, "No conflict is open");
+  await page.goBack();
+  await page.getByRole("link", { name: "3 owed to erp" }).waitFor();
+  await button(page, "Resume").click();
+  await until(() => project.sql("erp", "select distinct city from kunden").join() === "Ulm");
 });

@@ -19,17 +19,17 @@ interface Props {
   below?: (side: Side) => ReactNode;
 }
 
-const FIELD_WIDTH = 210;
-const SIDE_WIDTH = 190;
+// Two sides fit on a telephone.
+const COLUMN_MIN = 120;
 
 /** What each member has, side by side. */
 export function SideBySide({ comparison: { sides, rows }, label, hubTitle, above, below }: Props) {
   return (
     <Sideways>
-      <Table className={classes.comparison} miw={FIELD_WIDTH + SIDE_WIDTH * sides.length} aria-label={label}>
+      <Table className={classes.comparison} miw={COLUMN_MIN * (sides.length + 1)} aria-label={label}>
         <Table.Thead>
           <Table.Tr>
-            <Table.Th w={FIELD_WIDTH}>Field</Table.Th>
+            <Table.Th w={{ base: COLUMN_MIN - 20, md: 210 }}>Field</Table.Th>
             {sides.map((side, at) => (
               <Table.Th key={at}>
                 <Group gap={8} align="baseline" style={{ rowGap: 0 }}>

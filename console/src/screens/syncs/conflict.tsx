@@ -67,7 +67,7 @@ export function Conflict({ conflict, linked = true }: { conflict: ConflictDetail
   const absence = ({ absent }: Side) => absent && <Badge color="red">deleted</Badge>;
   return (
     <Paper component="article" withBorder aria-label={`Conflict ${id}`} miw={0}>
-      <Group justify="space-between" align="flex-start" gap="xs" px="md" pt="sm" pb={4}>
+      <Group justify="space-between" align="flex-start" wrap="nowrap" gap="xs" px="md" pt="sm" pb={4}>
         <div style={{ overflowWrap: "anywhere" }}>
           <Title order={2} fz={15} lh={1.35}>
             {linked ? (

@@ -99,7 +99,7 @@ function Rows({ sync: { sync, members }, records }: { sync: LiveSync; records: R
         </Table.Tr>
       </Table.Thead>
       <Table.Tbody>
-        {records.map(({ hub, label, ids, deleted, conflicts, owed }) => (
+        {records.map(({ hub, label, ids, deleted, conflicts, owed, shared }) => (
           <Table.Tr key={hub}>
             <Table.Td maw={420}>
               <Anchor component={Link} href={recordHref(sync, hub)} display="block" truncate w="fit-content" maw="100%">
@@ -121,7 +121,9 @@ function Rows({ sync: { sync, members }, records }: { sync: LiveSync; records: R
                 {deleted ? (
                   <Badge color="gray">deleted</Badge>
                 ) : (
-                  conflicts + owed.length === 0 && <Badge color="teal">in step</Badge>
+                  conflicts + owed.length === 0 && (
+                    <Badge color={shared ? "teal" : "gray"}>{shared ? "in step" : "not shared"}</Badge>
+                  )
                 )}
               </Group>
             </Table.Td>
