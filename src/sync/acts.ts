@@ -1,6 +1,7 @@
 import type { HubContext } from "../engine/context.ts";
 import { memberFlow } from "../engine/sync-plan.ts";
 import { HubError, type Problem } from "../message/errors.ts";
+import { appendHints, hintOf } from "./hints.ts";
 import { numberOfConflict, syncOfConflict } from "./ledger/conflict.ts";
 import { Keeper } from "./ledger/keeper.ts";
 import { batchFor } from "./ledger/ledger.ts";
@@ -9,7 +10,6 @@ import type { Id } from "./link.ts";
 import { claimsOf, closeDispute, takeValue } from "./merge/disputes.ts";
 import { isFree, Placer } from "./placing.ts";
 import { holds, isDead, type Dispute, type HubRecord } from "./record.ts";
-import { appendHints, hintOf } from "./survey.ts";
 import { differences, withPaths } from "./values.ts";
 
 // What operators do. Each only commits, so it needs no stage at work, and none is disturbed by it.
@@ -119,7 +119,7 @@ export async function revisit(hub: HubContext, name: string, { keys = [], ids = 
       for (const record of await transaction.load(rest.slice(0, size))) {
         for (const member of record ? sync.members : []) {
           const holding = transaction.edit(record!).holdings[member.name];
-          if (!holds(holding)) continue;
+          if (!holds(holding) || holding.reused) continue;
           const { base, held } = holding;
           holding.look = true;
           if (rewrite) holding.base = withPaths(base, differences(base, held, member.reads), held);

@@ -5,7 +5,8 @@ import { Backlog, LOOK_MS } from "./backlog.ts";
 import { read, takeIn, type Subject } from "./hearing.ts";
 import { sortable, type Guard, type Head, type MemberHead } from "./ledger/head.ts";
 import { batchFor } from "./ledger/ledger.ts";
-import type { GuardList, Transaction } from "./ledger/transaction.ts";
+import type { GuardList } from "./ledger/tally.ts";
+import type { Transaction } from "./ledger/transaction.ts";
 import type { Link } from "./link.ts";
 import { letGo, takeDelete } from "./merge/deletes.ts";
 import type { HubRecord } from "./record.ts";
@@ -112,8 +113,8 @@ export class DeleteGuard {
   async #readMissing(link: Link, keys: number[]): Promise<Subject[]> {
     const station = this.#station;
     const subjects = (await station.keeper.ledger.records(keys)).flatMap((record): Subject | [] => {
-      const { state, id } = record!.holdings[station.member.name]!;
-      return state === "missing" ? { id: id!, at: station.hub.clock.now() } : [];
+      const { state, id, reused } = record!.holdings[station.member.name]!;
+      return state === "missing" && !reused ? { id: id!, at: station.hub.clock.now() } : [];
     });
     await read(station, link, subjects);
     for (const { reading } of subjects) {
@@ -129,7 +130,7 @@ export class DeleteGuard {
     if (holding.state !== "leaving" && holding.state !== "missing") return;
     transaction.edit(record);
     if (holding.state === "leaving") holding.state = confirmed ? "evicted" : "apart";
-    else if (there.has(holding.id!.join())) Object.assign(holding, { state: "present", look: true });
+    else if (!holding.reused && there.has(holding.id!.join())) Object.assign(holding, { state: "present", look: true });
     else if (confirmed) takeDelete(transaction, record, member);
     else letGo(record, member.name);
   }

@@ -1,6 +1,6 @@
 import type { Transaction } from "./ledger/transaction.ts";
 import type { Found, Id, Link } from "./link.ts";
-import { notFound } from "./merge/deletes.ts";
+import { isAnother, lostId, notFound } from "./merge/deletes.ts";
 import { isEcho, observe } from "./merge/observe.ts";
 import type { Seen } from "./merge/scene.ts";
 import { isFree, Placer, vacate } from "./placing.ts";
@@ -18,6 +18,8 @@ export interface Subject {
   /** What is said of it, or has been read. Null: there is no such record. */
   reading?: Reading | null;
   outcome?: Outcome;
+  /** It was said to be deleted, whatever was said of it next. */
+  deleted?: boolean;
 }
 
 export function isSeen(reading: Subject["reading"]): reading is Seen {
@@ -142,6 +144,13 @@ export async function takeIn(
       subject.outcome = reading!.failure!;
     } else if (record && isEcho(holding, member, reading)) {
       subject.outcome = "nothing";
+    } else if (
+      record &&
+      (subject.deleted || holding!.state === "missing") &&
+      isAnother(transaction, member, holding!.held, reading.values)
+    ) {
+      lostId(transaction, transaction.edit(record), member, subject.at);
+      homeless.set(subject, undefined);
     } else if (record && !record.dormant && !(isDead(record) && holding!.state === "unjoined")) {
       observe(transaction, transaction.edit(record), member, reading);
     } else if (!lacking?.some((step) => transaction.sync.match.includes(step))) {

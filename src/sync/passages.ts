@@ -116,8 +116,9 @@ function tell(
   try {
     const id = link.idOf(record);
     const name = subjectOf(id);
-    const subject: Subject = { id, at: work.batch.at, reading: undefined, outcome: undefined };
     const earlier = subjects.get(name);
+    const deleted = data[start] === HINTS.deleted || earlier?.deleted;
+    const subject: Subject = { id, at: work.batch.at, reading: undefined, outcome: undefined, deleted };
     if (earlier) records.delete(earlier);
     subjects.set(name, subject);
     // Later hints may have passed one that is tried again.

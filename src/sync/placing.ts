@@ -115,7 +115,8 @@ export class Placer {
     transaction.register(member, id, record);
     if (record.dormant)
       return this.#tells(seen.values) ? this.separate(id, seen, record) : this.#park(id, seen, record);
-    record.holdings[member.name] = holding?.state === "missing" ? { ...holding, id } : holdingOf(id, "unjoined");
+    record.holdings[member.name] =
+      holding?.state === "missing" ? { ...holding, id, reused: undefined } : holdingOf(id, "unjoined");
     if (holding?.doubt?.verb === "create")
       record.holdings[member.name] = { ...holdingOf(id, "present"), doubt: holding.doubt };
     else if (record.deleted?.by === member.name) record.deleted = undefined;

@@ -41,6 +41,8 @@ export interface Holding {
   waits?: true;
   /** When it was found `missing`. */
   since?: number;
+  /** It is `missing`, and the member has given its id to another record. */
+  reused?: true;
 }
 
 /** Who made a change, and when. */
@@ -104,7 +106,7 @@ export function idText(id: Id): string {
 }
 
 export function hasId(holding: Holding | undefined, id: Id): boolean {
-  return holding?.id !== undefined && idText(holding.id) === idText(id);
+  return holding?.id !== undefined && !holding.reused && idText(holding.id) === idText(id);
 }
 
 export function disputeOf({ disputes }: HubRecord, kind: Dispute["kind"]): Dispute | undefined {

@@ -6,8 +6,10 @@ import { Keeper } from "./ledger/keeper.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import type { Transaction } from "./ledger/transaction.ts";
 import type { Link, OpenLink } from "./link.ts";
+import { lostId } from "./merge/deletes.ts";
 import { takeResult, type Result } from "./merge/written.ts";
 import { needOf } from "./need.ts";
+import { hasId, holds } from "./record.ts";
 import { Refs } from "./refs.ts";
 import type { Member } from "./sync.ts";
 import { Troubles } from "./troubles.ts";
@@ -89,6 +91,17 @@ export class Station {
     const { member } = this;
     await this.transact(async (transaction) => {
       const records = await transaction.load(results.map(({ key }) => key));
+      const ids = results.filter(({ verb }) => verb === "create").map(({ id }) => id);
+      // The member may hand out the id of a record whose delete has not been heard of yet.
+      (await transaction.find(member, ids)).forEach((other, at) => {
+        const holding = other?.holdings[member.name];
+        if (
+          holds(holding) &&
+          hasId(holding, ids[at]) &&
+          !results.some(({ key, verb }) => key === other!.key && verb !== "update")
+        )
+          lostId(transaction, transaction.edit(other!), member, transaction.now);
+      });
       results.forEach((result, at) => {
         const record = transaction.edit(records[at]!, false);
         const { values } = record;

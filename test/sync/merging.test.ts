@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { dec, type Decimal } from "../../src/message/decimal.ts";
 import { importPairs, revisit } from "../../src/sync/acts.ts";
-import { appendHints } from "../../src/sync/survey.ts";
+import { appendHints } from "../../src/sync/hints.ts";
 import { ANN, BOB, DONE, member, project, rig, synced } from "./rig.ts";
 
 const THREE = member("a") + member("b") + member("c");
@@ -263,6 +263,26 @@ describe("matching", () => {
     await run();
     expect([b.writes, await conflicts()]).toEqual([["update 200 city"], []]);
     expect(await ledger().translate("b", [["200"]], "a")).toEqual([["103"]]);
+  });
+
+  test("a new record under the id of a deleted one is another record", async () => {
+    const { a, b, run, act } = await synced();
+    a.remove(ANN);
+    a.reuseId();
+    a.add(BOB);
+    await act((hub) => appendHints(hub, "s/from/a", [{ verb: "delete", body: { id: 100 } }]));
+    await run();
+    expect([b.all, b.writes.toSorted()]).toEqual([[BOB], ["create 201", "delete 200"]]);
+  });
+
+  test("and so is one that the hub creates there before it has heard of the delete", async () => {
+    const { a, b, run, conflicts } = await synced();
+    b.remove(ANN);
+    b.reuseId();
+    a.add(BOB);
+    await run("s/from/a", "s/to/b");
+    await run();
+    expect([a.all, b.all, a.writes, await conflicts()]).toEqual([[BOB], [BOB], ["delete 100"], []]);
   });
 
   test("imported pairs are joined, and one that contradicts the ledger stops them all", async () => {

@@ -50,6 +50,11 @@ export class Fake implements Link {
     return String(this.#last);
   }
 
+  /** Its next record gets the id of its last. */
+  reuseId(): void {
+    this.#last--;
+  }
+
   /** Of the one record that has these values. */
   id(values: Fields): string {
     const found = [...this.rows].filter(([, row]) => Object.keys(values).every((name) => row[name] === values[name]));
@@ -82,7 +87,7 @@ export class Fake implements Link {
 
   async visit(): Promise<Visit> {
     this.#reach();
-    let [rows, writes] = this.atomic ? [new Map(this.rows), [...this.writes]] : [this.rows, this.writes];
+    const [rows, writes] = this.atomic ? [new Map(this.rows), [...this.writes]] : [this.rows, this.writes];
     let mark: unknown;
     const write = (one: Write): Written => {
       const failure = this.refuses(one);
@@ -185,12 +190,12 @@ export async function rig(yaml = project()) {
       return store;
     },
     /** As `crossdock run`, of all flows or of these. */
-    async run(...flows: string[]) {
+    run: async (...flows: string[]) => {
       await withHub((hub) => hub.runOnce(3000), flows.length > 0 ? flows : undefined);
       if (errors.length > 0) throw new Error("the hub has failed");
       return store.unfinished();
     },
-    async deploy(next: string) {
+    deploy: async (next: string) => {
       const before = release;
       release = (await load(next)).release;
       await act(async () => {}).catch((error: unknown) => {
@@ -199,12 +204,12 @@ export async function rig(yaml = project()) {
       });
     },
     /** Settles the oldest open conflict. */
-    async resolve(choice: Choice) {
+    resolve: async (choice: Choice) => {
       const [{ id }] = await conflicts();
       return (await act((hub) => resolveConflicts(hub, "s", [id], choice, "eve")))[0];
     },
     /** Gives a function that puts the store back as it is now. */
-    backUp() {
+    backUp: () => {
       const bytes = database.serialize();
       return async () => {
         await store.close();
@@ -213,7 +218,7 @@ export async function rig(yaml = project()) {
       };
     },
     /** Forgets the writes so far. */
-    quiet() {
+    quiet: () => {
       for (const one of fakes.values()) one.writes = [];
     },
   };

@@ -1,26 +1,21 @@
 import { Onward } from "../../engine/junctions/onward.ts";
-import { memberFlow } from "../../engine/sync-plan.ts";
-import { exactText } from "../../formats/json/write.ts";
 import { shortHash } from "../../message/hash.ts";
 import type { Change } from "../../store/store.ts";
 import { folded } from "../likeness.ts";
 import type { Id } from "../link.ts";
 import { review } from "../merge/review.ts";
 import type { Scene } from "../merge/scene.ts";
-import { needOf, type Need } from "../need.ts";
-import { Counted, holds, idText, isDead, NO_DISPUTES, type HubRecord, type Stamp } from "../record.ts";
+import type { Need } from "../need.ts";
+import { idText, isDead, NO_DISPUTES, type HubRecord, type Stamp } from "../record.ts";
 import type { Member, Sync } from "../sync.ts";
-import { pathText, plain, textOf, WHOLE, type Values } from "../values.ts";
-import { conflictId, type Conflict } from "./conflict.ts";
+import { textOf, WHOLE, type Values } from "../values.ts";
 import { sortable, type Head } from "./head.ts";
 import type { KeyIndex } from "./key-index.ts";
 import type { Ledger } from "./ledger.ts";
+import { Minutes } from "./minutes.ts";
+import { Tally } from "./tally.ts";
 import { Page, pageOf, slotsOf, type Slots } from "./pages.ts";
 import type { PageCache, Pages } from "./page-cache.ts";
-
-const SETTLED_KEPT_MS = 90 * 24 * 3600_000;
-
-const shift = (before: number, after: number, bit: number) => Math.sign(after & bit) - Math.sign(before & bit);
 
 /** A record that is being changed, and how it stood before. */
 interface Edited {
@@ -32,12 +27,6 @@ interface Edited {
   news: boolean;
 }
 
-/** Hub keys whose deletes wait for a guard. This is a stored format. */
-export interface GuardList {
-  number: number;
-  keys: number[];
-}
-
 /** One reading and changing of a ledger. The `Keeper` sees to it that there is one at a time. */
 export class Transaction implements Scene {
   readonly sync: Sync;
@@ -47,12 +36,12 @@ export class Transaction implements Scene {
   /** What else is to be committed. */
   readonly onward: Onward;
   readonly #cache: PageCache;
-  readonly #keptMs: number;
+
   readonly #pages = new Map<number, Page>();
   readonly #edited = new Map<number, Edited>();
   readonly #indexes = new Map<Member | undefined, KeyIndex>();
-  readonly #conflicts = new Map<number, Conflict>();
-  readonly #calls = new Map<Member, Map<number, Need | undefined>>();
+  readonly #minutes: Minutes;
+  readonly #tally: Tally;
   #slots?: Slots;
 
   constructor(sync: Sync, ledger: Ledger, cache: PageCache, head: Head, now: number, retentionMs: number) {
@@ -61,7 +50,8 @@ export class Transaction implements Scene {
     this.#cache = cache;
     this.head = head;
     this.now = now;
-    this.#keptMs = Math.max(retentionMs, SETTLED_KEPT_MS);
+    this.#minutes = new Minutes(sync.name, head, retentionMs);
+    this.#tally = new Tally(sync, head);
     this.onward = new Onward(() => now);
   }
 
@@ -150,35 +140,15 @@ export class Transaction implements Scene {
     this.#index(member).change(idText(id), key, "set");
   }
 
-  /** Puts a message about the record into the member's `to` flow. One that is not ready is called when it is, in order. */
   call(member: Member, key: number, need: Need | undefined): void {
-    const { ready, filled = key } = this.head.members[member.name];
-    if (!ready || key > filled) return;
-    (this.#calls.get(member) ?? this.#calls.set(member, new Map()).get(member)!).set(key, need);
+    this.#tally.call(member, key, need);
   }
 
   nextConflict(): number {
-    this.head.conflicts++;
-    return ++this.head.lastConflict;
+    return this.#minutes.next();
   }
 
-  note: Scene["note"] = (record, { number, kind, path, values, at, candidates }, settled) => {
-    const { name: sync } = this.sync;
-    const ids = Object.entries(record.holdings).flatMap(([name, one]) => (one?.id ? [[name, one.id] as const] : []));
-    if (settled) this.head.conflicts--;
-    this.#conflicts.set(number, {
-      id: conflictId(sync, number),
-      sync,
-      kind,
-      hub: record.key,
-      field: path.length > 0 ? pathText(path) : null,
-      values: Object.fromEntries(Object.entries(values).map(([name, value]) => [name, plain(value)])),
-      ids: Object.fromEntries(ids),
-      at,
-      candidates,
-      settled,
-    });
-  };
+  note: Scene["note"] = (...noted) => this.#minutes.note(...noted);
 
   isTold(step: string, apartFrom?: Member): boolean {
     return this.sync.members.some((one) => one !== apartFrom && one.plan.direction !== "out" && this.has(one, step));
@@ -187,16 +157,14 @@ export class Transaction implements Scene {
   /** All that it has changed, but for the head. */
   async changes(): Promise<Change[]> {
     const { ledger, onward, head } = this;
-    const guarded = new Map<Member, number[]>();
-    const slots = this.sync.members.map(({ name }) => head.slots.members.indexOf(name));
     const dirty = new Set<number>();
-    if (this.#conflicts.size > 0 || head.conflicts > 0) await this.#clearSuspects();
+    if (this.#minutes.any || head.conflicts > 0) await this.#clearSuspects();
     for (const edited of this.#edited.values()) {
       const { record } = edited;
       review(this, record);
       this.#reindex(edited);
       head.records += Number(!isDead(record)) - Number(edited.alive);
-      for (let at = 0; at < slots.length; at++) this.#count(edited, this.sync.members[at], slots[at], guarded);
+      this.#tally.count(record, edited.news);
       this.#pages.get(pageOf(record.key))!.store(record, (this.#slots ??= slotsOf(head)));
       dirty.add(pageOf(record.key));
     }
@@ -210,14 +178,8 @@ export class Transaction implements Scene {
     }
     if (dirty.size > 0) head.pageBytes = Math.ceil(Math.max(bytes / dirty.size, head.pageBytes * 0.99));
     for (const index of this.#indexes.values()) changes.push(...(await index.changes()));
-    for (const [member, keys] of guarded) this.#enlist(member, keys);
-    for (const [member, calls] of this.#calls) this.#append(member, calls);
-    const [open, settled] = [ledger.state("open").scope, ledger.state("settled").scope];
-    for (const [number, conflict] of this.#conflicts) {
-      const row = { op: "setState", key: sortable(number), value: exactText(conflict) } as const;
-      changes.push({ ...row, scope: open, ...(conflict.settled && { value: undefined }) });
-      if (conflict.settled) changes.push({ ...row, scope: settled, expires: this.now + this.#keptMs });
-    }
+    this.#tally.finish(ledger, onward);
+    for (const change of this.#minutes.changes(ledger, this.now)) changes.push(change);
     return onward.finish();
   }
 
@@ -260,48 +222,5 @@ export class Transaction implements Scene {
     if (before === after) return;
     if (before !== undefined) this.#index().change(before, record.key, "remove");
     if (after !== undefined) this.#index().change(after, record.key, "add");
-  }
-
-  #count({ record, news }: Edited, member: Member, slot: number, guarded: Map<Member, number[]>): void {
-    const { key, counted } = record;
-    const holding = record.holdings[member.name];
-    const need = needOf(record, member);
-    const before = counted[slot] ?? 0;
-    const after =
-      (holds(holding) ? Counted.records : 0) |
-      (need ? Counted.owed : 0) |
-      (holding?.state === "missing" ? Counted.missing : holding?.state === "leaving" ? Counted.leaving : 0) |
-      (holding?.doubt?.verb === "create" ? Counted.doubt : 0);
-    const gained = after & ~before;
-    // One that is owed nothing any more is told too, since its message may be suspended.
-    if (gained & Counted.owed || (news && (before | after) & Counted.owed)) this.call(member, key, need);
-    if (before === after) return;
-    counted[slot] = after;
-    const totals = this.head.members[member.name];
-    totals.records += shift(before, after, Counted.records);
-    totals.owed += shift(before, after, Counted.owed);
-    totals.missing += shift(before, after, Counted.missing);
-    totals.leaving += shift(before, after, Counted.leaving);
-    if (gained & Counted.doubt) totals.doubts.push(key);
-    else if (before & ~after & Counted.doubt) totals.doubts = totals.doubts.filter((other) => other !== key);
-    if (gained & (Counted.missing | Counted.leaving))
-      (guarded.get(member) ?? guarded.set(member, []).get(member)!).push(key);
-  }
-
-  #enlist({ name }: Member, keys: number[]): void {
-    const { guard } = this.head.members[name];
-    const list: GuardList = { number: ++guard.lists, keys };
-    guard.since ??= this.now;
-    guard.lastAt = this.now;
-    this.onward.changes.push(this.ledger.state("guard", name).change([sortable(list.number), list]));
-  }
-
-  #append({ name }: Member, calls: Map<number, Need | undefined>): void {
-    let lines = "";
-    for (const [key, need = "look"] of calls)
-      lines += `\t{"key":"${key}","verb":"${need === "look" ? "retrieve" : need}","headers":{},"body":{"hub":${key}}}\n`;
-    const data = Buffer.from(lines, "latin1");
-    const records = { data, start: 0, end: data.length, count: calls.size };
-    this.onward.add(memberFlow(this.sync.name, "to", name), records, false);
   }
 }

@@ -1,6 +1,6 @@
 import { holdingOf, holds, lastEdit, type HubRecord, type Stamp } from "../record.ts";
 import type { Member } from "../sync.ts";
-import { differences } from "../values.ts";
+import { differences, same, type Values } from "../values.ts";
 import { claimsOf, openDispute, rule, settleAtOnce } from "./disputes.ts";
 import type { Scene } from "./scene.ts";
 
@@ -24,6 +24,20 @@ export function notFound(scene: Scene, record: HubRecord, member: Member, at: nu
     settleAtOnce(scene, record, "forbidden", [], { how: "put back" }, values);
   }
   if (record.dormant && !Object.values(record.holdings).some(holds)) record.deleted = { by: member.name, at };
+}
+
+/** The member has given the record's id to another, so it has deleted this one. */
+export function lostId(scene: Scene, record: HubRecord, member: Member, at: number): void {
+  notFound(scene, record, member, at);
+  const holding = record.holdings[member.name]!;
+  if (holding.state === "missing") holding.reused = true;
+}
+
+/** Whether a record under an id that was deleted is another thing, and not the same one put back. */
+export function isAnother({ sync }: Scene, { reads }: Member, held: Values, now: Values): boolean {
+  if (sync.matchOf(held) !== undefined && sync.matchOf(held) === sync.matchOf(now)) return false;
+  const filled = reads.filter((step) => held[step] !== undefined && now[step] !== undefined);
+  return 2 * filled.filter((step) => !same(held[step], now[step])).length > filled.length;
 }
 
 /** The guard has let a member's delete pass. If it had yet to see an edit, that is a conflict. */
