@@ -51,9 +51,9 @@ function settle(transaction: Transaction, record: HubRecord, dispute: Dispute, c
     return refusal("no_value", `${choice.take} has no part in this conflict`, remedy);
   const ruling = { how: "taken", member: choice.take, by } as const;
   transaction.edit(record);
-  if (dispute.kind === "field") return void takeValue(transaction, record, dispute, ruling);
-  closeDispute(transaction, record, dispute, ruling);
-  if (choice.take !== record.deleted!.by) record.deleted = undefined;
+  if (dispute.kind === "field") takeValue(transaction, record, dispute, ruling);
+  else closeDispute(transaction, record, dispute, ruling);
+  if (dispute.kind === "delete" && choice.take !== record.deleted!.by) record.deleted = undefined;
   return undefined;
 }
 
@@ -77,7 +77,10 @@ async function settleMatch(transaction: Transaction, record: HubRecord, dispute:
   const free = named.filter(
     (one) => one && (!isDead(one) || suspects.includes(one)) && isFree(one, member),
   ) as HubRecord[];
-  if (free.length === 1) return void placer.join(id!, seen, free[0], record, { how: "joined", by });
+  if (free.length === 1) {
+    placer.join(id!, seen, free[0], record, { how: "joined", by });
+    return undefined;
+  }
   if (free.length > 1)
     return refusal("ambiguous", `${free.length} records match`, "Name the hub key of the one that it is.");
   const remedy = `Take ${member.name} to keep it as a record of its own. If it is a duplicate, delete it in ${member.name}.`;

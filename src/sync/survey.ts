@@ -137,7 +137,10 @@ export function surveyor(station: Station, context: SourceContext): Source {
     const [link, [last = 0], now] = [await station.link(), await state.get<number>([WHOLE]), clock.now()];
     const walk = new Survey(station, context, cancelled);
     const lately = (ready ?? readAt !== undefined) && !survey && last <= now && now < last + link.wholeEveryMs!;
-    if (link.recent && lately) return void (await walk.some(link, link.recent(state)));
+    if (link.recent && lately) {
+      await walk.some(link, link.recent(state));
+      return;
+    }
     await walk.whole(link, link.scan(state));
     if (link.recent) await state.set([[WHOLE, now]]);
     if (main) await finish(station);

@@ -27,9 +27,9 @@ export class Fake implements Link {
   down = false;
   /** What it makes of a record that it is given. */
   keep = (record: Fields): Fields => record;
-  refuses = (_: Write): Failure | undefined => undefined;
+  refuses: (write: Write) => Failure | undefined = () => undefined;
   /** Called after a write has taken effect. It may throw, or give another answer. */
-  after = (_: Write): Written | void => undefined;
+  after: (write: Write) => Written | void = () => undefined;
   beforeCommit = () => {};
   afterCommit = () => {};
   #last: number;

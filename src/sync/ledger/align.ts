@@ -31,7 +31,7 @@ function rulesOf({ code }: Release, { sync }: Transaction): string {
     writes,
   ]);
   // A `where` may call any of the project's code.
-  const selects = sync.members.some(({ program }) => program.where) && code;
+  const selects = sync.members.some(({ program }) => program.where !== undefined) && code;
   return shortHash(JSON.stringify([sync.fields, refsOf(sync), sync.match, members, selects]), 16);
 }
 
