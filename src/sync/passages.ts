@@ -25,6 +25,9 @@ const YIELD_MS = 1000;
 // So many hints may each need a request.
 const HINTS_PER_WRITE = 8;
 
+// The link's own remedy would be to correct the message, which holds no values.
+const MEND = "Correct the record in a member, which ends this message. Or mend this member or its map, and resume it.";
+
 type Send = Passage["send"];
 
 /** Stands for a record as it was told, under this release. */
@@ -172,7 +175,8 @@ async function named({ keeper }: Station, outcomes: Map<number, Outcome>): Promi
     const ids = Object.entries(records[at]!.holdings).flatMap(([name, one]) =>
       one?.id ? `${name} ${one.id.join("|")}` : [],
     );
-    outcomes.set(key, { ...failure, error: `${ids.join(", ")}: ${failure.error}` });
+    const remedy = /^(sql\.refused|http\.4)/.test(failure.code) ? MEND : failure.remedy;
+    outcomes.set(key, { ...failure, error: `${ids.join(", ")}: ${failure.error}`, remedy });
   });
   return outcomes;
 }
