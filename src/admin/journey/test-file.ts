@@ -1,19 +1,23 @@
 import type { AggregateOptions } from "../../engine/junctions/aggregate.ts";
-import { legsOf, type FlowPlan } from "../../engine/release.ts";
+import { processFlow } from "../../engine/process-plan.ts";
+import { legsOf, subscribersOf, type FlowPlan } from "../../engine/release.ts";
 import { REPLY_STAGE } from "../../engine/request-log.ts";
 import { MASK } from "../../message/discreet.ts";
 import { HubError } from "../../message/errors.ts";
 import { flowOf, requestLog, stepOf } from "../../store/names.ts";
-import { castOf, hasProcess, nameIn, type Cast } from "../../testing/cast.ts";
+import { castOf, nameIn, type Cast } from "../../testing/cast.ts";
 import type { Inspector } from "../inspector.ts";
 import { isoTime } from "../list.ts";
 import type { Mask } from "../masking/mask.ts";
 import { needBodies, type Sight } from "../masking/sight.ts";
+import { teachHistories } from "../processes/values.ts";
 import { receivedAt } from "../select.ts";
 import { Trail } from "../trail.ts";
 import { maskOf, storyIfKept, storyOf, teach, type Story } from "./story.ts";
 import { answersOf } from "./test-answers.ts";
 import { inputOf } from "./test-input.ts";
+import { partsOf, startedBy } from "./test-instances.ts";
+import { tooMany } from "./test-limit.ts";
 import { yamlOf } from "./yaml.ts";
 
 const MESSAGES_MAX = 250;
@@ -27,15 +31,7 @@ async function familyOf(inspector: Inspector, story: Story): Promise<Story[]> {
     const before = begins ? [] : [...one.members, ...(one.parent === undefined ? [] : [one.parent])];
     for (const id of [...before, ...(await trail.children(one.id, one.stops.at(-1)!, MESSAGES_MAX))]) {
       const kin = family.has(id) ? undefined : await storyIfKept(inspector, id);
-      if (kin && family.set(id, kin).size > MESSAGES_MAX) {
-        throw new HubError(
-          "limit.test",
-          `more than ${MESSAGES_MAX} messages belong to this one, which is too many for a test`,
-          {
-            remedy: "Download its body, and write a test with a part of that.",
-          },
-        );
-      }
+      if (kin && family.set(id, kin).size > MESSAGES_MAX) throw tooMany(`${MESSAGES_MAX} messages`);
     }
   }
   const position = ({ first: [run], id }: Story) => run.position - run.place + Number(id.split("-")[1]);
@@ -125,27 +121,51 @@ export async function testOf(inspector: Inspector, id: string, sight: Sight): Pr
     const why = !plan ? `the project has no flow ${story.flow} that a test can feed` : "its input is not stored";
     throw new HubError("test.impossible", `no test can be made of this message: ${why}`);
   }
+  const played = await startedBy(
+    inspector.store,
+    family.map(({ id }) => id),
+  );
   const mask = await maskOf(
     inspector,
     story,
     sight,
-    family.map(({ flow }) => flow),
+    played.length > 0 ? sight.everywhere : family.map(({ flow }) => flow),
   );
+  for (const one of mask.active ? played : []) if (!one.parent) await teachHistories(mask, inspector.store, [one]);
   for (const one of mask.active ? family : []) teach(mask, one);
-  const cast = castOf(story.release!, plan);
   const notes = new Set<string>();
+  const parts = partsOf(played, mask, sight, notes);
+  const cast = castOf(story.release!, plan, [], Object.keys(parts.answers));
   if (family.some(({ stages }) => stages.some(({ kind }) => kind === "xref")))
     notes.add("Give the ids that its xref step is to know, as  xrefs: { customers: [{ crm: 17, erp: K-9 }] }");
-  if (hasProcess(cast))
-    notes.add("It leads to a process. Add answers for the flows that this calls, its signals, and expect.instances.");
-  const given = [...inputs.map((input) => inputOf(input, plan, mask, sight)), ...waitsOf(family, cast.flows)];
+  if (played.length === 0 && family.some(({ flow }) => flow.startsWith(processFlow(""))))
+    notes.add("It went to a process, and no instance that it started is stored. Add what that is given and does.");
+  const given = [
+    ...inputs.map((input) => inputOf(input, plan, mask, sight)),
+    ...waitsOf(family, cast.flows),
+    ...parts.given,
+  ];
+  const answers = { ...(await answersOf(family, cast, mask, notes)), ...parts.answers };
+  const expect = expectationsOf(family, cast, mask, notes);
+  const published = played.flatMap(({ history }) =>
+    history.flatMap((one) => (one.type === "publish" ? one.topic : [])),
+  );
+  // The store does not lead from an instance to the deliveries of what it has published.
+  const open = published
+    .flatMap((topic) => subscribersOf(story.release!, topic))
+    .flatMap((flow) => castOf(story.release!, flow).destinations)
+    .flatMap(({ plan }) => cast.destinations.filter((role) => role.plan === plan).map(({ name }) => [name, {}]));
+  if (open.length > 0) {
+    expect.delivered = { ...expect.delivered, ...Object.fromEntries(open) };
+    notes.add("A {} under delivered accepts anything. Write there what should come of what the process publishes.");
+  }
   const test = {
     name: `message ${id}`,
     flow: plan.name,
     now: isoTime(receivedAt(inputs[0].found)),
     given: given.length === 1 ? given[0] : given,
-    answers: await answersOf(family, cast, mask, notes),
-    expect: expectationsOf(family, cast, mask, notes),
+    answers: Object.keys(answers).length > 0 ? answers : undefined,
+    expect: { ...expect, instances: played.length > 0 ? parts.instances : undefined },
   };
   const yaml = yamlOf({ tests: [test] });
   if (yaml.includes(MASK)) notes.add(`Each ${MASK} stands for a masked value. Put a made-up one in its place.`);
