@@ -49,9 +49,9 @@ async function collect(order: Progress, hub: ProcessHub, settings: Settings): Pr
 export default defineProcess<SalesOrder, SalesOutcome, Settings>(async (given, hub, settings) => {
   const total = given.lines.reduce((sum, { qty, price }) => sum.plus(price.times(qty)), dec(0));
   const order: Progress = { ...given, total, paid: dec(0) };
-  const tell = async (outcome: Omit<SalesOutcome, "order" | "total" | "paid">) => {
+  const tell = async (outcome: Omit<SalesOutcome, "order" | "total" | "paid">, when?: "undone") => {
     const whole = { order: order.number, total, paid: order.paid, ...outcome };
-    await hub.publish(settings.outcomes, whole, { unmatched: "filter" });
+    await hub.publish(settings.outcomes, whole, { unmatched: "filter", when });
     return whole;
   };
 
@@ -88,7 +88,7 @@ export default defineProcess<SalesOrder, SalesOutcome, Settings>(async (given, h
     step = "book";
     if (settings.book) await hub.call(settings.book, order);
   } catch (error) {
-    await tell({ status: "rejected", step, code: (error as ProcessError).code });
+    await tell({ status: "rejected", step, code: (error as ProcessError).code }, "undone");
     throw error;
   }
   return tell({ status: "shipped", shipment: order.shipment });

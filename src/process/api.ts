@@ -91,11 +91,14 @@ export interface ProcessHub<In = Untyped> {
   /** Waits for a time, or until one. */
   sleep(time: Duration | Date): Promise<void>;
 
-  /** Publishes a message to a topic, once. If nobody subscribes, it is suspended, unless `unmatched` is `filter`. */
+  /**
+   * Publishes a message to a topic, once. If nobody subscribes, it is suspended, unless `unmatched` is `filter`.
+   * With `when: "undone"`, it is published only if the instance is undone, after the last of its undos.
+   */
   publish<Name extends string>(
     topic: Name,
     body: At<Subscriptions, Name>,
-    options?: { key?: Key; unmatched?: "suspend" | "filter" },
+    options?: { key?: Key; unmatched?: "suspend" | "filter"; when?: "undone" },
   ): Promise<void>;
 
   /** Starts a run of a flow whose source the hub reads, and does not wait for it. */

@@ -31,6 +31,7 @@ export const REMINDER = -2;
 const ENTRY_BYTES = 200;
 
 export type Calling = Extract<Step, { type: "call" | "undo" }>;
+export type Publishing = Extract<Step, { type: "publish" }>;
 
 export function isCall({ type }: Open): boolean {
   return type === "call" || type === "undo";
@@ -87,6 +88,11 @@ export class Live {
   /** It is neither finished nor suspended. */
   get going(): boolean {
     return this.instance.state === "running" || this.instance.state === "waiting";
+  }
+
+  /** What it publishes once all its undos have run. */
+  get lastWords(): Publishing[] {
+    return this.steps.filter((step): step is Publishing & { at: number } => step.type === "publish" && !!step.when);
   }
 
   /** As they were last recorded. */

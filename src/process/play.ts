@@ -2,7 +2,7 @@ import type { Address } from "../store/instances.ts";
 import { sharedClaim, startQueued } from "./arrivals.ts";
 import type { Live } from "./live.ts";
 import type { Post } from "./mailbox.ts";
-import { openOf } from "./recording.ts";
+import { openOf, publish } from "./recording.ts";
 import type { Open } from "./records.ts";
 import type { Turn } from "./turn.ts";
 
@@ -39,6 +39,9 @@ export async function play(turn: Turn, player: Player | undefined): Promise<void
     const behind = lives.filter(needsCode);
     if (behind.length > 0) brisk = await player.run(turn, behind);
     await mailbox.fetch(lives.flatMap((live) => (live.going ? waitsOf(live).map(addressOf) : [])));
+    for (const live of lives)
+      if (live.instance.failure && live.undoable.length === 0)
+        for (const { topic } of live.lastWords) await turn.outbox.open(topic);
     for (const live of lives) if (live.going && advance(turn, live, player)) active.add(live);
   }
 }
@@ -130,6 +133,7 @@ function undoNext(turn: Turn, live: Live): false {
     live.add(step, now);
     live.open.set(step.step, openOf(step, now));
   } else {
+    for (const step of live.lastWords) publish(turn, live, step);
     live.add({ type: "undone" }, now);
     turn.end(live, "undone");
   }

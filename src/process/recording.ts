@@ -5,7 +5,7 @@ import { checkParams, isPolled } from "../engine/runs/triggers.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { limitError } from "../message/limits.ts";
-import { isCall, type Live } from "./live.ts";
+import { isCall, type Live, type Publishing } from "./live.ts";
 import { giveUp } from "./orders.ts";
 import { HISTORY_BYTES, HISTORY_ENTRIES, NEXT, tooLong, type Open, type Step } from "./records.ts";
 import { describeStep, type Asked, type Report } from "./sandbox/protocol.ts";
@@ -101,13 +101,16 @@ function begin(turn: Turn, live: Live, step: Asked): void {
   if (step.type === "child") {
     const envelope = { from, key: step.key, hops, headers, body: parseExact(step.body) };
     outbox.send(step.process, { type: "child", process, id, step: step.step }, envelope);
-  } else if (step.type === "publish") {
-    const { topic, key, unmatched } = step;
-    const body = parseExact(step.body);
-    // It then stands in the inbox as a suspended message, and the instance goes on.
-    if (!outbox.publish(topic, { from, key, hops, headers, body }, unmatched === "filter") && unmatched !== "filter")
-      outbox.send(process, { type: "publish", topic, key }, { from, hops, headers, body });
-  }
+  } else if (step.type === "publish" && !step.when) publish(turn, live, step);
+}
+
+export function publish({ outbox, process }: Turn, { started }: Live, step: Publishing): void {
+  const { message: from, trace: headers = {} } = started;
+  const { topic, key, unmatched, hops } = step;
+  const body = parseExact(step.body);
+  // It then stands in the inbox as a suspended message, and the instance goes on.
+  if (!outbox.publish(topic, { from, key, hops, headers, body }, unmatched === "filter") && unmatched !== "filter")
+    outbox.send(process, { type: "publish", topic, key }, { from, hops, headers, body });
 }
 
 /** Records what the code has done, and says why the instance cannot go on, if it cannot. */

@@ -22,8 +22,8 @@ export type Step = { step: number; hops?: number } & (
   | { type: "child"; process: string; body: string; key?: string }
   | { type: "wait"; topic: string; key: string; until?: number }
   | { type: "sleep"; until: number }
-  // These two are done once they are recorded. The body of a `start` is its params.
-  | { type: "publish"; topic: string; body: string; key?: string }
+  // These two are done once they are recorded, unless `when` says otherwise. The body of a `start` is its params.
+  | { type: "publish"; topic: string; body: string; key?: string; unmatched?: "filter"; when?: "undone" }
   | { type: "start"; flow: string; body: string; run?: string }
   // It undoes the call that is step `of`.
   | { type: "undo"; flow: string; body: string; key?: string; of: number }

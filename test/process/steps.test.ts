@@ -291,3 +291,20 @@ test("structuredClone keeps decimals, dates, collections and cycles", async () =
   await works.post("orders", "A");
   expect(await works.result()).toEqual(["3.10", 1, 5, true, ["prices", "at", "by", "__proto__", "self"]]);
 });
+
+test("what is to be published once it is undone waits for the last undo, and is dropped if it completes", async () => {
+  const flows = `  told: { from: { topic: told }, steps: [{ invoke: { name: told, http: "POST http://127.0.0.1/told" } }], to: { file: told.ndjson } }`;
+  const works = await Works.start(
+    `await hub.publish("told", order, { when: "undone" });
+    await hub.call("reserve", order, { undo: "release" });
+    if (order.id === "B") throw new Error("no");`,
+    { flows },
+  );
+  works.site.weather.release = DOWN;
+  await works.post("orders", "A", "B");
+  expect(works.calls).toEqual(["reserve A", "reserve B"]);
+  works.site.weather.release = undefined;
+  await works.site.restart();
+  await works.site.pass(MINUTE);
+  expect(works.calls.slice(2)).toEqual(["release B", "told B"]);
+});

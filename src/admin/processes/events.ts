@@ -113,6 +113,8 @@ export class Narrator {
       case "sleep":
         return { tone: "began", words: "Began to sleep", until };
       case "publish":
+        if (step.when)
+          return { tone: "began", words: `Kept a message for ${step.topic}, to publish once it is undone` };
         return { tone: "done", words: `Published to ${step.topic}` };
       case "start":
         return { tone: "done", words: `Started a run of ${step.flow}` };

@@ -29,7 +29,7 @@ export interface Request {
 }
 
 /** A step as the code asks for it. With `ms`, its time counts from when it is recorded. */
-export type Asked = Exclude<Step, { type: "undo" }> & { ms?: number; unmatched?: "filter" };
+export type Asked = Exclude<Step, { type: "undo" }> & { ms?: number };
 
 /** After a `fault`, nothing else counts, and the sandbox has forgotten the instance. */
 export interface Report {

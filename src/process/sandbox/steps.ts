@@ -13,6 +13,7 @@ interface Options {
   timeout?: unknown;
   undo?: string | { flow?: unknown; body?: unknown };
   unmatched?: unknown;
+  when?: unknown;
 }
 
 function wrong(message: string, remedy: string): HubError {
@@ -69,7 +70,10 @@ export const READERS = {
   publish(step, own, [topic, body, options = {}]) {
     const key = keyIn(options as Options) ?? own;
     const unmatched = (options as Options).unmatched === "filter" ? "filter" : undefined;
-    return { step, type: "publish", topic: nameOf(topic, "topic"), body: exactText(body), key, unmatched };
+    const { when } = options as Options;
+    if (when !== undefined && when !== "undone")
+      throw wrong('when can only be "undone"', "Leave it out to publish now.");
+    return { step, type: "publish", topic: nameOf(topic, "topic"), body: exactText(body), key, unmatched, when };
   },
   start: (step, _, [flow, params = {}]) => ({
     step,
