@@ -59,7 +59,7 @@ export async function simulate(folder: string, first: number, count: number, onl
   const missed = new Set(FAULT_POINTS);
   const report: Report = { seeds: 0, messages: 0, crashes: 0, missed: [] };
   for (let seed = first; seed < first + count && !report.failure; seed++) {
-    const kind = only === "sync" ? only : kindOf(seed);
+    const kind = only === "sync" || only === "processes" ? only : kindOf(seed);
     if (only && kind !== only) continue;
     const story =
       kind === "transport"
