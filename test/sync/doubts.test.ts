@@ -6,13 +6,15 @@ import { ANN, DONE, member, project, synced } from "./rig.ts";
 
 describe("a create of unknown outcome", () => {
   /** With no `match`. Somebody edits the new record before the hub can search for it. */
-  async function edited(changes: Fields) {
+  async function edited(changes: Fields, meanwhile: Fields = {}) {
     const made = await synced(project(undefined, []), []);
     const { a, b, run, withHub } = made;
     b.atomic = false;
     b.after = () => ((b.down = true), { failure: { outcome: "unknown", code: "http.timeout", error: "no answer" } });
     a.add({ ...ANN, city: "Rome" });
     await withHub((hub) => hub.runOnce(0));
+    a.edit(ANN, meanwhile);
+    await run("s/from/a");
     [b.down, b.after] = [false, () => {}];
     b.edit(ANN, changes);
     expect(await run()).toEqual(DONE);
@@ -28,6 +30,12 @@ describe("a create of unknown outcome", () => {
     expect(await resolve({ take })).toBeUndefined();
     await run();
     expect([a.all.length, b.all.length]).toEqual([count, count]);
+  });
+
+  test("does not let an edit on top of it undo another's in silence", async () => {
+    const { conflicts, resolve } = await edited({ city: "Oslo" }, { city: null });
+    await resolve({ take: "a" });
+    expect(await conflicts()).toMatchObject([{ field: "city", values: { a: null, b: "Oslo" } }]);
   });
 
   test("does not write over a field that was emptied", async () => {

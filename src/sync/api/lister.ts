@@ -80,7 +80,7 @@ export class Lister {
       const page = await this.#pages.fetch(paging.pathOf(position, first), undefined);
       let count = 0;
       try {
-        for await (const records of this.#recordsOn(page)) {
+        for await (const records of this.#recordsOn(page, position.page)) {
           count += records.length;
           yield records;
         }
@@ -95,12 +95,12 @@ export class Lister {
     }
   }
 
-  async *#recordsOn({ input, headers }: Page): AsyncGenerator<Fields[]> {
+  async *#recordsOn({ input, headers }: Page, number: number): AsyncGenerator<Fields[]> {
     if (!input) return;
     const { expectation, warn } = this.#context;
     const { content, contentType, encoding } = input;
     const format = { ...(this.#plan.format ?? formatFor({ contentType })), ...(encoding && { encoding }) };
-    const paged = this.#options.page !== undefined || (headers.links as Fields).next !== undefined;
+    const paged = number > 1 || this.#options.page !== undefined || (headers.links as Fields).next !== undefined;
     const bytes = Buffer.isBuffer(content) ? [content] : content;
     for await (const { chunk, codec } of chunksOf(bytes, format, false, { expectation, warn })) {
       const reader = codec.reader(chunk, expectation);

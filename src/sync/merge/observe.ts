@@ -31,7 +31,7 @@ export function observe(scene: Scene, record: HubRecord, member: Member, seen: S
     }
     if (state === "apart") holding.state = "present";
   }
-  if (holding.doubt) recognise(scene, holding, member, seen);
+  if (holding.doubt) recognise(scene, record, member, seen);
   if (holding.state === "unjoined" || !agree(holding.held, seen.values, member.reads)) {
     record.ripples = undefined;
     mergeEdits(scene, record, member, seen);
@@ -39,15 +39,20 @@ export function observe(scene: Scene, record: HubRecord, member: Member, seen: S
 }
 
 /** What looks like a write of unknown outcome is that write, and no edit. */
-function recognise(scene: Scene, holding: Holding, member: Member, { values: now, lacking }: Seen): void {
+function recognise(scene: Scene, record: HubRecord, member: Member, { values: now, lacking }: Seen): void {
+  const holding = record.holdings[member.name]!;
   const { base, held, doubt } = holding;
   const written = differences(base, doubt!.given, member.writes);
   const arrived = written.filter((path) => {
     const value = valueAt(now, path);
     return !same(value, valueAt(held, path)) && couldBecome(valueAt(doubt!.given, path), value);
   });
-  if (arrived.length === 0 && doubt!.verb !== "create") return;
-  holding.base = withPaths(base, arrived, doubt!.given);
+  // An edit on top of the write has not seen that the hub has gone back to what there was before it.
+  const undone = written.filter(
+    (path) => !same(valueAt(now, path), valueAt(held, path)) && same(valueAt(record.values, path), valueAt(base, path)),
+  );
+  if (arrived.length + undone.length === 0 && doubt!.verb !== "create") return;
+  holding.base = withPaths(base, [...arrived, ...undone], doubt!.given);
   holding.held = withPaths(held, arrived, now);
   holding.doubt = undefined;
   if (doubt!.verb !== "create") return;
