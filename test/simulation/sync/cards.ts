@@ -6,15 +6,19 @@ export type Field = (typeof FIELDS)[number];
 export type Value = string | null;
 
 /** A customer, as a member's user sees it. Its email never changes, and tells which it is. */
-export type Card = Record<Field, Value> & { email: string };
+export type Card = Record<Field, Value> & {
+  email: string;
+  /** The member's own id of another customer. */
+  parent: Value;
+};
 
 /** What a member calls the fields that are not nested. */
-export type Names = Record<"email" | "name" | "city" | "credit", string>;
+export type Names = Record<"email" | "name" | "city" | "credit" | "parent", string>;
 
 export const NAMES = {
-  crm: { email: "mail", name: "full_name", city: "city", credit: "credit" },
-  erp: { email: "email", name: "name", city: "ort", credit: "kredit" },
-  shop: { email: "email", name: "displayName", city: "city", credit: "credit" },
+  crm: { email: "mail", name: "full_name", city: "city", credit: "credit", parent: "parent" },
+  erp: { email: "email", name: "name", city: "ort", credit: "kredit", parent: "mutter" },
+  shop: { email: "email", name: "displayName", city: "city", credit: "credit", parent: "parent" },
 } satisfies Record<string, Names>;
 
 const KINDS = ["home", "work"] as const;
@@ -45,6 +49,7 @@ export function cardOf(row: Row, names: Names): Card {
     name: text(row[names.name]),
     city: text(row[names.city]),
     credit: credit === null ? null : String(Number(String(credit))),
+    parent: text(row[names.parent]),
     home: phone("home"),
     work: phone("work"),
   };
@@ -56,6 +61,7 @@ export function rowOf(card: Card, names: Names): Row {
     [names.name]: card.name,
     [names.city]: card.city,
     [names.credit]: card.credit === null ? null : Number(card.credit),
+    [names.parent]: card.parent === null ? null : Number(card.parent),
     phones: KINDS.flatMap((kind) => (card[kind] === null ? [] : { kind, number: card[kind] })),
   };
 }

@@ -59,6 +59,7 @@ export class Case {
     const open = this.#conflicts.filter(({ settled }) => !settled);
     if (!open.some(({ field }) => field === null)) {
       this.#checkPresence();
+      if (this.#deletions.length === 0) this.#checkParent();
       for (const field of FIELDS) if (!open.some((one) => fieldsOf(one).includes(field))) this.#checkAgreement(field);
     }
     for (const edit of this.#edits) this.#checkFate(edit, open);
@@ -72,6 +73,14 @@ export class Case {
     // A twin that the hub had yet to read is a new record to it.
     const contested = this.#twinned || this.#conflicts.some(({ kind }) => kind !== "field");
     this.#need(contested || this.#deletions.every(({ unseen }) => unseen), "undeleted: it is back, with no conflict");
+  }
+
+  #checkParent(): void {
+    const { of } = this.#chronicle.parents.get(this.#thing) ?? {};
+    for (const [{ name }, { parent }] of this.#cards) {
+      const right = of === undefined ? parent === null : this.#chronicle.thingAt(name, parent) === of;
+      this.#need(right, `astray: its parent in ${name} is not customer ${of}`);
+    }
   }
 
   #checkAgreement(field: Field): void {

@@ -51,6 +51,8 @@ export class Chronicle {
   things = 0;
   /** The things that two members had before the sync began. */
   readonly twins = new Map<number, string[]>();
+  /** Each thing's parent, which only the users of one member set. */
+  readonly parents = new Map<number, { place: Place; of?: number }>();
   readonly edits: Edit[] = [];
   readonly deletions: Deletion[] = [];
   /** The thing that each member's id has stood for. */
@@ -81,6 +83,10 @@ export class Chronicle {
     this.#things.set(`${member} ${id}`, thingOf(card));
   }
 
+  thingAt(member: string, id: unknown): number | undefined {
+    return this.#things.get(`${member} ${String(id)}`);
+  }
+
   editBehind(thing: number, field: Field, value: Value): Edit | undefined {
     const isOf = (edit: Edit | undefined) => edit?.thing === thing && edit.field === field;
     const edit = value === null ? this.edits.find((one) => isOf(one) && one.value === null) : this.edits[editOf(value)];
@@ -107,7 +113,7 @@ export class Chronicle {
         if (own.length > 0) cards.set(place, own[0]);
       }
       const own = conflicts.filter(({ ids }) =>
-        Object.entries(ids).some(([member, id]) => this.#things.get(`${member} ${String(id)}`) === thing),
+        Object.entries(ids).some(([member, id]) => this.thingAt(member, id) === thing),
       );
       new Case(this, thing, places, cards, own, rules).check();
     }

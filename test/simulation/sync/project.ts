@@ -4,6 +4,8 @@ import type { Rules } from "./chronicle.ts";
 
 /** One of the ways in which a project may join the three members. */
 export interface Setting extends Rules {
+  /** Whether customers have parents. */
+  refs: boolean;
   modified: boolean;
   /** Whether the changes of `erp` are captured, as those of `crm` always are. */
   captured: boolean;
@@ -15,10 +17,12 @@ export interface Setting extends Rules {
 }
 
 export function pickSetting(random: Random): Setting {
+  const match = random.chance(0.8);
   return {
     conflicts: random.pick(["hold", "hold", "hold", "latest", "latest", "crm", "erp", "shop"]),
     owners: random.chance(0.2) ? { credit: "erp" } : {},
-    match: random.chance(0.8),
+    match,
+    refs: match && random.chance(0.4),
     modified: random.chance(0.5),
     captured: random.chance(0.5),
     update: random.pick(["PUT", "PATCH"]),
@@ -35,7 +39,7 @@ export function projectOf(
   systems: Record<string, string>,
   tables: Record<string, object> = {},
 ): string {
-  const { conflicts, owners, match, captured, update, answers, since, search, webhook } = setting;
+  const { conflicts, refs, owners, match, captured, update, answers, since, search, webhook } = setting;
   const modified = setting.modified ? "modified" : undefined;
   const schedule = "every 1s";
   const table = { table: "customers", id: "no", modified };
@@ -45,7 +49,7 @@ export function projectOf(
       system: "erp",
       ...table,
       ...(captured ? { changes: "trigger" } : { schedule }),
-      fields: { city: "ort", credit: "kredit" },
+      fields: { city: "ort", credit: "kredit", ...(refs && { parent: "mutter" }) },
       owns: owners.credit && ["credit"],
       ...tables.erp,
     },
@@ -70,7 +74,8 @@ export function projectOf(
       concurrency: 2,
     },
   };
-  const fields = { email: "string", name: "string", city: "string?", credit: "decimal?", phones: "Phone[]?" };
+  const parent = refs ? { type: "ref?", to: "Customer" } : undefined;
+  const fields = { email: "string", name: "string", city: "string?", credit: "decimal?", phones: "Phone[]?", parent };
   const objects = { Customer: { fields }, Phone: { key: "kind", fields: { kind: "string", number: "string" } } };
   const policy = conflicts === "hold" || conflicts === "latest" ? conflicts : { prefer: conflicts };
   const customers = { object: "Customer", match: match ? ["email"] : undefined, conflicts: policy, members };

@@ -63,6 +63,8 @@ export class SyncStory extends Story {
   #settling?: Life;
   #reckoning?: Promise<void>;
   #reckoned = false;
+  /** Once in a story, a proxy may answer in the shop's place. */
+  #proxy?: "alone" | "over";
 
   constructor(seed: number, setting: Setting, release: Release) {
     super(seed, []);
@@ -85,12 +87,16 @@ export class SyncStory extends Story {
     this.#setting = setting;
     this.#release = release;
     this.#places = [...tables, api];
-    this.#users = new Users(this.#places, chronicle, random);
+    this.#users = new Users(this.#places, chronicle, random, setting.refs);
     this.#acting = this.#users.settle(random.below(6), setting.match).then(() => (early = 0));
     for (const one of tables) one.stored = (id, card) => chronicle.name(one.name, id, card);
     if (setting.webhook) api.changed = (id) => void (random.chance(0.8) && this.#callWebhook(id));
     if (random.chance(0.3)) this.#refuse((card) => editOf(card.city ?? "1") % 3 === 0);
-    this.network.services.shop = (request) => api.handle(request);
+    this.network.services.shop = (request) => {
+      if (this.#proxy === "alone") return { status: 404 };
+      const answer = api.handle(request);
+      return this.network.weather.shop === "flaky" && random.chance(0.1) ? { status: 500 } : answer;
+    };
     machine.dooms = POINTS;
     machine.residences = (life) => {
       lives.set(life.clock, { life, tables });
@@ -112,6 +118,7 @@ export class SyncStory extends Story {
       () => (this.store.full = random.chance(0.1)),
       () => random.chance(0.2) && this.machine.restart(random.below(100)),
       () => void this.#settleOne(),
+      () => (this.#proxy = this.#proxy ? "over" : random.chance(0.3) ? "alone" : undefined),
     ])();
   }
 
@@ -181,6 +188,7 @@ export class SyncStory extends Story {
   async #reckon(): Promise<void> {
     for (const one of this.#tables) one.weather = "fine";
     this.#refuse(undefined);
+    this.#proxy = "over";
     await this.#acting;
     do {
       await this.#comeToRest();

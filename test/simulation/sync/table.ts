@@ -101,6 +101,7 @@ export class Table implements Place {
       ["no", "integer"],
       ...text,
       [names.credit, "decimal"],
+      [names.parent, "integer"],
       ["phones", "json"],
       ["modified", "text"],
     ];

@@ -1,5 +1,5 @@
 import type { Random } from "../random.ts";
-import { FIELDS, thingOf, type Card, type Field } from "./cards.ts";
+import { FIELDS, thingOf, type Card, type Field, type Value } from "./cards.ts";
 import type { Chronicle, Edit } from "./chronicle.ts";
 
 /** A member, as its own users reach it. */
@@ -18,10 +18,12 @@ export class Users {
   readonly #places: Place[];
   readonly #chronicle: Chronicle;
   readonly #random: Random;
+  readonly #refs: boolean;
   /** The thing and field of the last edit, which the next often goes for too. */
   #last?: Pick<Edit, "thing" | "field">;
 
-  constructor(places: Place[], chronicle: Chronicle, random: Random) {
+  constructor(places: Place[], chronicle: Chronicle, random: Random, refs: boolean) {
+    this.#refs = refs;
     this.#places = places;
     this.#chronicle = chronicle;
     this.#random = random;
@@ -32,8 +34,9 @@ export class Users {
     const random = this.#random;
     for (; count > 0; count--) {
       const [place, other] = [random.pick(this.#places), random.pick(this.#places)];
-      const card = await this.#create(place);
-      if (!twins || other === place || random.chance(0.4)) continue;
+      const twinned = twins && other !== place && random.chance(0.6);
+      const card = await this.#create(place, !twinned);
+      if (!twinned) continue;
       const thing = thingOf(card);
       this.#chronicle.twins.set(thing, [place.name, other.name]);
       const own = random.chance(0.3) && this.#chronicle.edit(thing, "city", other, false);
@@ -53,7 +56,12 @@ export class Users {
     const thing = thingOf(card);
     // Until the hub has joined two records, neither a delete nor an empty field says anything of the other.
     const joined = !chronicle.twins.get(thing)?.includes(place.name);
-    if (joined && random.chance(0.12)) {
+    if (chronicle.parents.get(thing)?.place === place && random.chance(0.3)) {
+      const [parent, of] = await this.#pickParent(place);
+      if (await place.change(id, { parent })) chronicle.parents.set(thing, { place, of });
+      return;
+    }
+    if (joined && !this.#mayBeParent(card) && random.chance(0.12)) {
       const seen = await place.change(id);
       return seen && chronicle.deleted(place, id, seen);
     }
@@ -67,14 +75,27 @@ export class Users {
     if (seen) for (const edit of edits) chronicle.made(edit, seen);
   }
 
-  async #create(place: Place): Promise<Card> {
+  /** These are never deleted. */
+  #mayBeParent(card: Card): boolean {
+    return this.#refs && thingOf(card) % 2 === 0;
+  }
+
+  /** It may be the customer itself, or close a cycle. */
+  async #pickParent(place: Place): Promise<[id: Value, thing?: number]> {
+    const picked = this.#random.pick((await place.cards()).filter(([, card]) => this.#mayBeParent(card)));
+    return picked && this.#random.chance(0.8) ? [String(picked[0]), thingOf(picked[1])] : [null];
+  }
+
+  async #create(place: Place, hasParent = true): Promise<Card> {
     const chronicle = this.#chronicle;
     const thing = ++chronicle.things;
     const edits = FIELDS.map((field) =>
       chronicle.edit(thing, field, place, field === "work" && this.#random.chance(0.6)),
     );
     const values = Object.fromEntries(edits.map(({ field, value }) => [field, value]));
-    const card = { email: `c${thing}@example.com`, ...values } as Card;
+    const [parent, of] = this.#refs && hasParent ? await this.#pickParent(place) : [null];
+    if (this.#refs && hasParent) chronicle.parents.set(thing, { place, of });
+    const card = { email: `c${thing}@example.com`, parent, ...values } as Card;
     await place.create(card);
     for (const edit of edits) chronicle.made(edit);
     return card;
