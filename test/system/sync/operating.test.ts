@@ -75,7 +75,7 @@ describe.each(["stopped", "serving"])("while the hub is %s", (state) => {
     const { code, stdout } = await project.cli("reconcile", "customers", "--json");
     expect([code, kindsIn(JSON.parse(stdout))]).toEqual([2, { changed: 1, missing: 1, new: 1 }]);
     expect(JSON.parse(stdout).differences[0].values.city).toEqual({ "(hub)": "Kiel", crm: "Bonn", erp: "Kiel" });
-    expect(await project.cli("reconcile", "customers", "--repair")).toMatchObject({ code: 0 });
+    expect(await project.cli("reconcile", "customers", "--repair", "--wait", "1m")).toMatchObject({ code: 0 });
     const rows = (table: string) => `select name || ' ' || coalesce(city, '') from ${table} order by 1`;
     const customers = upTo(120).flatMap((n) => (n > 2 ? `Customer ${n} Kiel` : []));
     expect(project.sql("crm", rows("contacts"))).toEqual(["Ann Bonn", ...customers.sort(), "New "]);
