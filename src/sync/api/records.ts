@@ -90,7 +90,9 @@ export class Records {
 
   async #probe(): Promise<Failure | undefined> {
     try {
-      return this.#proven ? void (await this.#list.probe()) : await this.#prove();
+      if (!this.#proven) return await this.#prove();
+      await this.#list.probe();
+      return undefined;
     } catch (error) {
       const retryAfterMs = error instanceof PageError ? error.retryAfterMs : undefined;
       return { outcome: "down", ...problemOf(error, "source.failed"), retryAfterMs };

@@ -61,7 +61,7 @@ export class SyncStory extends Story {
   /** What users are in the middle of. */
   #acting: Promise<unknown>;
   #settling?: Life;
-  #reckoning?: Promise<void>;
+  #reckoning = false;
   #reckoned = false;
   /** Once in a story, a proxy may answer in the shop's place. */
   #proxy?: "alone" | "over";
@@ -135,8 +135,9 @@ export class SyncStory extends Story {
   }
 
   protected override looked(): void {
-    if (!this.calm || !this.machine.inLastLife) return;
-    this.#reckoning ??= this.#reckon().catch((error) => {
+    if (!this.calm || !this.machine.inLastLife || this.#reckoning) return;
+    this.#reckoning = true;
+    this.#reckon().catch((error) => {
       const story = `\n  ${JSON.stringify({ ...this.#setting, ...this.#api.shop.manners })}`;
       this.machine.faults.push(codeOf(error) === "ERR_ASSERTION" ? error.message + story : error.stack);
     });

@@ -50,7 +50,10 @@ export class Users {
     const chronicle = this.#chronicle;
     const place = random.pick(this.#places);
     const cards = await place.cards();
-    if (cards.length === 0 || random.chance(0.15)) return void (await this.#create(place));
+    if (cards.length === 0 || random.chance(0.15)) {
+      await this.#create(place);
+      return;
+    }
     const again = random.chance(0.5) ? cards.find(([, card]) => thingOf(card) === this.#last?.thing) : undefined;
     const [id, card] = again ?? random.pick(cards);
     const thing = thingOf(card);

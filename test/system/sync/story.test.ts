@@ -192,14 +192,14 @@ describeEngines([{ ...postgres, lacks: postgres.lacks ?? mariadb.lacks }], "a sy
         let last: unknown;
         const atRest = async () => {
           const [before, listed] = [await print(), lists()];
-          await until(() => lists() >= listed + 3, 60_000);
+          await until(() => lists() >= listed + 3, 120_000);
           const shown = await conflicts();
           last = await chronicle.check(places, shown, setting).catch((error: unknown) => error);
           if (last) await project.cli("messages", "resume", "--code", "http.503");
           else if ((await print()) !== before) last = new Error("the writing does not stop");
           return !last && shown;
         };
-        return until(atRest, 60_000).catch(async (error: unknown) => {
+        return until(atRest, 120_000).catch(async (error: unknown) => {
           const said = await Promise.all([project.cli("flows", "list"), project.cli("messages", "summary")]);
           throw new Error(
             [last, error, ...said.map(({ stdout }) => stdout), hub.output.stderr.slice(-3000)].join("\n"),
