@@ -112,7 +112,12 @@ export class Sandbox {
     if (this.#child) return;
     if (this.#closed) throw new HubError("hub.stopping", "the hub is stopping");
     const child = (this.#child = fork(fileURLToPath(new URL("./process-sandbox.cjs", import.meta.url)), {
-      execArgv: [`--max-old-space-size=${HEAP_MIB}`, "--max-semi-space-size=8", "--single-threaded-gc"],
+      execArgv: [
+        `--max-old-space-size=${HEAP_MIB}`,
+        "--max-semi-space-size=4",
+        "--heap-growing-percent=50",
+        "--single-threaded-gc",
+      ],
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       // Or a Ctrl-C would end it while it is starting.
       detached: process.platform !== "win32",
