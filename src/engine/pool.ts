@@ -54,8 +54,8 @@ export class Pool implements Compute {
     const legs = legsOf(this.#local.release.flows.find((flow) => flow.name === name)!);
     // A process takes messages far more slowly than they are made, so a thread would only cost memory.
     if (legs.at(-1)!.destinations.every(({ kind }) => kind === "process" || kind === INSTANCES)) return 0;
-    // A sync's own work is on the main thread, which one other keeps supplied.
-    if (legs[0].destinations.some(({ kind }) => kind === "sync" || kind === "member")) return 1;
+    // Most of a sync's work is on the main thread, and another would cost more in memory than it saves in time.
+    if (legs[0].destinations.some(({ kind }) => kind === "sync" || kind === "member")) return 0;
     const keyed = legs.some(({ destinations: [{ kind }] }) => kind === "dedupe" || kind === "aggregate");
     return keyed ? Math.max(1, Math.min(this.#size, availableParallelism() - 1)) : this.#size;
   }
