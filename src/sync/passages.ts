@@ -85,6 +85,7 @@ export function fromMember(station: Station): Send {
     const subjects = new Map<string, Subject>();
     const records = new Map<Subject, Fields>();
     const told = all.slice(0, most).map((entry) => tell(station, link, entry, subjects, records));
+    if (told.every(({ subject }) => subject === "")) return answer(station, told, station.answers);
     const sayings = [...records.keys()];
     // Before its turn, so that this is done while the member is being written.
     const readings = await station.refs.inward(
@@ -97,13 +98,13 @@ export function fromMember(station: Station): Send {
       const { answers } = station;
       await hear(station, open, [...subjects.values()]);
       for (const one of told) one.outcome = subjects.get(one.subject)?.outcome ?? one.outcome;
-      return answer(station, told, answers, (entry) => printOf(station, recordIn(entry)));
+      return answer(station, told, answers, (entry) => printOf(station, parseExact(textIn(entry)) as Fields));
     });
   };
 }
 
-function recordIn({ data, start, end }: Entry): Fields {
-  return parseExact(bufferOf(data).toString("utf8", start + 1, end)) as Fields;
+function textIn({ data, start, end }: Entry): string {
+  return bufferOf(data).toString("utf8", start + 1, end);
 }
 
 /** Of several hints about one record, the last counts. */
@@ -115,10 +116,14 @@ function tell(
   records: Map<Subject, Fields>,
 ): Case {
   const { data, start, work } = entry;
-  const record = recordIn(entry);
+  const text = textIn(entry);
+  if (data[start] === HINTS.record && work.parcel.state === "ready" && station.echoes.take(text))
+    return { entry, subject: "", outcome: "nothing" };
+  const record = parseExact(text) as Fields;
   try {
     const id = link.idOf(record);
     const name = subjectOf(id);
+    station.echoes.forget(id);
     const earlier = subjects.get(name);
     const deleted = data[start] === HINTS.deleted || earlier?.deleted;
     const subject: Subject = { id, at: work.batch.at, reading: undefined, outcome: undefined, deleted };

@@ -2,6 +2,7 @@ import type { Failure } from "../adapters/adapter.ts";
 import type { HubContext } from "../engine/context.ts";
 import { memberFlow, type MemberOptions } from "../engine/sync-plan.ts";
 import { inTurn } from "../world/turn.ts";
+import { Echoes } from "./echoes.ts";
 import { Keeper } from "./ledger/keeper.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import type { Transaction } from "./ledger/transaction.ts";
@@ -32,6 +33,7 @@ export class Station {
   readonly member: Member;
   readonly refs: Refs;
   readonly troubles: Troubles;
+  readonly echoes = new Echoes();
   /** Its flows, apart from `to`. */
   readonly from: string[];
   /** Whether it is being read for the first time since the start, or whole. */

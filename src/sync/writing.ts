@@ -30,6 +30,8 @@ const NOT_DONE = (verb: string): Failure => ({
   remedy: "Look for a trigger, a rule or a permission that hides or keeps the record. Then resume the message.",
 });
 
+const readBack = (results: Result[]) => results.filter(({ verb }) => verb !== "delete");
+
 /** Gives a member what it is owed of some records, in as many visits as that takes. */
 export class Writing {
   readonly outcomes = new Map<number, Outcome>();
@@ -132,11 +134,14 @@ export class Writing {
     const [station, link] = [this.#station, this.#link];
     const answers = await visit.write(orders.map(({ write }) => write));
     if (!link.atomic) await this.#dropReplays(orders, answers);
-    const results = await this.#resultsOf(orders, answers);
+    const { results, records } = await this.#resultsOf(orders, answers);
     if (link.atomic && results.length === 0) return false;
     if (link.atomic) await station.intend({ mark: await visit.mark!(), results });
     await visit.commit();
     await station.record(link, results, (transaction) => this.#withdraw(transaction, orders, answers));
+    readBack(results).forEach(({ verb, id, held }, at) => {
+      if (link.atomic && verb === "create" && held === undefined) station.echoes.expect(id, records[at]);
+    });
     return results.some(({ verb }) => verb === "create");
   }
 
@@ -153,7 +158,7 @@ export class Writing {
     }
   }
 
-  async #resultsOf(orders: Order[], answers: Written[]): Promise<Result[]> {
+  async #resultsOf(orders: Order[], answers: Written[]): Promise<{ results: Result[]; records: Fields[] }> {
     const station = this.#station;
     const { name: sync } = station.keeper.sync;
     const { syncs } = station.hub.release;
@@ -191,14 +196,12 @@ export class Writing {
       }
     });
     const readings = await station.refs.inward(records);
-    results
-      .filter(({ verb }) => verb !== "delete")
-      .forEach((result, at) => {
-        const reading = readings[at];
-        if (!isSeen(reading) || reading.lacking) result.held = null;
-        else if (!agree(result.given, reading.values, station.member.reads)) result.held = reading.values;
-      });
-    return results;
+    readBack(results).forEach((result, at) => {
+      const reading = readings[at];
+      if (!isSeen(reading) || reading.lacking) result.held = null;
+      else if (!agree(result.given, reading.values, station.member.reads)) result.held = reading.values;
+    });
+    return { results, records };
   }
 
   /** A write that is known not to have been made leaves no doubt of its own. */

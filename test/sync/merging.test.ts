@@ -67,6 +67,19 @@ describe("edits", () => {
     expect(b.all).toEqual([{ ...ANN, city: "Rome" }]);
   });
 
+  test("an edit back to what the hub has just created is not taken for that create's echo", async () => {
+    const { a, b, withHub } = await rig();
+    a.add({ ...ANN, city: "Rome" });
+    await withHub(async (hub) => {
+      await hub.runOnce(0);
+      for (const city of ["Oslo", "Rome"]) {
+        b.edit(ANN, { city });
+        await hub.runOnce(0);
+        expect(a.all).toEqual([{ ...ANN, city }]);
+      }
+    });
+  });
+
   test("a field that a member fills by itself reaches the others, and its default is not overwritten", async () => {
     const { a, b, run } = await rig(project(member("a") + member("b", "owns: [city]")));
     b.keep = (row) => ({ city: "Head office", ...row });
