@@ -10,7 +10,6 @@ import type { Id } from "./link.ts";
 import { claimsOf, closeDispute, takeValue } from "./merge/disputes.ts";
 import { isFree, Placer } from "./placing.ts";
 import { holds, isDead, type Dispute, type HubRecord } from "./record.ts";
-import { differences, withPaths } from "./values.ts";
 
 // What operators do. Each only commits, so it needs no stage at work, and none is disturbed by it.
 
@@ -110,11 +109,9 @@ export interface Revisit {
   keys?: number[];
   /** These are read again, whether the ledger has them or not. */
   ids?: { member: string; id: Id }[];
-  /** A member is also given again what it has made something else of. */
-  rewrite?: boolean;
 }
 
-export async function revisit(hub: HubContext, name: string, { keys = [], ids = [], rewrite }: Revisit): Promise<void> {
+export async function revisit(hub: HubContext, name: string, { keys = [], ids = [] }: Revisit): Promise<void> {
   const { sync, transact } = Keeper.of(hub, name);
   for (let rest = keys; rest.length > 0;) {
     await transact(async (transaction) => {
@@ -122,10 +119,7 @@ export async function revisit(hub: HubContext, name: string, { keys = [], ids = 
       for (const record of await transaction.load(rest.slice(0, size))) {
         for (const member of record ? sync.members : []) {
           const holding = transaction.edit(record!).holdings[member.name];
-          if (!holds(holding) || holding.reused) continue;
-          const { base, held } = holding;
-          holding.look = true;
-          if (rewrite) holding.base = withPaths(base, differences(base, held, member.reads), held);
+          if (holds(holding) && !holding.reused) holding.look = true;
         }
       }
       rest = rest.slice(size);

@@ -310,16 +310,15 @@ describe("matching", () => {
     expect(verdicts).toMatchObject(["known", { code: "xref.contradicts" }]);
   });
 
-  test("a repair reads again what no source has told of, and can rewrite what a member has changed", async () => {
-    const { a, b, run, act } = await rig();
-    b.keep = (row) => ({ ...row, name: "A" });
-    a.add(ANN);
-    await run();
-    b.keep = (row) => row;
+  test("a repair reads again what no source has told of", async () => {
+    const { a, b, withHub } = await synced();
+    a.edit(ANN, { city: "Rome" });
     a.add(BOB);
-    await act((hub) => revisit(hub, "s", { keys: [1], ids: [{ member: "a", id: ["101"] }], rewrite: true }));
-    await run();
-    expect(b.all).toEqual([ANN, BOB]);
+    await withHub(async (hub) => {
+      await revisit(hub.context, "s", { keys: [1], ids: [{ member: "a", id: ["101"] }] });
+      await hub.settle(0);
+    });
+    expect(b.all).toEqual([{ ...ANN, city: "Rome" }, BOB]);
   });
 });
 
