@@ -160,13 +160,7 @@ describe("a story of processes fails without", () => {
       'plan.unclaimed === "filter"',
       "true",
     ],
-    [
-      "the record that a call with once has begun",
-      /^repeated: the charge/,
-      "calls.ts",
-      "if (lane.once) open.begun = true;",
-      "",
-    ],
+    ["the care for a call with once", /^repeated: the charge/, "lane.ts", "steps.some(({ once }) => once)", "false"],
     [
       "the code that an instance started with",
       /^suspended: .*diverges/,

@@ -41,6 +41,8 @@ export class ProcessStory extends Story<Sent> {
     super(seed, []);
     this.#releases = this.random.pick(releases);
     this.machine.dooms = POINTS.flatMap((point) => [`${point}.before`, `${point}.after`]);
+    // So that calls which must not be repeated are often in doubt.
+    this.network.weather.till = "flaky";
     this.network.heard = (host, request) => this.ledger.hear(host, request);
   }
 

@@ -1,3 +1,5 @@
+import { Ajv2020 } from "ajv/dist/2020.js";
+import addFormats from "ajv-formats";
 import { expect, test } from "vitest";
 import { json } from "../../support/api.ts";
 import { stop, until, upTo } from "../../support/cli.ts";
@@ -34,6 +36,12 @@ test("a message is followed into its instance, through an outage, and back from 
     parent: id,
     waits: [{ kind: "call", name: "ship", code: "http.unreachable" }],
   });
+  const { paths } = (await api.get("/openapi.json")).body;
+  const ajv = addFormats(new Ajv2020({ allowUnionTypes: true }));
+  for (const path of ["/processes", "/processes/{id}", "/overview"]) {
+    const { schema } = paths[`/api${path}`].get.responses[200].content["application/json"];
+    expect(ajv.validate(schema, (await api.get(path.replace("{id}", id))).body) || ajv.errorsText()).toBe(true);
+  }
   const metrics = await (await fetch(`${shop.hub.admin}/metrics`)).text();
   expect(metrics).toContain('crossdock_process_instances{process="fulfil",state="waiting"} 1');
   expect(metrics).toContain('crossdock_process_call_up{process="parcel",flow="ship"} 0');
