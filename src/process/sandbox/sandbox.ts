@@ -4,6 +4,7 @@ import { HubError, type Problem } from "../../message/errors.ts";
 import { inTurn } from "../../world/turn.ts";
 import { isResult, type Entry } from "../records.ts";
 import { Machine } from "./machine.ts";
+import { limitMemory } from "./memory.ts";
 import type { Code, Reply, Report, Request, Task } from "./protocol.ts";
 
 const HEAP_MIB = 512;
@@ -139,7 +140,8 @@ export class Sandbox {
     const child = this.#child;
     return new Promise((resolve) => {
       if (!child) return resolve(undefined);
-      child.once("message", resolve);
+      const stop = limitMemory(child, 2 * HEAP_MIB);
+      child.once("message", (reply?: Reply) => (stop(), resolve(reply)));
       child.send(request);
     });
   }

@@ -22,6 +22,9 @@ function projectOf(code: string, service: Service, ids: unknown[], time = "60s")
 
 test.for([
   ["process.memory", "for (const all = []; ; ) all.push(new Array(1e7).fill(0.5));", "60s"],
+  ...(process.platform === "linux"
+    ? [["process.memory", "for (const all = []; ; ) if (all.length < 12) all.push(Buffer.alloc(1e8, 1));", "60s"]]
+    : []),
   ["process.endless", "for (;;) await null;", "2s"],
 ])("code that runs wild stops its instance alone: %s", async ([code, wild, time]) => {
   const service = await Service.start();
