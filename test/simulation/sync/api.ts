@@ -19,8 +19,8 @@ export class Api implements Place {
   changed?: (id: number) => void;
   readonly #chronicle: Chronicle;
   readonly #now: () => number;
-  /** By id: what `get` last gave. */
-  readonly #given = new Map<number, { card: Card; at: number }>();
+  /** What `get` has given. */
+  readonly #given: { id: number; card: Card; at: number }[] = [];
   /** By id: until when the hub may be reading back a write. An edit just then would pass for the shop's own doing. */
   readonly #unread = new Map<number, number>();
   readonly #keys = new Set<unknown>();
@@ -56,9 +56,9 @@ export class Api implements Place {
     const id = Number(url.split("/")[2]);
     const [before, loyalty, writes] = [this.#card(id), shop.rows.get(id)?.loyalty, shop.writes];
     const answer = shop.handle(request);
-    if (method === "GET" && before) this.#given.set(id, { card: before, at: this.#now() });
+    if (method === "GET" && before) this.#given.push({ id, card: before, at: this.#now() });
     if (shop.writes === writes) return answer;
-    if (before) this.#excuseOverrun(id, before);
+    if (before && !shop.manners.etags) this.#excuseOverrun(id, before);
     if (shop.rows.has(id) && shop.rows.get(id)!.loyalty !== loyalty) this.faults.push(`dropped: a field of ${url}`);
     const written = before ? id : [...shop.rows.keys()].at(-1)!;
     if (!before) this.#excuseDelete(this.#card(written)!, headers["idempotency-key"]);
@@ -68,9 +68,8 @@ export class Api implements Place {
   }
 
   #excuseOverrun(id: number, before: Card): void {
-    const given = this.#given.get(id);
-    if (!given || this.#now() - given.at > OVERRUN_MS) return;
-    for (const field of FIELDS.filter((one) => before[one] !== given.card[one])) {
+    const given = this.#given.filter((one) => one.id === id && this.#now() - one.at <= OVERRUN_MS);
+    for (const field of FIELDS.filter((one) => given.some(({ card }) => card[one] !== before[one]))) {
       const edit = this.#chronicle.editBehind(thingOf(before), field, before[field]);
       if (edit?.place === this) edit.overrun = true;
     }

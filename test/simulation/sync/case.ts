@@ -102,7 +102,8 @@ export class Case {
     const { field, place, value } = edit;
     const replaced =
       this.#edits.some(({ over }) => over === edit) || this.#deletions.some(({ seen }) => seen.includes(edit));
-    if (replaced || edit.overrun) return;
+    // An empty value yields to that of a twin which is joined later.
+    if (replaced || edit.overrun || (value === null && this.#twinned)) return;
     const kept = [...this.#cards.values()].map((card) => this.#behind(field, card[field]) === edit);
     const disputed = open.some((one) => fieldsOf(one).includes(field));
     if (disputed ? kept.includes(true) : kept.length > 0 && !kept.includes(false)) return;
