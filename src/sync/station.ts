@@ -24,7 +24,7 @@ interface Intent {
   results: Result[];
 }
 
-export const INTENTS = "intents";
+const INTENTS = "intents";
 
 /** All that one hub has of one member. */
 export class Station {

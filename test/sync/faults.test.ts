@@ -84,7 +84,7 @@ describe("a member that fails", () => {
     await withHub((hub) => hub.runOnce(0));
     [b.down, b.after] = [false, () => {}];
     await run(flow);
-    expect(await ledger().translate("a", [["100"]], "b")).toEqual([["200"]]);
+    expect(await ledger().recordsOf("a", [["100"]])).toMatchObject([{ holdings: { b: { id: ["200"] } } }]);
     expect([await run(), a.writes, b.writes]).toEqual([DONE, [], ["create 200"]]);
   });
 

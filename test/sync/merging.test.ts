@@ -237,10 +237,10 @@ describe("matching", () => {
 
   test("fills an empty member in the order of the other's records, whenever it is ready", async () => {
     const { a, b, run } = await rig();
-    a.add(...Array.from({ length: 2500 }, (_, at) => ({ name: `n${at}` })));
+    a.add(...Array.from({ length: 4500 }, (_, at) => ({ name: `n${at}` })));
     await run();
     expect(b.all.filter(({ name }, at) => name !== `n${at}`)).toEqual([]);
-    expect(b.rows.size).toBe(2500);
+    expect(b.rows.size).toBe(4500);
   });
 
   test("a second record with the same match is held, until it is called new, edited or deleted", async () => {
@@ -275,7 +275,7 @@ describe("matching", () => {
     a.add(BOB, { ...ANN, city: "Rome" });
     await run();
     expect([b.writes, await conflicts()]).toEqual([["update 200 city"], []]);
-    expect(await ledger().translate("b", [["200"]], "a")).toEqual([["103"]]);
+    expect(await ledger().recordsOf("b", [["200"]])).toMatchObject([{ holdings: { a: { id: ["103"] } } }]);
   });
 
   test("a new record under the id of a deleted one is another record", async () => {

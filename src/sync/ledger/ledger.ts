@@ -2,7 +2,7 @@ import { KeyedState } from "../../engine/keyed-state.ts";
 import { parseExact } from "../../formats/json/exact.ts";
 import type { Store } from "../../store/store.ts";
 import type { Id } from "../link.ts";
-import { hasId, holds, idText, type HubRecord } from "../record.ts";
+import { hasId, idText, type HubRecord } from "../record.ts";
 import { numberOfConflict, type Conflict } from "./conflict.ts";
 import { AT_ONCE, emptyHead, HEAD, sortable, stateOf, type Head } from "./head.ts";
 import { KeyIndex } from "./key-index.ts";
@@ -66,12 +66,6 @@ export class Ledger {
   async recordsOf(member: string, ids: Id[]): Promise<(HubRecord | undefined)[]> {
     const records = await this.records(await this.keysOf(member, ids));
     return records.map((record, at) => (hasId(record?.holdings[member], ids[at]) ? record : undefined));
-  }
-
-  /** Another member's id of each record, if it has one. */
-  async translate(from: string, ids: Id[], to: string): Promise<(Id | undefined)[]> {
-    const holdings = (await this.records(await this.keysOf(from, ids))).map((record) => record?.holdings[to]);
-    return holdings.map((holding) => (holds(holding) ? holding.id : undefined));
   }
 
   /** For each of `Sync.matchOf`'s texts, the hub keys that have it or once had. */

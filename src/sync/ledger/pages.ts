@@ -5,7 +5,7 @@ import { same, WHOLE, type Value, type Values } from "../values.ts";
 import type { Head } from "./head.ts";
 
 // This is a stored format. A row for each record would cost more than all else in a first sync, so neighbours share one.
-export const PAGE_RECORDS = 16;
+const PAGE_RECORDS = 16;
 
 type Patch = Record<string, Value | null>;
 /** Its id alone, if it is present and holds the hub's values. */
