@@ -29,7 +29,8 @@ export class Placer {
   constructor(transaction: Transaction, member: Member, doubted: HubRecord[]) {
     this.#transaction = transaction;
     this.#member = member;
-    this.#doubted = doubted;
+    // One that was sent again has its id, and is in doubt only of its values.
+    this.#doubted = doubted.filter(({ holdings }) => !holds(holdings[member.name]));
   }
 
   static async expecting(transaction: Transaction, member: Member, values: Values[]): Promise<Placer> {

@@ -56,3 +56,21 @@ test("an item that two members have added differently goes to no third, and taki
   expect(await run()).toEqual(DONE);
   expect([a, b, c].flatMap(({ all }) => all[0].phones ?? [])).toEqual([]);
 });
+
+test("a record that is deleted while its create is in doubt comes back whole if it is edited there", async () => {
+  const { a, b, run, withHub, resolve } = await synced(undefined, []);
+  b.afterCommit = () => {
+    b.down = true;
+    throw new Error("the connection is lost");
+  };
+  a.add(ANN);
+  await withHub((hub) => hub.runOnce(0));
+  a.remove(ANN);
+  await run("s/from/a");
+  [b.down, b.afterCommit] = [false, () => {}];
+  b.edit(ANN, { city: "Rome" });
+  await run();
+  await resolve({ take: "b" });
+  await run();
+  expect([a.all, b.all]).toEqual([[{ ...ANN, city: "Rome" }], [{ ...ANN, city: "Rome" }]]);
+});

@@ -2,7 +2,17 @@ import { couldBecome } from "../likeness.ts";
 import type { Id } from "../link.ts";
 import { holdingOf, type HubRecord } from "../record.ts";
 import type { Member } from "../sync.ts";
-import { agree, differences, NOTHING, overlaps, valueAt, withPaths, type Path, type Values } from "../values.ts";
+import {
+  agree,
+  differences,
+  isEmpty,
+  NOTHING,
+  overlaps,
+  valueAt,
+  withPaths,
+  type Path,
+  type Values,
+} from "../values.ts";
 import { letGo } from "./deletes.ts";
 import { mergeEdits } from "./edits.ts";
 import type { Scene } from "./scene.ts";
@@ -30,6 +40,8 @@ export interface Result {
 export function takeResult(scene: Scene, record: HubRecord, member: Member, result: Result, atomic: boolean): void {
   const { verb, id, given } = result;
   if (verb === "delete") return letGo(record, member.name);
+  // It was deleted, and its values forgotten, while this was under way. An edit there may yet bring it back.
+  if (record.deleted && isEmpty(record.values)) record.values = given;
   if (result.again) {
     const { doubt } = record.holdings[member.name]!;
     record.holdings[member.name] = { ...holdingOf(id, "present"), doubt };
