@@ -64,17 +64,21 @@ async function copyOf(
   json: string | undefined,
 ): Promise<PartWithData> {
   if (!(message instanceof Handed)) {
-    return json === undefined
-      ? copyOut(run, message)
-      : partOfBody(json, { headers: message.headers, spelling: run.spelling });
+    const { headers, body } = message;
+    const { spelling } = run;
+    if (json === undefined) return copyOut(run, message);
+    // Its decimals are such by their format, with no object to make them so again.
+    return run.part.format === "fixed"
+      ? partOfEnvelope({ headers, body: parseRepair(json, body) }, { spelling })
+      : partOfBody(json, { headers, spelling });
   }
-  const { context, pieces, topic } = run.part;
+  const { context, pieces, topic, spelling, fault } = run.part;
   const envelope = { ...message.envelope, id: undefined, from: undefined };
-  if (json === undefined) return partOfEnvelope(envelope, { context, pieces, topic });
+  if (json === undefined) return partOfEnvelope(envelope, { context, pieces, topic, spelling, fault });
   const processor = await inspector.processor();
   const { object } = envelope;
   const check = object === undefined ? undefined : processor?.program.checkers[object];
   const body = parseRepair(json, envelope.body, check && { objects: processor!.release.objects, object });
   check?.(body);
-  return partOfEnvelope({ ...envelope, body }, { context, topic });
+  return partOfEnvelope({ ...envelope, body }, { context, topic, spelling });
 }

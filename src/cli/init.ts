@@ -89,6 +89,16 @@ const templates: Record<string, Template> = {
       ["crossdock processes list", "shows each order's instance"],
     ],
   },
+  idoc: {
+    secrets: [],
+    next: [["crossdock run", "reads a stand-in for SAP's flat IDocs, and writes out/orders.ndjson"]],
+  },
+  as400: {
+    secrets: [],
+    next: [
+      ["crossdock run", "reads a stand-in for an AS/400's EBCDIC file, and writes out/stock.csv and out/REORDER.dat"],
+    ],
+  },
   nightly: {
     secrets: [],
     next: [["crossdock run", "loads export/*.csv into demo.db, from the server that you set as FTP_URL in .env"]],
@@ -137,7 +147,7 @@ async function filesOf(template: string): Promise<Map<string, string | Buffer>> 
   const files = new Map<string, string | Buffer>();
   for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
     const path = join(entry.parentPath, entry.name);
-    if (entry.isFile()) files.set(projectPath(folder, path), readFileSync(path, "utf8"));
+    if (entry.isFile()) files.set(projectPath(folder, path), readFileSync(path));
   }
   for (const name of [...files.keys()].filter((file) => file.endsWith(".sql")))
     files.set(name.replace(/^setup\./, "demo.").replace(/sql$/, "db"), await databaseOf(String(files.get(name))));

@@ -61,7 +61,8 @@ act(
         "mashup (a feed and a service), fanout (a table to several targets), table-feed (a table and a feed), " +
         "customer-sync, item-sync (two databases kept alike), " +
         "callback (a process that waits for a SOAP callback), sales-order (orders with payment and undo), " +
-        "replica (change capture and a web service) or nightly (FTP to a table)",
+        "replica (change capture and a web service), idoc (SAP), as400 (EBCDIC and a copybook) " +
+        "or nightly (FTP to a table)",
       "orders",
     ),
   async () => (await import("./init.ts")).init,
@@ -83,6 +84,7 @@ act(
     .option("--encoding <name>", "short for that option of the format")
     .option("--delimiter <char>", "likewise")
     .option("--records <path>", "likewise")
+    .option("--copybook <file>", "likewise, for the format fixed")
     .option("--object <name>", "type and check each record as this object of the project")
     .option("--infer", "print an object definition that fits the records"),
   async () => (await import("./read-command.ts")).readCommand,

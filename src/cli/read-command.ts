@@ -1,6 +1,7 @@
+import { readFileSync } from "node:fs";
 import type { FormatChoice } from "../formats/format.ts";
 import { formatFor, formats } from "../formats/registry.ts";
-import { HubError } from "../message/errors.ts";
+import { codeOf, HubError, messageOf } from "../message/errors.ts";
 import { defaultLimits } from "../message/limits.ts";
 import { isFields } from "../message/message.ts";
 import { inWords, printError, type Common } from "./output.ts";
@@ -11,6 +12,7 @@ interface Options extends Common {
   encoding?: string;
   delimiter?: string;
   records?: string;
+  copybook?: string;
   object?: string;
   infer?: boolean;
 }
@@ -37,25 +39,50 @@ async function objectOf(project: string, object: string): Promise<Partial<ReadOp
   });
 }
 
-export async function formatOf(file: string, { format, encoding, delimiter, records }: Options): Promise<FormatChoice> {
+export async function formatOf(
+  file: string,
+  { format, encoding, delimiter, records, copybook }: Options,
+): Promise<FormatChoice> {
   const refuse = (message: string) =>
     new HubError("format.invalid", `--format: ${message}`, {
       remedy: "See docs/reference.md for each format's options.",
     });
   const typed: unknown = format?.includes(":") ? (await import("yaml")).parse(format) : { type: format?.toLowerCase() };
   if (!isFields(typed)) throw refuse("give a name, or options in { }");
-  const { type = formatFor({ name: file }).type, ...rest } = typed;
+  const { type = (copybook ?? typed.copybook ?? typed.fields) ? "fixed" : formatFor({ name: file }).type, ...rest } =
+    typed;
   if (typeof type !== "string" || !Object.hasOwn(formats, type))
     throw refuse(`give one of ${Object.keys(formats).join(", ")}`);
-  const given = Object.entries({ encoding, delimiter, records, ...rest }).filter(([, value]) => value !== undefined);
-  if (given.length === 0) return { type };
+  const given = Object.entries({ encoding, delimiter, records, copybook, ...rest }).filter(
+    ([, value]) => value !== undefined,
+  );
+  if (given.length === 0) return resolved({ type });
   const { createKit } = await import("../project/kit.ts");
   const { data, error } = formats[type].options(createKit()).safeParse(Object.fromEntries(given));
-  if (!error) return { ...(data as object), type };
+  if (!error) return resolved({ ...(data as object), type });
   const [issue] = error.issues;
   throw refuse(
     issue.code === "unrecognized_keys"
       ? `${type} has no option ${issue.keys[0]}`
       : `${issue.path.join(".")} ${issue.message}`,
   );
+}
+
+/** The files that it names are found from the current folder. */
+function resolved(choice: FormatChoice): FormatChoice {
+  let file = "";
+  const content = (option: string) => {
+    try {
+      return readFileSync((file = String(choice[option])));
+    } catch (cause) {
+      const reason = codeOf(cause) === "ENOENT" ? "there is no such file" : messageOf(cause);
+      throw new HubError("file.unreadable", `${file} cannot be read: ${reason}`, { cause });
+    }
+  };
+  try {
+    return (formats[choice.type].resolve?.(choice, content) as FormatChoice | undefined) ?? choice;
+  } catch (error) {
+    if (!(error instanceof HubError) || error.line === undefined) throw error;
+    throw new HubError(error.code, `${file}, line ${error.line}: ${error.message}`, { remedy: error.remedy });
+  }
 }

@@ -50,6 +50,7 @@ export async function read(
     for (let at = 0; at < chunk.count; at++) {
       const body = reader.next();
       try {
+        if (reader.fault) throw reader.fault;
         checker?.(body, reader.spelling);
         use(body);
       } catch (error) {

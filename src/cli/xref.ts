@@ -1,6 +1,6 @@
 import { dossierOf, importPairs, PairColumns, xref } from "../admin/syncs/index.ts";
 import type { Pair } from "../admin/syncs/pairs.ts";
-import type { FormatChoice } from "../formats/format.ts";
+import { type FormatChoice, nextSound } from "../formats/format.ts";
 import { findFormat } from "../formats/registry.ts";
 import { HubError, problemOf } from "../message/errors.ts";
 import { limitError, type Limits } from "../message/limits.ts";
@@ -29,16 +29,23 @@ export function lookUp(sync: string, member: string, id: string[], options: Comm
   });
 }
 
-async function* pairsIn(file: string, format: FormatChoice, columns: PairColumns, limits: Limits): AsyncGenerator<Pair[]> {
+async function* pairsIn(
+  file: string,
+  format: FormatChoice,
+  columns: PairColumns,
+  limits: Limits,
+): AsyncGenerator<Pair[]> {
   const { object } = columns;
   const expectation = { objects: { [object.name]: object }, object: object.name, limits };
   let rows = 0;
   try {
-    for await (const { chunk, codec } of chunksIn(file, format, expectation, (problem) => printError(inWords(problem)))) {
+    for await (const { chunk, codec } of chunksIn(file, format, expectation, (problem) =>
+      printError(inWords(problem)),
+    )) {
       if (chunk.count === 0) throw limitError("record", limits);
       const reader = codec.reader(chunk, expectation);
       yield Array.from({ length: chunk.count }, () => {
-        const row = reader.next();
+        const row = nextSound(reader);
         const fields = isFields(row) ? row : {};
         if (rows++ === 0) columns.need(Object.keys(fields));
         return columns.pairOf(fields, reader.line);
@@ -64,8 +71,11 @@ export async function importFile(sync: string, file: string, options: Importing)
     if (faulty > 0) process.exitCode = 1;
     if (options.json) return print(JSON.stringify({ ok: faulty === 0, ...outcome }));
     if (faulty === 0) {
-      print(`${plural(paired, "pair")} ${dryRun ? "would be " : ""}imported${known > 0 ? `, ${number(known)} known already` : ""}`);
-      if (office.stopped && paired > 0 && !dryRun) print(`To see what a run would make of them: crossdock reconcile ${sync}`);
+      print(
+        `${plural(paired, "pair")} ${dryRun ? "would be " : ""}imported${known > 0 ? `, ${number(known)} known already` : ""}`,
+      );
+      if (office.stopped && paired > 0 && !dryRun)
+        print(`To see what a run would make of them: crossdock reconcile ${sync}`);
       return;
     }
     faults.forEach(({ line, remedy, ...problem }, at) => {

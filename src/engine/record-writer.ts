@@ -14,7 +14,7 @@ import { HALVES } from "./target.ts";
 // A larger origin goes on only if it is needed, because each segment of its items stores it again.
 const SMALL_ORIGIN = 2048;
 // A record of these cannot be a list.
-const FLAT = ["csv", "tsv", "xlsx", "feed"];
+const FLAT = ["csv", "tsv", "xlsx", "feed", "fixed"];
 
 /** A format's `Writer` is one. */
 export interface RecordWriter {

@@ -2,7 +2,7 @@ import type { Codec, Expectation, Reader } from "../formats/format.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import { loadCodec } from "../formats/registry.ts";
 import type { Verbatim } from "../formats/verbatim.ts";
-import type { Problem } from "../message/errors.ts";
+import { HubError, type Problem } from "../message/errors.ts";
 import { END, StoredBytes, type Draft, type Headers, type Verb } from "../message/message.ts";
 import type { Spelling } from "../objects/object.ts";
 import type { Segment } from "../store/store.ts";
@@ -38,6 +38,8 @@ export interface Part {
   pieces?: Pieces;
   /** Why the input that this one message stands for could not be read. */
   rejected?: Problem;
+  /** For a record that was copied out of its input: what in it could not be read. */
+  fault?: Problem;
   /** The id of the message that this one was made from. */
   parent?: string;
   /** In the inbox of a process: they are signals, of this topic. */
@@ -60,6 +62,7 @@ export class Arrival implements Draft {
   key: string | undefined = undefined;
   bound: string | undefined = undefined;
   declare readonly hops?: number;
+  declare unread?: Draft["unread"];
   readonly #run: Run;
   readonly #offset: number;
   readonly #line: number;
@@ -215,10 +218,18 @@ export class Run {
       else reader.next();
     }
     const record = reader.next();
-    if (this.#handed) return new Handed(this, offset, record as Envelope);
+    if (this.#handed) return this.#hand(offset, record as Envelope);
     const message = new Arrival(this, offset, record, reader.line);
     message.key = reader.key;
     message.verb = reader.verb;
+    if (reader.fault !== undefined) message.unread = { body: record, fault: reader.fault };
+    return message;
+  }
+
+  #hand(offset: number, envelope: Envelope): Handed {
+    const message = new Handed(this, offset, envelope);
+    const { fault } = this.part;
+    if (fault) message.unread = { body: message.body, fault: new HubError(fault.code, fault.error, fault) };
     return message;
   }
 }

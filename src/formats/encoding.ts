@@ -5,6 +5,7 @@ import type * as MultiByte from "@exodus/bytes/multi-byte.js";
 import type * as SingleByte from "@exodus/bytes/single-byte.js";
 import type { Kit } from "../message/declaration.ts";
 import { HubError, quote } from "../message/errors.ts";
+import { ebcdicName, ebcdicTable, isEbcdic } from "./ebcdic.ts";
 
 // The library takes 20 ms to load, and UTF-8 does not need it.
 const load = createRequire(import.meta.url);
@@ -17,21 +18,24 @@ const MULTI_BYTE = /^(big5|euc-|iso-2022|shift_jis|gb)/;
 /** The standard name for a label such as `latin1` or `UTF8`, in lower case; undefined if there is no such encoding. */
 export function encodingName(label = "utf-8"): string | undefined {
   if (/^utf-?8$/i.test(label)) return "utf-8";
-  const name = standard().normalizeEncoding(label);
+  const name = ebcdicName(label) ?? standard().normalizeEncoding(label);
   return name === null || name === "replacement" ? undefined : name;
 }
 
-function knownName(label?: string): string {
+export function knownName(label?: string): string {
   const name = encodingName(label);
   if (name) return name;
   throw new HubError("encoding.unknown", `${quote(label ?? "")} is not a known encoding`, {
-    remedy: "Set encoding to a name such as utf-8, windows-1252, iso-8859-15, utf-16le or shift_jis.",
+    remedy: "Set encoding to a name such as utf-8, windows-1252, iso-8859-15, utf-16le, shift_jis or cp037.",
   });
 }
 
 export function encodingOption({ text }: Kit) {
   return text()
-    .refine((label) => encodingName(label) !== undefined, "is not a known encoding, such as utf-8 or windows-1252")
+    .refine(
+      (label) => encodingName(label) !== undefined,
+      "is not a known encoding, such as utf-8, windows-1252 or cp037",
+    )
     .optional()
     .describe("The character encoding, such as `windows-1252`. Default: UTF-8. In reading, a byte order mark wins.");
 }
@@ -141,10 +145,43 @@ function validStart(bytes: Buffer): Buffer {
   return bytes.subarray(0, wholeLength(bytes, at));
 }
 
+/** For pieces of text that stand alone. It gives undefined for bytes that are not valid. */
+export function strictDecoder(name: string): (bytes: Uint8Array) => string | undefined {
+  if (isEbcdic(name)) {
+    const table = ebcdicTable(name);
+    return (bytes) => {
+      const text = fromTable(bytes, table);
+      return text.includes("\ufffd") ? undefined : text;
+    };
+  }
+  const decoder = new (standard().TextDecoder)(name, { fatal: true, ignoreBOM: true });
+  return (bytes) => {
+    try {
+      return decoder.decode(bytes);
+    } catch {
+      return undefined;
+    }
+  };
+}
+
+function fromTable(bytes: Uint8Array, table: string): string {
+  let text = "";
+  for (let at = 0; at < bytes.length; at++) text += table[bytes[at]];
+  return text;
+}
+
+/** As a stream of text, EBCDIC has a line end of its own. */
+function ebcdicStream(name: string) {
+  const table = ebcdicTable(name).replace("\x85", "\n");
+  return { decode: (bytes: Uint8Array) => fromTable(bytes, table) };
+}
+
 function transcoder(name: string): Decode {
   const { TextDecoder } = standard();
   // The lenient decoder shows where a bad byte is, by U+FFFD. Where that can be sent as well, a strict one decides.
-  const lenient = new TextDecoder(name, { ignoreBOM: true });
+  const lenient: { decode(bytes: Buffer, options: { stream: boolean }): string } = isEbcdic(name)
+    ? ebcdicStream(name)
+    : new TextDecoder(name, { ignoreBOM: true });
   const strict = /^(utf-16|gb)/.test(name) ? new TextDecoder(name, { fatal: true }) : undefined;
   return (bytes, last) => {
     const text = lenient.decode(bytes, { stream: !last });
@@ -202,6 +239,17 @@ function encoderFor(label = "utf-8"): Encode {
     return Buffer.from(text, form);
   };
   if (name === "utf-8") return without(/\p{Surrogate}/u, "utf8");
+  if (isEbcdic(name)) {
+    const bytes = new Map(Array.from(ebcdicTable(name), (char, byte) => [char, byte]));
+    bytes.delete("\ufffd");
+    return (text) =>
+      Buffer.from(
+        Array.from(text, (char) => {
+          if (!bytes.has(char)) throw new RangeError(`not ${label}`);
+          return bytes.get(char)!;
+        }),
+      );
+  }
   const utf16 = without(/\p{Surrogate}/u, "utf16le");
   if (name === "utf-16le") return utf16;
   if (name === "utf-16be") return (text) => utf16(text).swap16();

@@ -1,5 +1,5 @@
 import type { Declaration } from "../message/declaration.ts";
-import type { Problem } from "../message/errors.ts";
+import { HubError, type Problem } from "../message/errors.ts";
 import type { Limits } from "../message/limits.ts";
 import type { Verb } from "../message/message.ts";
 import type { Objects, Spelling } from "../objects/object.ts";
@@ -62,6 +62,8 @@ export interface Reader {
   /** Those of the record last returned, where the input says. */
   readonly key?: string;
   readonly verb?: Verb;
+  /** What in the record last returned could not be read. It is then suspended, and only a repair lets it pass. */
+  readonly fault?: HubError;
   readonly spelling?: Spelling;
   readonly verbatim?: Verbatim;
 }
@@ -85,6 +87,10 @@ export interface Frame {
   opaque?: boolean;
   /** What ends each record of a record format. */
   lineEnd?: Uint8Array;
+  /** A content that is one body, such as an answer, has no `lineEnd`. */
+  bare?: boolean;
+  /** The content is not text. */
+  binary?: boolean;
   /**
    * For adding to a file whose first bytes are `start`: nothing if records of this head fit as they are, or else a
    * function that rewrites one to fit, or throws a `HubError`.
@@ -128,5 +134,20 @@ export interface Format<Options = never> extends Declaration<Options> {
   appends: boolean;
   /** Whether a content is a list of records, even if it has only one. */
   lists: boolean;
+  /**
+   * Completes the options with what they make of the files that they name, which `read` gives by option. A fault is a
+   * `HubError` with the option's path as its `field`, or with the `line` of the file last read.
+   */
+  resolve?(options: Options, read: (option: string) => Buffer): Options;
+  /** The TypeScript type of a record, if resolved options say. */
+  bodyType?(options: Options): string | undefined;
   load(): Promise<Codec<Options>>;
+}
+
+/** The next record, for a caller that cannot set a bad one aside. */
+export function nextSound(reader: Reader): unknown {
+  const record = reader.next();
+  if (!reader.fault) return record;
+  const { code, message, remedy, field } = reader.fault;
+  throw new HubError(code, message, { remedy, field, line: reader.line });
 }

@@ -2,6 +2,7 @@ import { HubError, quote } from "../message/errors.ts";
 import { bytes } from "./bytes.ts";
 import { csv, tsv } from "./csv/declaration.ts";
 import { feed } from "./feed/declaration.ts";
+import { fixed } from "./fixed/declaration.ts";
 import type { Codec, Format, FormatChoice } from "./format.ts";
 import { json, ndjson } from "./json/declaration.ts";
 import { ROWS } from "./rows/cells.ts";
@@ -10,7 +11,19 @@ import { xlsx } from "./xlsx/declaration.ts";
 import { xml } from "./xml/declaration.ts";
 import { zip } from "./zip.ts";
 
-export const formats: Record<string, Format<unknown>> = { csv, tsv, xlsx, json, ndjson, xml, feed, text, bytes, zip };
+export const formats: Record<string, Format<unknown>> = {
+  csv,
+  tsv,
+  xlsx,
+  json,
+  ndjson,
+  xml,
+  feed,
+  text,
+  fixed,
+  bytes,
+  zip,
+};
 
 const codecs = new Map<string, Promise<Codec<unknown>>>();
 
@@ -28,10 +41,10 @@ export function appends({ type }: FormatChoice): boolean {
 
 /**
  * Formats that senders call by each other's names. Text and bytes have none: senders use those when they know no
- * better. Nor has an archive, which may hold any.
+ * better. Nor have fixed-width records, which are sent as those, or an archive, which may hold any.
  */
 export function familyOf(type: string | undefined): string | undefined {
-  return type === "text" || type === "bytes" || type === "zip"
+  return type === "text" || type === "bytes" || type === "fixed" || type === "zip"
     ? undefined
     : type?.replace(/^nd|^[ct](?=sv)/, "").replace("feed", "xml");
 }

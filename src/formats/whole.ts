@@ -1,7 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import { HubError, type Problem } from "../message/errors.ts";
 import { limitError } from "../message/limits.ts";
-import type { Codec, Expectation, FormatChoice, Frame, Writer } from "./format.ts";
+import { type Codec, type Expectation, type FormatChoice, type Frame, nextSound, type Writer } from "./format.ts";
 import { formats } from "./registry.ts";
 import { chunksOf } from "./scan.ts";
 import { Sink } from "./sink.ts";
@@ -25,7 +25,7 @@ export function readWhole(
   const records: unknown[] = [];
   for (const chunk of [...scanner.push(content), ...scanner.end()]) {
     const reader = chunk.records ? undefined : codec.reader(chunk, expectation);
-    for (let at = 0; at < chunk.count; at++) records.push(reader ? reader.next() : chunk.records![at]);
+    for (let at = 0; at < chunk.count; at++) records.push(reader ? nextSound(reader) : chunk.records![at]);
   }
   const bracketed =
     format.type === "json" && content[0] !== 123 && /^[^"{]*\[/.test(content.toString("latin1", 0, 4096));
@@ -49,7 +49,7 @@ export async function readPacked(
   for await (const { chunk, codec } of chunksOf([content], format, archive, { expectation, warn })) {
     if ((size += chunk.data.length) > limits.record) throw limitError("record", limits);
     const reader = codec.reader(chunk, expectation);
-    for (let at = 0; at < chunk.count; at++) records.push(reader.next());
+    for (let at = 0; at < chunk.count; at++) records.push(nextSound(reader));
   }
   return records;
 }
@@ -57,6 +57,7 @@ export async function readPacked(
 /** Writes a body as a whole content. A list becomes that many records, in a format that has them. */
 export class WholeWriter {
   readonly contentType: string;
+  readonly binary?: boolean;
   readonly #splits: boolean;
   readonly #forms: (many: boolean) => { writer: Writer; frame: Frame };
   readonly #sink = new Sink();
@@ -70,6 +71,7 @@ export class WholeWriter {
     this.#forms = (many) => (many ? form(true) : one);
     this.#splits = format.type !== "json" || isList(format);
     this.contentType = one.frame.contentType;
+    this.binary = one.frame.binary;
   }
 
   /** Only a workbook gives a promise. */
@@ -83,6 +85,7 @@ export class WholeWriter {
     for (const record of records ?? [body]) {
       const start = sink.length;
       writer.write(record, sink);
+      if (frame.bare && !records) sink.length -= frame.lineEnd!.length;
       parts.push(head === undefined ? frame.open((head = writer.head)) : frame.between);
       const written = sink.bytes.subarray(start, sink.length);
       parts.push((writer.head !== head && frame.fit?.(parts[0], writer.head)?.(written)) || written);

@@ -167,7 +167,8 @@ function add(left: string, right: string, sign: 1 | -1): Decimal {
   return fromBig(big(left).plus(big(right).times(sign)), scale);
 }
 
-function fromUnits(units: number, scale: number): Decimal {
+/** So many units of the last of `scale` decimal places. `units` is a safe integer. */
+export function fromUnits(units: number, scale: number): Decimal {
   if (scale === 0) return new Decimal(String(units));
   const size = Math.abs(units);
   let text: string;

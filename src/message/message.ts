@@ -1,3 +1,5 @@
+import type { HubError } from "./errors.ts";
+
 export const VERBS = ["create", "retrieve", "update", "delete"] as const;
 export type Verb = (typeof VERBS)[number];
 
@@ -28,6 +30,8 @@ export interface Draft extends Message {
   bound?: string;
   /** See `Limits.hops`. */
   readonly hops?: number;
+  /** Its format could not read all of this body. It is not admitted until it has another. */
+  readonly unread?: { body: unknown; fault: HubError };
 }
 
 /** Whether it tells that a row has left a table whose changes are captured. */

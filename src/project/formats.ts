@@ -1,8 +1,9 @@
-import type { FormatChoice } from "../formats/format.ts";
+import type { Format, FormatChoice } from "../formats/format.ts";
 import { formatFor, formats } from "../formats/registry.ts";
 import { HubError } from "../message/errors.ts";
 import { isFields } from "../message/message.ts";
 import type { Entry } from "./entry.ts";
+import { projectPath } from "./snapshot.ts";
 
 /** The format that a file name or content type implies, or the error that says why it implies none. */
 export function impliedFormat(hint: { name?: string; contentType?: string }): FormatChoice | HubError {
@@ -26,13 +27,41 @@ export function asRendered(rendered: FormatChoice | undefined, wanted: FormatCho
 export function readFormat(entry: Entry | undefined, implied: FormatChoice | HubError): FormatChoice | undefined {
   if (!entry) return undefined;
   const { type: given, ...rest } = isFields(entry.value) ? entry.value : { type: entry.value };
-  const type = given ?? (implied instanceof HubError ? undefined : implied.type);
+  const type =
+    given ?? (rest.fields || rest.copybook ? "fixed" : implied instanceof HubError ? undefined : implied.type);
   const names = Object.keys(formats);
   if (typeof type !== "string") {
     return entry.label.fault("project.missing_key", 'format needs "type"', `Give one of ${names.join(", ")}.`);
   }
   if (!names.includes(type)) return entry.at("type").unknown("format", type, names);
-  if (Object.keys(rest).length === 0) return { type };
-  const options = entry.parse(formats[type].options, rest, ["type"]);
-  return options === undefined ? undefined : { ...options, type };
+  const options = Object.keys(rest).length === 0 ? {} : entry.parse(formats[type].options, rest, ["type"]);
+  const resolved = options === undefined ? undefined : resolve(entry, formats[type], options);
+  return resolved === undefined ? undefined : { ...resolved, type };
+}
+
+/** The files that a format reads become part of the release. */
+function resolve(entry: Entry, format: Format<unknown>, options: unknown): unknown {
+  const { root, files, faults } = entry.file.context;
+  let file: string | undefined;
+  const read = (option: string) => {
+    const { value, typed } = entry.at(option);
+    file = projectPath(root, String(value));
+    if (files.has(file)) return files.read(file);
+    throw new HubError("project.missing_file", `there is no file ${typed}`, { field: option });
+  };
+  try {
+    return format.resolve ? format.resolve(options, read) : options;
+  } catch (error) {
+    if (!(error instanceof HubError)) throw error;
+    const { code, message, remedy, line, field } = error;
+    if (file !== undefined && line !== undefined)
+      return void faults.push({ file, line, column: 1, code, message, remedy });
+    const place = (field ?? "").split(".").reduce((at, key) => at.at(key), entry);
+    return place.standIn ? place.requireVariables() : place.label.fault(code, message, remedy);
+  }
+}
+
+/** The TypeScript type of the records that a format reads, if it says. */
+export function bodyTypeOf(format: FormatChoice | undefined): string | undefined {
+  return format && formats[format.type].bodyType?.(format);
 }

@@ -1,4 +1,4 @@
-import type { FormatChoice } from "../formats/format.ts";
+import { type FormatChoice, nextSound } from "../formats/format.ts";
 import { loadCodec } from "../formats/registry.ts";
 import { HubError, quote } from "../message/errors.ts";
 import type { Limits } from "../message/limits.ts";
@@ -75,7 +75,7 @@ async function readRows(content: Buffer, format: FormatChoice, limits: Limits) {
   return [...scanner.push(Buffer.from(content)), ...scanner.end()].flatMap((chunk) => {
     const reader = codec.reader(chunk, expectation);
     return Array.from({ length: chunk.count }, () => ({
-      row: reader.next() as Record<string, unknown>,
+      row: nextSound(reader) as Record<string, unknown>,
       line: reader.line,
     }));
   });

@@ -1,8 +1,8 @@
 /** Keys and names that a later version will take, so that they are not called misspellings. */
 const PLANNED = {
   key: `partners store queue socket mail partner
-    xslt xsd layouts group copybook guide sensitive`,
-  format: "fixed x12 edifact hl7",
+    xslt xsd guide sensitive`,
+  format: "x12 edifact hl7",
 };
 
 export function isPlanned(thing: string, name: string): boolean {

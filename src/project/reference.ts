@@ -1,5 +1,5 @@
 import { adapters, kindsOf } from "../adapters/registry.ts";
-import { formats } from "../formats/registry.ts";
+import { findFormat, formats } from "../formats/registry.ts";
 import type { Declaration } from "../message/declaration.ts";
 import { defaultLimits, describeSize } from "../message/limits.ts";
 import { SCALARS } from "../objects/object.ts";
@@ -87,7 +87,12 @@ function formatSections(): string[] {
   const all = Object.values(formats);
   return all.flatMap((format) => {
     const first = all.find(({ options }) => options === format.options)!;
-    const implied = [...format.extensions, ...format.mediaTypes];
+    const implied = [
+      ...format.extensions,
+      ...format.mediaTypes.filter(
+        (contentType) => findFormat({ contentType })?.type === format.name || contentType.startsWith("+"),
+      ),
+    ];
     const doc = format.doc + (implied.length > 0 ? `\n\nImplied by ${codes(implied)}.` : "");
     const details = first === format ? table(format.options) : `Its options are those of ${code(first.name)}.`;
     return section(code(format.name), { ...format, doc }, "format: ", details);

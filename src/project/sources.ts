@@ -7,7 +7,7 @@ import { guarded, UNKNOWN, withBody, type Shape } from "../steps/compiler/shape.
 import { scheduleFault, type Schedule } from "../world/calendar.ts";
 import { readEndpoint, type Endpoint } from "./endpoints.ts";
 import type { Entry } from "./entry.ts";
-import { impliedFormat, readFormat } from "./formats.ts";
+import { bodyTypeOf, impliedFormat, readFormat } from "./formats.ts";
 import type { Link } from "./links.ts";
 import { sourceOptions } from "./schemas.ts";
 import type { Systems } from "./systems.ts";
@@ -48,8 +48,13 @@ export function compileSource(entry: Entry, flow: FlowContext): CompiledSource {
   const object = compiler.object(common?.object, entry.at("object"));
   const own = endpoint?.declaration.headers ?? UNKNOWN.headers;
   const read = endpoint?.declaration.polled(endpoint.options, endpoint.system);
-  const raw = { ...UNKNOWN, headers: read ? `(${own} & { params: Record<string, any> })` : own };
-  const shape = withBody(raw, compiler.typeOf(object), object);
+  const given = entry.get("format");
+  const implied = impliedFormat({ name: String(endpoint?.target.value) });
+  const usual = endpoint?.kind === "http" && implied instanceof HubError ? { type: "json" } : implied;
+  const format = common && endpoint && readFormat(given, usual);
+  const described = object === undefined ? bodyTypeOf(format) : undefined;
+  const raw = { body: described ?? UNKNOWN.body, headers: read ? `(${own} & { params: Record<string, any> })` : own };
+  const shape = withBody(raw, described ?? compiler.typeOf(object), object);
   const { key = [], verbs = [] } = object === undefined ? {} : compiler.objects[object];
   const suggested = key.length > 0 ? endpoint?.declaration.verb?.(endpoint.options, endpoint.system) : undefined;
   const verb = common?.verb ?? verbs.find((allowed) => allowed === suggested);
@@ -59,8 +64,6 @@ export function compileSource(entry: Entry, flow: FlowContext): CompiledSource {
   const { kind, declaration, options, system, systemName, target } = endpoint;
   stake(declaration.claim(options, system), common.system, target, flow);
 
-  const given = entry.get("format");
-  const implied = impliedFormat({ name: String(target.value) });
   // A pattern such as in/* or in/*.{csv,xml} leaves the format to each file's name.
   if (
     !given &&
@@ -78,7 +81,7 @@ export function compileSource(entry: Entry, flow: FlowContext): CompiledSource {
     system,
     systemName,
     object,
-    format: readFormat(given, kind === "http" && implied instanceof HubError ? { type: "json" } : implied),
+    format,
     atomic: common.atomic,
     usesId,
     schedule: readSchedule(entry, common, endpoint),

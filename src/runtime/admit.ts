@@ -52,6 +52,7 @@ export function createAdmit({ object, check, verbs, verb, key, rekeys }: Admissi
     try {
       if (rekeys) message.key = undefined;
       if (object !== undefined) message.object = object;
+      if (message.unread !== undefined && message.unread.body === message.body) throw message.unread.fault;
       if (verb) message.verb = verb(message.body, message);
       else if (onlyVerb) message.verb ??= onlyVerb;
       typed = true;

@@ -1,3 +1,4 @@
+import { encode } from "../formats/encoding.ts";
 import type { Codec, Expectation, FormatChoice } from "../formats/format.ts";
 import { loadCodec } from "../formats/registry.ts";
 import { readWhole, WholeWriter } from "../formats/whole.ts";
@@ -20,7 +21,10 @@ function unparsed(cause: unknown): never {
 
 export function parser(format: FormatChoice, expectation: Expectation): Recode {
   // Text has been decoded already, whatever it says of itself.
-  const decoded = { ...format, encoding: "utf-8" };
+  // But fixed widths count the bytes of their own encoding.
+  const byPosition = format.type === "fixed";
+  const decoded = byPosition ? { ...format, trimmed: true } : { ...format, encoding: "utf-8" };
+  const bytesOf = (text: string) => bufferOf(byPosition ? encode(text, format.encoding as string) : Buffer.from(text));
   return withCodec(format, (codec) => (value) => {
     if (typeof value !== "string" && !(value instanceof Uint8Array)) {
       throw new HubError("parse.not_text", `only text or bytes can be parsed, and this is ${describe(value)}`, {
@@ -30,7 +34,7 @@ export function parser(format: FormatChoice, expectation: Expectation): Recode {
     try {
       const body =
         typeof value === "string"
-          ? readWhole(codec, decoded, expectation, Buffer.from(value))
+          ? readWhole(codec, decoded, expectation, bytesOf(value))
           : readWhole(codec, format, expectation, bufferOf(value));
       return body instanceof Promise ? body.catch(unparsed) : body;
     } catch (cause) {
@@ -43,6 +47,6 @@ export function renderer(format: FormatChoice, expectation: Expectation): Recode
   const asBytes = ["bytes", "xlsx", "zip"].includes(format.type) || format.encoding !== undefined;
   return withCodec(format, (codec) => {
     const writer = new WholeWriter(codec, format, expectation);
-    return (value) => (asBytes ? writer.write(value) : (writer.write(value) as Buffer).toString());
+    return (value) => (asBytes || writer.binary ? writer.write(value) : (writer.write(value) as Buffer).toString());
   });
 }

@@ -16,7 +16,8 @@ import { expectationOf } from "../engine/renderer.ts";
 import { Reading } from "../engine/runs/reading.ts";
 import { completionOf } from "../engine/runs/records.ts";
 import { exactText, stringifyJson } from "../formats/json/write.ts";
-import { formats, isGzip } from "../formats/registry.ts";
+import { formats, isGzip, loadCodec } from "../formats/registry.ts";
+import { WholeWriter } from "../formats/whole.ts";
 import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { copyBody, isFields } from "../message/message.ts";
 import { Zone } from "../world/calendar/zone.ts";
@@ -51,7 +52,7 @@ export class Feeder {
     const kind = kindOf(this.#test.flow.source);
     const { file, text, body, bodies = [body] } = given;
     const raw = file === undefined ? text : readSample(this.#hub.release.root, file);
-    const content = raw === undefined ? undefined : Buffer.from(raw);
+    const content = raw === undefined ? await this.#written(kind, bodies) : Buffer.from(raw);
     const lines = () => Buffer.from(bodies.map((one) => `${stringifyJson(one)}\n`).join(""));
     // Bodies are written in the test as data, so they travel as JSON whatever format the source expects.
     const intake = intakeOf(this.#hub, this.#test, content ? undefined : /file|page/.test(kind) ? "ndjson" : "json");
@@ -70,6 +71,16 @@ export class Feeder {
           : this.#request(intake, given, content, one);
       });
     }
+  }
+
+  /** Bodies for a source that only its copybook types, as the records that they would be. */
+  async #written(kind: string, bodies: unknown[]): Promise<Buffer | undefined> {
+    const { source } = this.#test.flow;
+    const { format, object } = source;
+    if (object !== undefined || format?.copybook === undefined || (kind !== "file" && bodies.length > 1))
+      return undefined;
+    const expectation = expectationOf(this.#hub.release, source);
+    return new WholeWriter(await loadCodec(format.type), format, expectation).write(bodies);
   }
 
   /** One run of a source that is read. */

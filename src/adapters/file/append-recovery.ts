@@ -58,7 +58,7 @@ export async function recoverAppend(
 
     if (pieces < trace.count) {
       // Whole lines that are not the hub's are someone else's, and stay.
-      const from = note.own || note.whole ? at : pastLines(tail, at, lineEnd);
+      const from = note.own || note.whole || !lineEnd?.includes(10) ? at : pastLines(tail, at, lineEnd);
       const rest = tail.subarray(from);
       const begun = rest.length < trace.length(pieces) && rest[0] === trace.firstByte(pieces);
       const fits = rest.length > 0 && size - note.start - from <= length - (at - began);
@@ -74,7 +74,7 @@ export async function recoverAppend(
 }
 
 /** The end of the last whole line before any hole. A line end inside quotes ends nothing. */
-function pastLines(bytes: Buffer, start: number, lineEnd: Uint8Array = Buffer.from("\n")): number {
+function pastLines(bytes: Buffer, start: number, lineEnd: Uint8Array): number {
   // In UTF-16 a line feed has a second byte.
   const after = lineEnd.length - 1 - lineEnd.lastIndexOf(10);
   const hole = bytes.indexOf(HOLE, start);

@@ -2,8 +2,17 @@ import type { Kit } from "../../message/declaration.ts";
 import { dateFormatFault } from "../../objects/date-format.ts";
 import { encodingOption } from "../encoding.ts";
 import type { Format } from "../format.ts";
+import {
+  badOption,
+  branchesOf,
+  groupOption,
+  layoutOptions,
+  type LayoutOptions,
+  type NestOptions,
+  unknownName,
+} from "../nest/options.ts";
 
-export interface CsvOptions {
+export interface CsvOptions extends NestOptions<LayoutOptions & { columns: string[] }> {
   delimiter?: string;
   quote?: string;
   encoding?: string;
@@ -58,6 +67,7 @@ export function tableOptions({ z, text, flag, count }: Kit) {
 
 function options(kit: Kit) {
   const { z, text, flag } = kit;
+  const table = tableOptions(kit);
   const mark = /^[!-/:-@[-`{-~]$/;
   return z
     .strictObject({
@@ -71,7 +81,18 @@ function options(kit: Kit) {
         .optional()
         .describe('What encloses a cell, or `none` if a quote is a character like any other. Default: `"`.'),
       encoding: encodingOption(kit),
-      ...tableOptions(kit),
+      ...table,
+      layouts: z
+        .record(
+          z.string(),
+          z.strictObject({
+            columns: table.columns.unwrap().describe("The names of its cells."),
+            ...layoutOptions(kit),
+          }),
+        )
+        .optional()
+        .describe("Rows of several kinds, by name, which make one nested record. The file has no header."),
+      group: groupOption(kit),
       comment: text()
         .refine((value) => mark.test(value), "must be one ASCII sign")
         .optional()
@@ -92,6 +113,22 @@ function options(kit: Kit) {
     .refine(({ delimiter, quote = '"' }) => delimiter !== quote, "delimiter and quote must differ");
 }
 
+function resolve(given: CsvOptions): CsvOptions {
+  if (!given.layouts) return given;
+  const stray = (["columns", "header"] as const).find((option) => given[option]);
+  if (stray) throw badOption([stray], `${stray} cannot be used with layouts`, "To pass over a header, set skip: 1.");
+  const layouts = Object.entries(given.layouts);
+  branchesOf(
+    given,
+    layouts.map(([, { columns }]) => columns),
+  );
+  for (const [name, { columns, when = {} }] of layouts) {
+    const unknown = Object.keys(when).find((column) => !columns.includes(column));
+    if (unknown !== undefined) throw unknownName(["layouts", name, "when", unknown], "column", unknown, columns);
+  }
+  return given;
+}
+
 export const csv: Format<CsvOptions> = {
   name: "csv",
   extensions: [".csv"],
@@ -103,6 +140,7 @@ the line ends and the header's place are found from the file. Headers match an o
 case, spaces or underscores. A file with an unclosed quote or a row of the wrong width is refused whole.`,
   example: '{ type: csv, delimiter: ";", encoding: windows-1252, decimal: ",", dates: DD.MM.YYYY }',
   options,
+  resolve,
   load: async () => (await import("./codec.ts")).csvCodec(",", "text/csv"),
 };
 
@@ -115,5 +153,6 @@ export const tsv: Format<CsvOptions> = {
   doc: "As `csv`, with a tab as the usual delimiter.",
   example: "{ type: tsv, quote: none }",
   options,
+  resolve,
   load: async () => (await import("./codec.ts")).csvCodec("\t", "text/tab-separated-values"),
 };

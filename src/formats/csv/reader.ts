@@ -1,6 +1,7 @@
 import { bufferOf } from "../../message/bytes.ts";
 import type { Field, Spelling } from "../../objects/object.ts";
-import type { Chunk, Expectation, Reader } from "../format.ts";
+import type { Chunk, Expectation } from "../format.ts";
+import type { RowReader } from "../nest/codec.ts";
 import { Verbatim } from "../verbatim.ts";
 import { matchFields, positionName } from "./columns.ts";
 import type { Layout } from "./layout.ts";
@@ -39,8 +40,10 @@ function rematched(names: string[], fields: Field[]): string[] {
   return matchFields(free, missing).map((field, at) => field?.name ?? names[at]);
 }
 
-export class CsvReader implements Reader {
+export class CsvReader implements RowReader {
   line: number;
+  start = 0;
+  readonly layout = 0;
   readonly spelling: Spelling;
   readonly verbatim: Verbatim;
   private readonly tokens: Tokenizer;
@@ -63,6 +66,7 @@ export class CsvReader implements Reader {
   next(): Record<string, unknown> {
     this.tokens.nextRow();
     this.line = this.tokens.line;
+    this.start = this.tokens.at;
     return this.build(this.tokens, this.verbatim);
   }
 }

@@ -1,5 +1,6 @@
 import { Decimal } from "../../message/decimal.ts";
 import { isFields } from "../../message/message.ts";
+import { isNumeral } from "../../objects/numbers.ts";
 import { parseJson, type Declared } from "./parse.ts";
 
 const ITEMS_SEEN = 20;
@@ -31,6 +32,8 @@ function retyped(value: unknown, spelled: unknown, originals: unknown[]): unknow
   const like = originals.find((one) => one !== null && one !== undefined);
   // A number may have been a decimal only for its length, which may be just what is being repaired.
   const isDecimal = like instanceof Decimal && like.toString().replace(/\D/g, "").length < 16;
-  if (typeof value === "number" && isDecimal) return new Decimal(spelled as string);
+  // A field that could not be read has only its spelling to go by.
+  const wasUnread = typeof like === "string" && !isNumeral(like) && String(spelled).includes(".");
+  if (typeof value === "number" && (isDecimal || wasUnread)) return new Decimal(spelled as string);
   return typeof value === "string" && like instanceof Uint8Array ? Buffer.from(value, "base64") : value;
 }

@@ -5,6 +5,7 @@ import { Paging, type Position } from "../../adapters/http/paging.ts";
 import type { ReadOptions } from "../../adapters/http/read-declaration.ts";
 import { Since } from "../../adapters/http/since.ts";
 import { memberFlow, type ApiCallPlan } from "../../engine/sync-plan.ts";
+import { nextSound } from "../../formats/format.ts";
 import { formatFor } from "../../formats/registry.ts";
 import { chunksOf } from "../../formats/scan.ts";
 import type { Problem } from "../../message/errors.ts";
@@ -104,7 +105,7 @@ export class Lister {
     const bytes = Buffer.isBuffer(content) ? [content] : content;
     for await (const { chunk, codec } of chunksOf(bytes, format, false, { expectation, warn })) {
       const reader = codec.reader(chunk, expectation);
-      const items = Array.from({ length: chunk.count }, () => reader.next());
+      const items = Array.from({ length: chunk.count }, () => nextSound(reader));
       yield items.flatMap((item) => this.#line.shape.recordsIn(item, paged));
     }
   }
