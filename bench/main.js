@@ -3,7 +3,7 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { backlog, httpOut } from "./jobs/http-out.js";
-import { file, file10m } from "./jobs/file.js";
+import { copybook, file, file10m } from "./jobs/file.js";
 import { changes, changesMore } from "./jobs/changes.js";
 import { consoleJob } from "./jobs/console.js";
 import { exportTable, lookup } from "./jobs/export.js";
@@ -22,6 +22,7 @@ import { CACHE } from "./lib/tools.js";
 const jobs = {
   file,
   "file-10m": file10m,
+  copybook,
   relay,
   proxy,
   topic,

@@ -1,12 +1,12 @@
 import { deepStrictEqual } from "node:assert";
-import { closeSync, openSync, rmSync, statSync } from "node:fs";
+import { closeSync, copyFileSync, openSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { checkSameRecords } from "../lib/agree.js";
-import { FIRST_ID, orders, stock, writeCsv } from "../lib/inputs.js";
+import { FIRST_ID, orders, stock, writeCopybookOrders, writeCsv } from "../lib/inputs.js";
 import { flush, Process } from "../lib/processes.js";
 import { Project } from "../lib/project.js";
 import { count, measure, ratio } from "../lib/report.js";
-import { miller } from "../lib/tools.js";
+import { BENCH, miller } from "../lib/tools.js";
 
 /** What Miller is told, to do what the project of the same name does. */
 const SHAPES = {
@@ -34,8 +34,9 @@ function describe(input, rows) {
   return `${count(rows)} CSV rows (${count(statSync(input).size / 1e6)} MB), typed, mapped, to NDJSON`;
 }
 
-async function runHub(folder, name, input, rows) {
+async function runHub(folder, name, input, rows, beside) {
   const project = new Project(folder, name);
+  if (beside) copyFileSync(join(BENCH, "projects", beside), project.path(beside));
   project.give(input);
   await flush(folder);
   return { project, messages: rows, ...(await project.run({ received: rows, delivered: rows })) };
@@ -60,6 +61,23 @@ export async function file({ folder, runs, scaled }) {
     });
     ratio(theirs / ours, "the speed of Miller; the outputs agree");
   }
+}
+
+export async function copybook({ folder, runs, scaled }) {
+  const rows = scaled(1_000_000);
+  const csv = writeCsv(join(folder, "orders.csv"), orders, rows);
+  const input = writeCopybookOrders(join(folder, "orders.dat"), rows);
+  const [bytes, csvBytes] = [input, csv].map((path) => statSync(path).size);
+  const title = `copybook: ${count(rows)} EBCDIC records (${count(bytes / 1e6)} MB), mapped, to NDJSON`;
+  const [ours, theirs] = await measure(title, runs, async (run) => {
+    const hub = await runHub(folder, "copybook", input, rows, "order.cpy");
+    const peer = await runHub(folder, "orders", csv, rows);
+    if (run === 0) await checkSameRecords(hub.project.path("out.ndjson"), peer.project.path("out.ndjson"), rows);
+    hub.project.remove();
+    peer.project.remove();
+    return { copybook: hub, "the same orders as CSV": peer };
+  });
+  ratio(bytes / ours / (csvBytes / theirs), "the bytes a second of CSV; the outputs agree");
 }
 
 export async function file10m({ folder, runs, scaled }) {

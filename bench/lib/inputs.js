@@ -83,10 +83,43 @@ export function writeCsv(path, { header, row }, rows, first = 0) {
     const lines = Array.from({ length: Math.min(5000, rows - done) }, (_, at) => row(first + done + at, random));
     writeSync(file, `${lines.join("\n")}\n`);
   }
+  return settled(file, path);
+}
+
+function settled(file, path) {
   closeSync(file);
   const then = new Date(Date.now() - 3600_000);
   utimesSync(path, then, then);
   return path;
+}
+
+/** The letters of `orders` in code page 037, by the runs in which they lie. */
+const EBCDIC = new Uint8Array(256);
+const RUNS = { abcdefghi: 0x81, jklmnopqr: 0x91, stuvwxyz: 0xa2, ABCDEFGHI: 0xc1, JKLMNOPQR: 0xd1, STUVWXYZ: 0xe2 };
+const SIGNS = { "0123456789": 0xf0, " ": 0x40, ".": 0x4b, "-": 0x60, ",": 0x6b, "@": 0x7c, â: 0x42, é: 0x51, ô: 0xcb };
+for (const [run, first] of Object.entries({ ...RUNS, ...SIGNS })) {
+  for (let at = 0; at < run.length; at++) EBCDIC[run.charCodeAt(at)] = first + at;
+}
+
+/** The rows of `orders` as the records of projects/order.cpy. */
+export function writeCopybookOrders(path, rows) {
+  const random = randomNumbers();
+  const file = openSync(path, "w");
+  const size = 109;
+  for (let done = 0; done < rows; done += 5000) {
+    const bytes = Buffer.alloc(size * Math.min(5000, rows - done));
+    for (let at = 0; at < bytes.length;) {
+      const [id, firm, mail, country, date, sku, qty, price, currency, ...note] = orders
+        .row(done + at / size, random)
+        .split(",");
+      const text = id + firm.padEnd(14) + mail.padEnd(26) + country + date + sku + currency;
+      for (const char of text + note.join(",").replaceAll('"', "").padEnd(30)) bytes[at++] = EBCDIC[char.charCodeAt(0)];
+      at = bytes.writeInt16BE(Number(qty), at);
+      at += bytes.write(`${digits(price.replace(".", ""), 9)}c`, at, "hex");
+    }
+    writeSync(file, bytes);
+  }
+  return settled(file, path);
 }
 
 /** The relay's request: about 600 bytes. */
