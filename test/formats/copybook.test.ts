@@ -70,6 +70,19 @@ describe("the source", () => {
     expect(await failure(() => format({}, `01 R.\n05 A PIC X.\n${line}`))).toMatch(error);
   });
 
+  test("a VALUE is written for what the body lacks", async () => {
+    const values = [
+      "X VALUE '|'",
+      "XX VALUE ALL '-'",
+      "XX VALUE ZEROS",
+      "XX VALUE '0'",
+      "X VALUE LOW-VALUES",
+      "99 VALUE 7",
+    ];
+    const copybook = `01 R. ${values.map((value) => `05 FILLER PIC ${value}.`).join(" ")}`;
+    expect(String(await writeAll([{}], format({}, copybook)))).toBe("|--000 \x0007");
+  });
+
   test("SYNC adds slack bytes, also to each item of a table", () => {
     expect(widthOf("01 R. 05 A PIC X. 05 B PIC S9(4) COMP SYNC. 05 C PIC X. 05 D PIC S9(9) COMP SYNC.")).toBe(12);
     const table = "05 T OCCURS 10. 10 B PIC X. 10 C PIC S9(4)V99 COMP SYNC. 10 D PIC S9(3) COMP SYNC. 10 E PIC X(5).";
@@ -124,6 +137,11 @@ describe("numbers", () => {
     expect((await texts(file, format({ ...EBCDIC, blankPacked: true }, copybook)))[3]).toBe(
       '{"L":[{"QTY":null},{"QTY":1}]}',
     );
+  });
+
+  test("one that looks like a line end is not taken for one", async () => {
+    expect(await failure(() => texts(hex("0001 0d0a"), one("PIC 9(4) COMP", {})))).toMatch("Set framing");
+    expect(await texts(hex("0001 0d0a"), one("PIC 9(4) COMP", { framing: "none" }))).toHaveLength(2);
   });
 
   test("none is cut, rounded or made up", async () => {

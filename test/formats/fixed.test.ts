@@ -33,6 +33,7 @@ describe("reading", () => {
       /^2: fixed.length: the line has 20 bytes, but its layout has 18/,
     ],
     ["a lost character", `${ROW}\n007 Ann    Rome  \n`, /^2: fixed.length: .*may have shifted/],
+    ["tabs for spaces", "007 Ann\tRome\n", /^1: fixed.length: .*a tab/],
     ["a cut-off file", `${ROW}\n007 An`, /^2: fixed.cut_off/],
     ["widths in characters", "007 Jürgen  Rome  \n", /^1: fixed.length: .*unit: char/],
     ["the same without its spaces", "007 Jürgen  Rome\n", /^1: fixed.length: .*two places.*unit: char/],

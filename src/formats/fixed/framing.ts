@@ -3,6 +3,8 @@ import { Cutter, DESCRIPTOR_BYTES } from "./cutter.ts";
 import type { FixedOptions } from "./declaration.ts";
 import { compiledOf, type Dialect } from "./dialect.ts";
 
+const FEW_RECORDS = 8;
+
 /** The first bytes of a content. Unless they are `whole`, they end anywhere. */
 export interface Sample {
   bytes: Buffer;
@@ -50,7 +52,15 @@ function framingOf(sample: Sample, dialect: Dialect, { skip = 0 }: FixedOptions)
       });
     }
   }
-  if (shapes.some(({ binary }) => binary)) return fits("line", isExact) ? "line" : "none";
+  if (shapes.some(({ binary }) => binary)) {
+    if (!fits("line", isExact)) return "none";
+    // In a few records, binary fields can hold line ends at just those places.
+    if (!sample.whole || bytes.length > FEW_RECORDS * shapes[0].width || !fits("none", isFull)) return "line";
+    throw new HubError("fixed.framing", "the records could end with line ends, or those bytes could be data", {
+      line: 1,
+      remedy: "Set framing: line or framing: none.",
+    });
+  }
   // Among text, a line end is one. Only a content that is a single line can be records back to back.
   const cutter = new Cutter(bytes, dialect, 1, true);
   const end = cutter.lineEnd(0);

@@ -7,6 +7,7 @@ import type { Dialect } from "./dialect.ts";
 import { isAll } from "./numbers.ts";
 import { type Item, type Leaf, widthOf } from "./plan.ts";
 
+const TAB = 9;
 const UNIT = "If widths count characters, set unit: char.";
 
 /** The field that holds this position, and where that field starts. */
@@ -92,6 +93,9 @@ export class Lengths {
     const refuse = (remedy: string) => this.wrong(cutter, length, needed, remedy);
     const lost = "Something is missing, so its fields may have shifted.";
     if (shape.binary || ragged === false) throw refuse(lost);
+    if (!ragged && cursor.ascii.subarray(cursor.start, cursor.end).includes(TAB)) {
+      throw refuse("It has a tab, which an editor may have put in place of spaces. Have it saved with spaces.");
+    }
     const { leaf, at = length } = (!shape.varies && leafAt(shape.root, length - 1)) || {};
     if (unit === undefined && this.hasWide(cutter, cursor.start + at)) {
       throw refuse(

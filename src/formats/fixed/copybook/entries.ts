@@ -20,8 +20,8 @@ export interface Entry {
   blankZero?: boolean;
   /** Of its VALUE clause. Undefined stands for one that is no plain text or number. */
   values: (string | undefined)[];
-  /** Its value stood in quotes, so it is not the word ZERO. */
-  quoted?: boolean;
+  /** What its VALUE repeats to fill it, as `ALL "-"` and ZEROS do. */
+  fill?: string;
   conditions: Entry[];
   children: Entry[];
   parent?: Entry;
@@ -65,6 +65,12 @@ class Sentence {
   get next(): string {
     const word = this.words.at(this.at);
     return word?.literal ? quote(word.text) : (word?.text.toUpperCase().replace("COMPUTATIONAL", "COMP") ?? "");
+  }
+
+  /** The text in quotes that follows the next word. */
+  get literalAfter(): string | undefined {
+    const word = this.words.at(this.at + 1);
+    return word?.literal ? word.text : undefined;
   }
 
   get atClause(): boolean {
@@ -116,7 +122,8 @@ function rangeOf(from = "?", to = "??"): (string | undefined)[] {
 
 function readValues(words: Sentence, entry: Entry): void {
   words.accept("IS", "ARE");
-  entry.quoted = words.next.startsWith('"');
+  const [, figure = ""] = /^(ZERO|LOW-VALUE)/.exec(words.next) ?? [];
+  entry.fill = words.next === "ALL" ? words.literalAfter : { ZERO: "0", "LOW-VALUE": "\0" }[figure];
   do {
     const value = valueOf(words);
     entry.values.push(...(words.accept("THRU", "THROUGH") ? rangeOf(value, valueOf(words)) : [value]));

@@ -56,8 +56,7 @@ export function leafOf(entry: Entry, options: FixedOptions): Leaf {
   const width = symbols.replace(/[SVP]/g, "").length;
   // Dates and account numbers, as 99/99/9999 or 999B999, are not amounts.
   if (/[AX/0]|[9Z]B+[9Z]|9[-+]9|\..*\./.test(symbols)) {
-    const zeros = value === "0" && !entry.quoted;
-    return { kind: "text", name, width, right: entry.right, value: zeros ? "0".repeat(width) : value };
+    return { kind: "text", name, width, right: entry.right, value: entry.fill ? "".padEnd(width, entry.fill) : value };
   }
   const fraction = /[V.](.*)/.exec(symbols)?.[1] ?? "";
   const pointed = /^S9*\.9+$/.test(symbols);
