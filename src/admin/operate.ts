@@ -41,6 +41,7 @@ export interface Running {
 
 const IDS_MAX = 1000;
 const CHANGES_MAX = 4000;
+const UNCLAIMED = "process.unclaimed";
 
 /** So that a filter which was forgotten does not mean all messages. */
 export function needSpecific({ action, filter }: Order): void {
@@ -66,6 +67,7 @@ export async function operate(
   const { action, filter, body, dryRun } = order;
   if (body !== undefined) await checkRepair(inspector, order);
   if (action === "terminate" && !dryRun) {
+    if (running) await haltClaimants(inspector, filter, running);
     await makeStill(inspector, filter, now, running);
     await settleLeavers({ store: inspector.store, clock: { now: () => now } }, (place) => !running?.atWork(place));
   }
@@ -133,6 +135,15 @@ async function checkRepair(inspector: Inspector, { action, filter }: Order): Pro
   }
 }
 
+/** A process resumes an unclaimed signal by itself, as soon as an instance waits for it. */
+async function haltClaimants(inspector: Inspector, filter: Filter, running: Running): Promise<void> {
+  if (!(await inspector.store.backlog()).some(({ code }) => code === UNCLAIMED)) return;
+  for await (const found of select(inspector, { ...filter, states: ["suspended"], code: UNCLAIMED })) {
+    for (const { parcel } of found.flatMap(({ standings }) => standings))
+      if (running.atWork(parcel)) await running.halt(parcel);
+  }
+}
+
 /** A waiting message may be in a stage's memory, or in no parcel yet. */
 export async function makeStill(inspector: Inspector, filter: Filter, now: number, running?: Running): Promise<void> {
   if (filter.states?.includes("waiting") === false) return;
@@ -197,8 +208,8 @@ const terminate: Act = async (inspector, found, { filter, dryRun }, at, running)
     for (const standing of message.standings) {
       const { parcel } = standing;
       if (!isOpen(parcel.state) || !applies(standing, filter) || (parcel.id === UNREAD && !dryRun)) continue;
-      // It arrived after the order, and its stage may be sending it.
-      if (standing.state === "waiting" && !dryRun && running?.atWork(parcel)) continue;
+      // It arrived after the order, and its stage may be sending or resuming it.
+      if ((standing.state === "waiting" || parcel.code === UNCLAIMED) && !dryRun && running?.atWork(parcel)) continue;
       if (!isSending(parcel, message.index)) chosen.push([parcel, message]);
     }
   }
