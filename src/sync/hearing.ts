@@ -76,6 +76,8 @@ async function sift(transaction: Transaction, member: Member, subjects: Subject[
   const unsure: Subject[] = [];
   const fresh: Subject[] = [];
   const imported: Subject[] = [];
+  // An unknown id may then be that of an earlier try of a create, which somebody has deleted since.
+  const inDoubt = transaction.head.members[member.name].doubts.length > 0;
   subjects.forEach((subject, at) => {
     const { id, reading } = subject;
     const holding = records[at]?.holdings[member.name];
@@ -89,7 +91,7 @@ async function sift(transaction: Transaction, member: Member, subjects: Subject[
     else if (!isSeen(reading) || reading.lacking) unsure.push(subject);
     // An imported id, whose record is told for the first time.
     else if (known && holding.state === "unjoined" && isEmpty(holding.held)) imported.push(subject);
-    else (records[at] ? unsure : fresh).push(subject);
+    else (records[at] || inDoubt ? unsure : fresh).push(subject);
   });
   if (imported.length > 0) await takeIn(transaction, member, imported);
   if (fresh.length === 0) return unsure;
