@@ -97,7 +97,12 @@ export function sourceSuite(kind: string, name: string, make: (project: Project)
       await until(out);
       expect(out()).toBe('{"n":2}\n');
       // Either the sender still has it, or the hub shows it.
-      await expect.poll(() => rig.states()).toBe(sender.acknowledged("a") ? "suspended,delivered" : "delivered");
+      await expect
+        .poll(async () => [sender.acknowledged("a"), await rig.states()])
+        .toBeOneOf([
+          [true, "suspended,delivered"],
+          [false, "delivered"],
+        ]);
     });
   });
 }
