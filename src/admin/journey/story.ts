@@ -1,4 +1,5 @@
 import type { Release } from "../../engine/release.ts";
+import { isFlowNamed } from "../../engine/sync-flows.ts";
 import { Handed } from "../../engine/segment.ts";
 import { parseJson } from "../../formats/json/parse.ts";
 import { HubError } from "../../message/errors.ts";
@@ -94,6 +95,8 @@ export function teach(mask: Mask, { stages, deliveries, first: [run, { headers }
 export async function maskOf(inspector: Inspector, story: Story, sight: Sight, flows = [story.flow]): Promise<Mask> {
   const { store } = inspector;
   const mask = sight.mask(flows);
+  // A sync's message only names a record, and its error may quote whatever that holds.
+  if (story.release?.syncs.some(({ name }) => isFlowNamed(name, story.flow))) mask.goBlind();
   const stories = mask.active ? [story] : [];
   for (const one of stories) {
     teach(mask, one);
