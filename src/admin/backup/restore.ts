@@ -105,10 +105,10 @@ function prepared(path: string, mode = 0o700): string {
 async function adapt({ root, file, by, now, ...order }: Restoring, staging: string, manifest: Manifest) {
   const store = openStore(staging);
   try {
-    const view = new StoreView(storePath(staging));
-    const { changes, hidden, captures } = rewind(view, manifest.root, root);
-    view.close();
     const { flows } = (await projectAtWork(root, store, true, { standIns: true })).release;
+    const view = new StoreView(storePath(staging));
+    const { changes, hidden, captures } = rewind(view, manifest.root, root, flows);
+    view.close();
     const paused: Restored["paused"] = [];
     for (const plan of flows.filter(isOwnFlow)) {
       const why = (await harmOfRepeats(plan, store)) ?? (order.paused ? "--paused was given" : undefined);

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { join, resolve, sep } from "node:path";
 import { GATHERING, movedHidden, type Gathering } from "../../adapters/file/batches.ts";
 import { SHIPMENT, type Shipment } from "../../adapters/file/remote/shipments.ts";
@@ -9,6 +10,7 @@ import { legsOf, type FlowPlan } from "../../engine/release.ts";
 import { replacedBy } from "../../engine/renderer.ts";
 import { isPolled } from "../../engine/runs/triggers.ts";
 import { dataFolderOf } from "../../store/sqlite/open.ts";
+import { memberOf } from "../../engine/sync-flows.ts";
 import type { StateRow, StoreView } from "../../store/sqlite/view.ts";
 import type { Change, Store } from "../../store/store.ts";
 import { HEAD, isHead, restored, type Head } from "../../sync/ledger/head.ts";
@@ -31,8 +33,8 @@ function set({ scope, key }: Omit<StateRow<unknown>, "value">, value?: unknown):
   return { op: "setState", scope, key, value: JSON.stringify(value) };
 }
 
-/** `from` and `to` are the project's folder then and now. */
-export function rewind(view: StoreView, from: string, to: string): Rewinding {
+/** `from` and `to` are the project's folder then and now. `flows` are the project's. */
+export function rewind(view: StoreView, from: string, to: string, flows: FlowPlan[]): Rewinding {
   const changes = FLEETING.flatMap((kind) => view.states(kind)).map((row) => set(row));
   // Recovery by an old note could cut a file short, or take a message for delivered, so its messages are sent again.
   // An intent with no note is of `once`, and puts its message in doubt.
@@ -40,8 +42,7 @@ export function rewind(view: StoreView, from: string, to: string): Rewinding {
   for (const row of view.states<Shipment>("destination", SHIPMENT))
     changes.push(set(row, { ...row.value, sending: undefined }));
 
-  for (const row of view.states<Head>("sync", HEAD))
-    if (isHead(row)) changes.push(set(row, restored(row.value)));
+  for (const row of view.states<Head>("sync", HEAD)) if (isHead(row)) changes.push(set(row, restored(row.value)));
 
   const hidden = new Map<string, string>();
   for (const row of view.states<Gathering>("destination", GATHERING)) {
@@ -55,8 +56,13 @@ export function rewind(view: StoreView, from: string, to: string): Rewinding {
   const marks = view
     .states<Mark>("source", "mark")
     .filter(({ key, value }) => key === "mark" && value.what?.endsWith(" by trigger"));
-  const captures = marks.map(({ scope, value: { restart } }) => {
+  const captures = marks.flatMap(({ scope, value: { restart } }) => {
     const [, flow] = JSON.parse(scope) as string[];
+    // A sync compares a snapshot with what it knows, so there is nothing for a person to weigh.
+    if (flows.some((plan) => plan.name === flow && memberOf(plan))) {
+      changes.push(set({ scope, key: "restart" }, randomUUID()));
+      return [];
+    }
     const trouble: CaptureState["trouble"] = {
       code: "capture.lost",
       error:
