@@ -1,5 +1,6 @@
 import type { HubContext } from "../engine/context.ts";
 import { Hub } from "../engine/hub.ts";
+import type { Release } from "../engine/release.ts";
 import { HubError, problemOf } from "../message/errors.ts";
 import { residences } from "../residences.ts";
 import { dataFolderOf } from "../store/sqlite/open.ts";
@@ -35,10 +36,16 @@ export async function runErrand(context: HubContext, errand: Errand, by: Actor):
 
 /** Lends the hub that serves. A command has one of its own, in which nothing is read or sent. */
 export async function withResidents<T>(office: Office, work: (hub: HubContext) => Promise<T>): Promise<T> {
-  const { root, store, clock, host } = office;
-  if (host) return work(host.hub.context);
+  return office.host ? work(office.host.hub.context) : withIdleHub(await office.release(), office, work);
+}
+
+export async function withIdleHub<T>(
+  release: Release,
+  { root, store, clock }: Pick<Office, "root" | "store" | "clock">,
+  work: (hub: HubContext) => Promise<T>,
+): Promise<T> {
   const outside = { disk: realDisk, network: realNetwork, dataFolder: dataFolderOf(root), log() {} };
-  const hub = await Hub.idle(await office.release(), { store, clock, residences, ...outside });
+  const hub = await Hub.idle(release, { store, clock, residences, ...outside });
   return work(hub.context).finally(() => hub.stop(0));
 }
 

@@ -24,6 +24,11 @@ export async function check(options: Common & { connect?: boolean }): Promise<vo
   ];
   const words = `The project is sound: ${counts.join(", ")}.`;
   const systems = options.connect ? await tryConnections(project) : undefined;
+  if (systems && syncs.some(({ members }) => members.some(({ link }) => link.kind === "http"))) {
+    const apis = await (await import("../admin/syncs/trial.ts")).tryApis(project);
+    systems.reached = [...new Set([...systems.reached, ...apis])].sort();
+    systems.skipped = systems.skipped.filter((name) => !apis.includes(name));
+  }
   if (options.json) return print(JSON.stringify({ ok: true, faults, ...systems }));
   print(words);
   if (systems?.reached.length) print(`Reached: ${systems.reached.join(", ")}.`);
