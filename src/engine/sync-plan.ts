@@ -20,6 +20,8 @@ export interface SyncPlan {
     /** The members in which that id has several parts, which the field holds joined by `|`. */
     composite: string[];
   }[];
+  /** The later of two changes may win. */
+  timed: boolean;
   members: MemberPlan[];
 }
 

@@ -3,7 +3,7 @@ import { memberFlow } from "../engine/sync-plan.ts";
 import { HubError } from "../message/errors.ts";
 import { Backlog, LOOK_MS } from "./backlog.ts";
 import { read, takeIn, type Subject } from "./hearing.ts";
-import { sortable, type Guard, type Head, type MemberHead } from "./ledger/head.ts";
+import { hasStrayed, sortable, type Guard, type Head, type MemberHead } from "./ledger/head.ts";
 import { batchFor } from "./ledger/ledger.ts";
 import type { GuardList } from "./ledger/tally.ts";
 import type { Transaction } from "./ledger/transaction.ts";
@@ -47,7 +47,7 @@ export class DeleteGuard {
     const { count, share } = keeper.sync.plan.massDelete;
     const passed = passedOf(guard, now);
     const deletes = totals.missing + totals.leaving + passed;
-    const mass = deletes > passed && deletes > count && deletes > share * (records + passed);
+    const mass = hasStrayed(totals) || (deletes > passed && deletes > count && deletes > share * (records + passed));
     if (mass !== (guard.asked !== undefined))
       return this.#change(({ guard }) => (guard.asked = mass ? now : undefined));
     if (mass) return { status: "idle" };

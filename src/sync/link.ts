@@ -40,12 +40,16 @@ export interface Link {
   atomic: boolean;
   /** The ids of records that it gave, or that its source did, spelled alike. Throws if one has none. */
   idOf(record: Fields): Id;
+  /** Gives what makes a record from its source like those that it reads itself, if they differ. */
+  tidier?(): Promise<((record: Fields) => void) | undefined>;
   read(ids: Id[]): Promise<Found[]>;
   /** All its records, a page at a time. `state` is given where `recent` is to go on from here. */
   scan(state?: EndpointState): AsyncIterable<Fields[]>;
   /** Those that have changed since it was last asked. It is then scanned only every `wholeEveryMs`. */
   recent?(state: EndpointState): AsyncIterable<Fields[]>;
   wholeEveryMs?: number;
+  /** The fields that it was assumed to have, and has no place for. */
+  lacking?(): Promise<string[]>;
   visit(): Promise<Visit>;
   /** It waits out a commit that is still under way. */
   committed?(mark: unknown): Promise<boolean>;

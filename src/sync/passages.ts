@@ -1,7 +1,9 @@
 import type { Failure } from "../adapters/adapter.ts";
+import { CHANGED_AT } from "../adapters/sql/changes/member-sources.ts";
 import { FILTERED, notesOf, type Passage } from "../engine/junctions/junction.ts";
 import { HINTS } from "../engine/junctions/sync.ts";
 import type { Standing } from "../engine/parcels.ts";
+import { memberOf } from "../engine/sync-flows.ts";
 import { memberFlow } from "../engine/sync-plan.ts";
 import { DELIVERED, type Entry } from "../engine/work.ts";
 import { parseExact } from "../formats/json/exact.ts";
@@ -84,22 +86,27 @@ export function fromMember(station: Station): Send {
     const most = Math.min(batchFor(await station.keeper.head()), link.batchSize * HINTS_PER_WRITE);
     const subjects = new Map<string, Subject>();
     const records = new Map<Subject, Fields>();
-    const told = all.slice(0, most).map((entry) => tell(station, link, entry, subjects, records));
+    const tidy = await link.tidier?.();
+    const told = all.slice(0, most).map((entry) => tell(station, link, entry, subjects, records, tidy));
     if (told.every(({ subject }) => subject === "")) return answer(station, told, station.answers);
-    const sayings = [...records.keys()];
-    // Before its turn, so that this is done while the member is being written.
-    const readings = await station.refs.inward(
-      [...records.values()],
-      sayings.map(({ at }) => at),
-    );
-    sayings.forEach((subject, at) => (subject.reading = readings[at]));
-    records.clear();
-    return station.inTurn(async (open) => {
-      const { answers } = station;
-      await hear(station, open, [...subjects.values()]);
-      for (const one of told) one.outcome = subjects.get(one.subject)?.outcome ?? one.outcome;
-      return answer(station, told, answers, (entry) => printOf(station, parseExact(textIn(entry)) as Fields));
-    });
+    const work = async () => {
+      const sayings = [...records.keys()];
+      // Before its turn, so that this is done while the member is being written.
+      const readings = await station.refs.inward(
+        [...records.values()],
+        sayings.map(({ at }) => at),
+      );
+      sayings.forEach((subject, at) => (subject.reading = readings[at]));
+      records.clear();
+      return station.inTurn(async (open) => {
+        const { answers } = station;
+        await hear(station, open, [...subjects.values()]);
+        for (const one of told) one.outcome = subjects.get(one.subject)?.outcome ?? one.outcome;
+        return answer(station, told, answers, (entry) => printOf(station, parseExact(textIn(entry)) as Fields));
+      });
+    };
+    const timed = station.keeper.sync.plan.timed && [...records.values()].some((record) => CHANGED_AT in record);
+    return timed ? station.timing.hearing(all[0].work.parcel.flow, subjects, work) : work();
   };
 }
 
@@ -114,19 +121,22 @@ function tell(
   entry: Entry,
   subjects: Map<string, Subject>,
   records: Map<Subject, Fields>,
+  tidy?: (record: Fields) => void,
 ): Case {
   const { data, start, work } = entry;
   const text = textIn(entry);
   if (data[start] === HINTS.record && work.parcel.state === "ready" && station.echoes.take(text))
     return { entry, subject: "", outcome: "nothing" };
   const record = parseExact(text) as Fields;
+  tidy?.(record);
   try {
     const id = link.idOf(record);
     const name = subjectOf(id);
     station.echoes.forget(id);
     const earlier = subjects.get(name);
     const deleted = data[start] === HINTS.deleted || earlier?.deleted;
-    const subject: Subject = { id, at: work.batch.at, reading: undefined, outcome: undefined, deleted };
+    const at = typeof record[CHANGED_AT] === "number" ? record[CHANGED_AT] : work.batch.at;
+    const subject: Subject = { id, at, reading: undefined, outcome: undefined, deleted };
     if (earlier) records.delete(earlier);
     subjects.set(name, subject);
     // Later hints may have passed one that is tried again.
@@ -147,12 +157,14 @@ export function toMember(station: Station): Send {
   const { keeper } = station;
   const [afterParents, afterOwn] = [yielding(station), yielding(station)];
   const parents = parentFlows(station, "to");
+  const from = station.hub.release.flows.find(({ name }) => name === station.flow("from"))!;
+  const timed = keeper.sync.plan.timed && !memberOf(from)!.whole;
   return async (all) => {
     const entries = all.slice(0, Math.min(batchFor(await keeper.head()), (await station.link()).batchSize));
     const notes = notesOf(entries);
-    // The member may have been given the same record, and be about to say so.
-    const joins = keeper.sync.match.length > 0 && notes.some((note) => note[0] === "+");
-    if (!(await afterParents(parents)) || (joins && !(await afterOwn(station.from, () => station.reading))))
+    // The member may be about to tell that it has been given the same record, or when it made a rival change.
+    const listens = notes.some((note) => (note[0] === "+" ? keeper.sync.match.length > 0 : timed));
+    if (!(await afterParents(parents)) || (listens && !(await afterOwn(station.from, () => station.reading))))
       return { delivered: 0 };
     return station.inTurn(async (link) => {
       const { answers } = station;
@@ -180,7 +192,7 @@ async function named({ keeper }: Station, outcomes: Map<number, Outcome>): Promi
     const ids = Object.entries(records[at]!.holdings).flatMap(([name, one]) =>
       one?.id ? `${name} ${one.id.join("|")}` : [],
     );
-    const remedy = /^(sql\.refused|http\.4)/.test(failure.code) ? MEND : failure.remedy;
+    const remedy = /^(sql\.(refused|duplicate)|http\.4)/.test(failure.code) ? MEND : failure.remedy;
     outcomes.set(key, { ...failure, error: `${ids.join(", ")}: ${failure.error}`, remedy });
   });
   return outcomes;

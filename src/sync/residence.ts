@@ -48,11 +48,12 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
 
     source(flow, context, own) {
       const options = memberOf(flow);
-      if (!options || !(options.whole || flow.name === memberFlow(options.sync, "from", options.member)))
-        return undefined;
-      return Promise.all([stationOf(options), load()]).then(async ([station, { surveyor, captured }]) =>
-        options.whole ? surveyor(station, context) : captured(station, context, await own()),
-      );
+      if (!options || options.hints || flow.name === memberFlow(options.sync, "to", options.member)) return undefined;
+      return Promise.all([stationOf(options), load()]).then(async ([station, { surveyor, captured }]) => {
+        if (options.whole) return surveyor(station, context);
+        const source = station.timing.watch(await own());
+        return flow.name === station.flow("from") ? captured(station, context, source) : source;
+      });
     },
 
     stages(flow) {

@@ -1,8 +1,10 @@
 import type { Failure } from "../adapters/adapter.ts";
+import { addressOf } from "../adapters/sql/changes/state.ts";
 import type { HubContext } from "../engine/context.ts";
 import { memberFlow, type MemberOptions } from "../engine/sync-plan.ts";
 import { inTurn } from "../world/turn.ts";
 import { Echoes } from "./echoes.ts";
+import { startOver } from "./ledger/head.ts";
 import { Keeper } from "./ledger/keeper.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import type { Transaction } from "./ledger/transaction.ts";
@@ -13,7 +15,9 @@ import { needOf } from "./need.ts";
 import { hasId, holds } from "./record.ts";
 import { Refs } from "./refs.ts";
 import type { Member } from "./sync.ts";
+import { Timing } from "./timing.ts";
 import { Troubles } from "./troubles.ts";
+import { agree, type Values } from "./values.ts";
 
 /** What came of a record. `nothing`: it was an echo, or was owed nothing any more. */
 export type Outcome = "done" | "nothing" | Failure;
@@ -34,6 +38,7 @@ export class Station {
   readonly refs: Refs;
   readonly troubles: Troubles;
   readonly echoes = new Echoes();
+  readonly timing: Timing;
   /** Its flows, apart from `to`. */
   readonly from: string[];
   /** Whether it is being read for the first time since the start, or whole. */
@@ -51,6 +56,7 @@ export class Station {
     this.refs = new Refs((name) => new Ledger(hub.store, name), this.keeper.sync, this.member);
     this.troubles = new Troubles(hub, this.keeper.ledger.state("troubles", member));
     this.from = this.member.plan.flows.filter((flow) => flow !== this.flow("to"));
+    this.timing = new Timing(hub, this.from);
     this.#open = open;
   }
 
@@ -59,7 +65,7 @@ export class Station {
   }
 
   link(): Promise<Link> {
-    return (this.#link ??= this.#open(this.hub, this.keeper.sync.plan, this.member.plan).catch((error: unknown) => {
+    return (this.#link ??= this.#connect().catch((error: unknown) => {
       this.#link = undefined;
       throw error;
     }));
@@ -104,8 +110,11 @@ export class Station {
         )
           lostId(transaction, transaction.edit(other!), member, transaction.now);
       });
+      const freed: Values[] = [];
       results.forEach((result, at) => {
         const record = transaction.edit(records[at]!, false);
+        const base = result.verb === "create" ? undefined : record.holdings[member.name]?.base;
+        if (base && (result.verb === "delete" || !agree(base, result.given, transaction.sync.match))) freed.push(base);
         const { values } = record;
         takeResult(transaction, record, member, result, link.atomic);
         if (result.verb === "create") transaction.register(member, result.id, record);
@@ -114,6 +123,7 @@ export class Station {
         const need = needOf(record, member);
         if (need) transaction.call(member, record.key, need);
       });
+      if (freed.length > 0) await this.#callHeirs(transaction, freed);
       await also?.(transaction);
       if (link.atomic)
         transaction.onward.changes.push(transaction.ledger.state(INTENTS).change([member.name, undefined]));
@@ -125,6 +135,28 @@ export class Station {
     const link = this.#link;
     this.#link = undefined;
     await (await link)?.close();
+  }
+
+  /** At another address it may have other records, so nothing is created there until it has been read. */
+  async #connect(): Promise<Link> {
+    const { name, plan } = this.member;
+    const { system } = plan.link.kind === "table" ? plan.link.endpoint : plan.link.calls.list!;
+    const address = system && addressOf(system);
+    await this.transact(({ head }) => {
+      const totals = head.members[name];
+      if ((totals.address ?? address) !== address) startOver(Object.assign(totals, { moved: true }));
+      totals.address = address;
+    });
+    return this.#open(this.hub, this.keeper.sync.plan, plan);
+  }
+
+  /** A record may have been refused because another had its `match` values, which these writes have now freed. */
+  async #callHeirs(transaction: Transaction, freed: Values[]): Promise<void> {
+    await transaction.expect(freed);
+    for (const record of freed.flatMap((values) => transaction.matching(values))) {
+      const need = needOf(record, this.member);
+      if (need) transaction.call(this.member, record.key, need);
+    }
   }
 
   async #recover(link: Link): Promise<void> {

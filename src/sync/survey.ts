@@ -131,10 +131,11 @@ export function surveyor(station: Station, context: SourceContext): Source {
   const { state, clock, flow } = context;
   const main = flow === station.flow("from");
   const read = async (cancelled?: AbortSignal) => {
+    const link = await station.link();
     const { ready, readAt, survey } = (await station.keeper.head()).members[station.member.name];
     // Its capture's snapshot is doing the same.
     if (!main && !ready) return;
-    const [link, [last = 0], now] = [await station.link(), await state.get<number>([WHOLE]), clock.now()];
+    const [[last = 0], now] = [await state.get<number>([WHOLE]), clock.now()];
     const walk = new Survey(station, context, cancelled);
     const lately = (ready ?? readAt !== undefined) && !survey && last <= now && now < last + link.wholeEveryMs!;
     if (link.recent && lately) {
@@ -152,13 +153,12 @@ export function surveyor(station: Station, context: SourceContext): Source {
 export function captured(station: Station, context: SourceContext, source: Source): Source {
   let polled = false;
   const poll: Source["poll"] = async (occasion) => {
+    const link = await station.link();
     const result = await source.poll!(occasion);
     const { ready, readAt, survey, snapshot } = (await station.keeper.head()).members[station.member.name];
     const current = (await readState(context.state)).mark?.restart ?? "";
-    if (survey || (snapshot ?? current) !== current) {
-      const link = await station.link();
+    if (survey || (snapshot ?? current) !== current)
       await new Survey(station, context, occasion?.signal).whole(link, link.scan());
-    }
     if (survey || snapshot !== current || !(ready ?? readAt !== undefined)) await finish(station, current);
     return result;
   };

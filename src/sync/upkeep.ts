@@ -1,7 +1,7 @@
 import type { Pause, Shift } from "../engine/stage.ts";
 import { Backlog, LOOK_MS } from "./backlog.ts";
 import { DeleteGuard } from "./guard.ts";
-import type { Head } from "./ledger/head.ts";
+import { hasStrayed, type Head } from "./ledger/head.ts";
 import { keysAfter } from "./ledger/ledger.ts";
 import { needOf } from "./need.ts";
 import type { Station } from "./station.ts";
@@ -12,6 +12,12 @@ const unreadable = (member: string) => ({
   code: "sync.unreadable",
   error: `most records of ${member} cannot be read, so none is created there: it might have them already`,
   remedy: "Mend its fields, its map or its records. See: crossdock messages summary",
+});
+
+const lacking = (member: string, fields: string[]) => ({
+  code: "sync.goes_without",
+  error: `${member} has no column for ${fields.join(", ")}, and goes without`,
+  remedy: "Name the column under its fields. If it has none, give the field null there.",
 });
 
 /** What a member needs that no message asks for: to be filled once it has been read, and to have its deletes judged. */
@@ -36,8 +42,9 @@ export class Upkeep implements Shift {
   async step(): Promise<Pause | undefined> {
     const { keeper, member } = this.#station;
     const head = await keeper.head();
-    const { readAt, filled } = head.members[member.name];
-    if (readAt !== undefined) return this.#admit(readAt);
+    const totals = head.members[member.name];
+    const { readAt, filled, guard } = totals;
+    if (readAt !== undefined && !hasStrayed(totals) && !guard.verdict) return this.#admit(readAt);
     return filled === undefined ? this.#guard.step(head) : this.#fill(filled);
   }
 
@@ -51,12 +58,32 @@ export class Upkeep implements Shift {
     if (state !== "done")
       return state === "moving" ? { status: "working", ms: LOOK_MS } : { status: "waiting", ms: STUCK_MS };
     if (await this.#mostlyUnread()) return { status: "idle", ms: STUCK_MS };
+    await this.#warnOfLacking();
     await station.transact(({ head, sync }) => {
       const totals = head.members[station.member.name];
-      Object.assign(totals, { ready: true, readAt: undefined, filled: totals.owed > 0 ? 0 : undefined });
+      if (hasStrayed(totals)) return;
+      Object.assign(totals, {
+        ready: true,
+        moved: undefined,
+        readAt: undefined,
+        filled: totals.owed > 0 ? 0 : undefined,
+      });
       if (sync.members.every(({ name }) => head.members[name].ready)) head.restored = head.likeBy = undefined;
     });
     return undefined;
+  }
+
+  async #warnOfLacking(): Promise<void> {
+    const station = this.#station;
+    // If the member is down by now, its flows say so.
+    const fields = (await (await station.link()).lacking?.().catch(() => [])) ?? [];
+    if (fields.length > 0)
+      station.hub.log({
+        level: "warn",
+        message: "",
+        flow: station.flow("to"),
+        ...lacking(station.member.name, fields),
+      });
   }
 
   /** Its map is wrong, then, and `match` would miss the records that it has. */

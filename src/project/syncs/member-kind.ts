@@ -9,6 +9,8 @@ export interface Member extends Pick<MemberPlan, "name" | "id" | "direction"> {
   sync: string;
   system: System;
   systemName: string;
+  /** It matters when its changes were made. */
+  timed: boolean;
   /** Its own fields that the project has not named, and that it may lack. */
   optional: string[][];
 }

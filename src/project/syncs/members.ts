@@ -88,7 +88,16 @@ export function compileMember(entry: Entry, sync: SyncContext): CompiledMember |
   const compiled = kind.compile(
     entry,
     own,
-    { sync: sync.name, name, id, direction, system, systemName, optional: assumedPaths(translation.own) },
+    {
+      sync: sync.name,
+      name,
+      id,
+      direction,
+      system,
+      systemName,
+      timed: sync.timed,
+      optional: assumedPaths(translation.own),
+    },
     flow,
   );
   if (!compiled || compiled.sources.some(({ source }) => !source.plan)) return undefined;
@@ -160,6 +169,10 @@ function compileProgram(
       `modified: $ofRecord(${compiler.evaluate(UNKNOWN, text, site("modified"), (value) => js`$value(${value})`)})`,
     );
   }
+  const column = entry.get("changes")?.get("column")?.value;
+  // It may also be a rising number, which is no time.
+  if (modified === undefined && typeof column === "string")
+    program.push(`modified: ({ ${JSON.stringify(column)}: at }) => (typeof at === "string" ? at : undefined)`);
   return program;
 }
 

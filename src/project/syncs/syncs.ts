@@ -86,14 +86,16 @@ function compileSync(entry: Entry, { maps, flows }: Definitions, project: Shared
   const object = compiler.objects[objectName];
   const match = list(options.match);
   const given = entry.at("members").members();
-  const context = { ...project, name, owner: `sync ${name}`, object, match, maps };
-  const members = given.flatMap((member) => compileMember(member, context) ?? []);
   const { conflicts, massDelete } = options;
+  const timed = conflicts === "latest" || (conflicts !== "hold" && given.length > 2);
+  const context = { ...project, name, owner: `sync ${name}`, object, match, timed, maps };
+  const members = given.flatMap((member) => compileMember(member, context) ?? []);
   const plan = {
     name,
     object: objectName,
     match,
     conflicts,
+    timed,
     massDelete,
     refs: [],
     members: members.map(({ plan }) => plan),

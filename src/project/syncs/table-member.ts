@@ -37,10 +37,10 @@ export const tableMember: MemberKind<Options> = {
       timezone: kit.text().optional().describe("The zone of a cron line. By default, the machine's."),
       timeout: kit.duration().prefault("30s").describe("How long one round of reading and writing may take."),
     }),
-  compile(entry, options, { sync, name, id, system, systemName, optional }, context) {
+  compile(entry, options, { sync, name, id, system, systemName, optional, timed }, context) {
     const { table, changes, children, timeout } = options;
     const from = memberFlow(sync, "from", name);
-    const sources = memberSources(options, id).map(({ name: part, options: own, full }): Telling => {
+    const sources = memberSources(options, id, timed).map(({ name: part, options: own, full }): Telling => {
       const flow = part === undefined ? from : `${from}/${part}`;
       const { schedule, timezone } = pick(entry, ["schedule", "timezone"]);
       // A member whose changes are followed by a column has its schedule for the full read.

@@ -5,6 +5,8 @@ import type { FlowContext } from "../sources.ts";
 export interface SyncContext extends FlowContext {
   object: BusinessObject;
   match: string[];
+  /** The later of two changes may win. */
+  timed: boolean;
   maps: Map<string, Entry>;
 }
 

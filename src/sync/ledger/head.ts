@@ -32,6 +32,10 @@ export interface MemberHead {
   filled?: number;
   /** It is to be read whole, although its changes are captured. */
   survey?: true;
+  /** Stands for where its system is. */
+  address?: string;
+  /** That has changed, and it has yet to be read whole there. */
+  moved?: true;
   /** Names its capture's last snapshot. */
   snapshot?: string;
   /** The fields for which its holdings are true. */
@@ -99,6 +103,11 @@ export function startOver(member: MemberHead): void {
   member.ready = member.readAt = member.filled = undefined;
   member.guard.asked = undefined;
   member.survey = true;
+}
+
+/** Whether most of its records are not at its new address, which may then be the wrong one. */
+export function hasStrayed({ moved, missing, records }: MemberHead): boolean {
+  return moved === true && 2 * missing > records;
 }
 
 /** For a store from a backup. Its members have been written since, and have records whose ids it lacks. */

@@ -5,6 +5,8 @@ import { named } from "../../adapters/sql/statement.ts";
 import { Ledger } from "../../adapters/sql/write/ledger.ts";
 import { Watch } from "../../adapters/sql/write/watch.ts";
 import { keyPart } from "../../formats/rows/values.ts";
+import type { Family } from "../../adapters/sql/read/children.ts";
+import { columnFor } from "../../adapters/sql/statement.ts";
 import { HubError } from "../../message/errors.ts";
 import type { Fields } from "../../message/message.ts";
 import type { Found, Id, Link, Visit } from "../link.ts";
@@ -25,6 +27,12 @@ const DESCRIBED_MS = 1000;
 /** `context.id` names its row of `crossdock_ledger`. */
 export function openTableLink(options: TableLinkOptions, id: string[], context: CalleeContext): Link {
   return new TableLink(options, id, context);
+}
+
+/** What lies within a column, or within a list that is lacking itself, does not count. */
+function lacks({ table, lists }: Family, [name, ...rest]: string[]): boolean {
+  const list = lists.find(({ field }) => field === name);
+  return rest.length > 0 ? list !== undefined && lacks(list.family, rest) : !list && !columnFor(name, table.columns);
 }
 
 class TableLink implements Link {
@@ -57,6 +65,15 @@ class TableLink implements Link {
     });
   }
 
+  async tidier() {
+    return (await this.#lastKnown()).ids.unpad;
+  }
+
+  async lacking(): Promise<string[]> {
+    const { family } = (await this.#lastKnown()).ids;
+    return (this.#options.optional ?? []).flatMap((path) => (lacks(family, path) ? path.join(".") : []));
+  }
+
   read(ids: Id[]): Promise<Found[]> {
     return this.#watch.borrow(async (connection) => {
       const member = await this.#describe(connection);
@@ -87,6 +104,10 @@ class TableLink implements Link {
 
   async close(): Promise<void> {
     this.#watch.close();
+  }
+
+  async #lastKnown(): Promise<Member> {
+    return this.#known?.member ?? this.#watch.borrow((connection) => this.#describe(connection));
   }
 
   async #describe(connection: Connection): Promise<Member> {

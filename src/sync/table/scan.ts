@@ -13,7 +13,7 @@ export async function* scanOf(
 ): AsyncGenerator<Fields[]> {
   const lease = await watch.lease({ alone: true });
   try {
-    const { family, columns } = (await lease.use(describe)).ids;
+    const { family, columns, unpad } = (await lease.use(describe)).ids;
     const { table, lists, expectation } = family;
     const key = table.key.length > 0 ? table.key : columns.map(({ name }) => name);
     const { fields, content } = await lease.use((connection) =>
@@ -22,7 +22,10 @@ export async function* scanOf(
         : connection.read(`select ${allOf(connection, table)} from ${table.sql} t${orderOf(connection, table)}`),
     );
     const pages = pagesOf(fields, content, expectation);
-    for (let page; !(page = await lease.use(() => pages.next())).done;) yield page.value;
+    for (let page; !(page = await lease.use(() => pages.next())).done;) {
+      if (unpad) page.value.forEach(unpad);
+      yield page.value;
+    }
   } finally {
     await lease.end();
   }

@@ -11,6 +11,7 @@ import type { HubError } from "../../message/errors.ts";
 import type { Fields } from "../../message/message.ts";
 import type { Found, Id, Visit, Write, Written } from "../link.ts";
 import { foundOf, type Member, type Task } from "./member.ts";
+import { swapsIn, type Update } from "./swaps.ts";
 
 /** What earlier visits have learned. */
 export interface Doubts {
@@ -19,6 +20,8 @@ export interface Doubts {
   /** How many visits in a row have lost a deadlock. */
   busy?: number;
 }
+
+type Apply = (tasks: Task[]) => Promise<void>;
 
 const BUSY_TRIES = 4;
 /** How often the refused are tried again, after others have passed that may have been in their way. */
@@ -80,6 +83,7 @@ export class TableVisit implements Visit {
       let lost = false;
       try {
         refused = await sift(tasks, (some) => attempt(connection, () => apply(some)));
+        if (refused.size > 1) await this.#swap(connection, tasks, refused, apply);
         if (refused.size > 0) await proveOpen(connection);
         else this.#doubts.deferred = false;
         this.#doubts.busy = 0;
@@ -121,6 +125,19 @@ export class TableVisit implements Visit {
     return this.#lease.end();
   }
 
+  /** Records that trade unique values are each in another's way. Those that pass together are taken out of `refused`. */
+  async #swap(connection: Connection, tasks: Task[], refused: Map<number, HubError>, apply: Apply): Promise<void> {
+    const stuck = tasks.filter((task) => task.verb === "update" && refused.get(task.place)?.code === "sql.duplicate");
+    for (const { changes, aside } of swapsIn(stuck as Update[], this.#member.ids.family.table)) {
+      try {
+        await attempt(connection, () => apply(aside).then(() => apply(changes)));
+        for (const { place } of changes) refused.delete(place);
+      } catch (error) {
+        if (error instanceof Ended || !isRefusal(error)) throw error;
+      }
+    }
+  }
+
   #within<T>(work: (connection: Connection, beat: () => void) => Promise<T>): Promise<T> {
     return this.#lease.use(async (connection, beat) => {
       if (!this.#begun) await beginEditing(connection);
@@ -131,7 +148,7 @@ export class TableVisit implements Visit {
 }
 
 /** Writes all that pass, and gives the others' errors by their place. If `write` throws, it has changed nothing. */
-async function sift(tasks: Task[], write: (tasks: Task[]) => Promise<void>): Promise<Map<number, HubError>> {
+async function sift(tasks: Task[], write: Apply): Promise<Map<number, HubError>> {
   for (let round = 1; ; round++) {
     const sifter = new Sifter<Task>([], write);
     await sifter.sift(tasks);
@@ -151,7 +168,7 @@ async function proveOpen(connection: Connection): Promise<void> {
 }
 
 /** Finds the refused where a refusal costs the whole transaction: each try has one of its own, which is rolled back. */
-function rehearse(connection: Connection, tasks: Task[], apply: (tasks: Task[]) => Promise<void>) {
+function rehearse(connection: Connection, tasks: Task[], apply: Apply) {
   const passed: Task[] = [];
   return sift(tasks, async (some) => {
     await connection.rollback();

@@ -4,6 +4,7 @@ import { declaredFor } from "../../../formats/rows/names.ts";
 import { Sink } from "../../../formats/sink.ts";
 import type { Verb } from "../../../message/message.ts";
 import type { Table } from "../dialect.ts";
+import { CHANGED_AT } from "./member-sources.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** A row as a change tells of it. Undefined is a value that it does not tell. */
@@ -24,13 +25,17 @@ export class Batch {
   readonly key: string[];
   /** Whole lines that lack no value may be written straight to it. */
   sink = new Sink();
+  /** When the changes that are added next were made. */
+  at = 0;
+  readonly #timed: boolean;
   readonly #keyAt: number[];
   #gaps: Gap[] = [];
   #gapBytes = 0;
   #last?: Image;
 
-  constructor(fields: Field[], key: string[]) {
-    this.fields = fields;
+  constructor(fields: Field[], key: string[], timed = false) {
+    this.fields = timed ? [...fields, [CHANGED_AT, "integer"]] : fields;
+    this.#timed = timed;
     this.key = key;
     this.#keyAt = key.map((name) => fields.findIndex(([field]) => field === name));
   }
@@ -54,6 +59,7 @@ export class Batch {
   }
 
   add(verb: Verb, cells: Image): void {
+    if (this.#timed) cells = [...cells, String(Math.round(this.at))];
     this.#last = cells;
     const line = `${verb}\t${lineOf(cells)}`;
     if (verb === "delete" || !cells.includes(undefined)) return this.sink.text(line);

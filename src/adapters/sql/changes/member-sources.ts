@@ -9,7 +9,12 @@ export interface Whole {
   children?: Children;
   /** The lists that lead to the captured table. None, if it is the records' own. */
   path: string[];
+  /** A change has the further field `CHANGED_AT`, where its capture can tell. */
+  timed?: boolean;
 }
+
+/** When a change was made, in milliseconds by the database's clock. */
+export const CHANGED_AT = "crossdock_changed_at";
 
 export interface MemberSource {
   /** The first has none. */
@@ -23,13 +28,14 @@ export interface MemberSource {
 export function memberSources(
   { table, children, changes }: Pick<TableSourceOptions, "table" | "children" | "changes">,
   id: string[],
+  timed?: boolean,
 ): MemberSource[] {
   const all = { options: { table, children }, full: true };
   if (!changes) return [all];
   const following = (own: string, path: string[], lists: Children = {}): MemberSource[] => [
     {
       name: path.join(".") || undefined,
-      options: { table: own, changes, whole: { table, id, children, path } },
+      options: { table: own, changes, whole: { table, id, children, path, timed } },
       full: false,
     },
     ...Object.entries(lists).flatMap(([field, child]) => following(child.table, [...path, field], child.children)),

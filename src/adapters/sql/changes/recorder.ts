@@ -41,6 +41,7 @@ export class Recorder<Position> {
   /** Of all that it installs. */
   readonly name: string;
   readonly wantsSnapshot: boolean;
+  readonly timed: boolean;
   confirmed?: string;
   mark: Mark<Position | undefined>;
   readonly #table: string;
@@ -52,6 +53,7 @@ export class Recorder<Position> {
     this.connection = connection;
     this.name = nameOf(context.id);
     this.wantsSnapshot = snapshot;
+    this.timed = whole?.timed === true;
     this.mark = mark as Mark<Position>;
     this.#table = table;
     this.#wholes = whole && new Wholes(whole, connection, context);

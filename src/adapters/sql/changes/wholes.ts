@@ -8,7 +8,7 @@ import { readFamily } from "../read/pages.ts";
 import { keyText, Lookup, type Key } from "../records/lookup.ts";
 import { namedColumn } from "../write/columns.ts";
 import { withVerb, wholeLines } from "./lines.ts";
-import type { Whole } from "./member-sources.ts";
+import { CHANGED_AT, type Whole } from "./member-sources.ts";
 
 /** Lines that begin with a verb, and what they have in common. */
 export interface Changes extends Required<Pick<Layout, "fields" | "key">> {
@@ -17,8 +17,23 @@ export interface Changes extends Required<Pick<Layout, "fields" | "key">> {
   state?: StateChange[];
 }
 
+/** The key of rows that have changed, and when they last did, if that is known. */
+interface Touch {
+  key: Key;
+  at: Cell;
+}
+
+type Touched = Map<string, Touch>;
+
 /** Beyond so many records, all are read again, which needs no list of them. */
 const TOUCHED_MAX = 50_000;
+
+const keysOf = (touched: Touched) => Array.from(touched.values(), ({ key }) => key);
+
+function touch(touched: Touched, one: Touch): void {
+  const name = keyText(one.key);
+  if (Number(touched.get(name)?.at ?? 0) <= Number(one.at)) touched.set(name, one);
+}
 
 const fieldsOf = ({ table, lists }: Family): Field[] => [
   ...table.columns.map(({ name, kind }): Field => [name, kind]),
@@ -71,15 +86,21 @@ export class Wholes {
     }
     const link = steps[0]?.on.map(([column]) => column) ?? ids.columns;
     const state: StateChange[] = [];
-    const touched = new Map<string, Key>();
+    const touched: Touched = new Map();
     for await (const lines of wholeLines(content)) {
       if (all && link.every(({ name }) => inKey(name))) continue;
       const links = await this.#linksIn(lines, changes, link, state, all);
-      if (!all) for (const key of links) touched.set(keyText(key), key);
+      if (!all) for (const one of links) touch(touched, one);
       if (touched.size > TOUCHED_MAX) all = true;
     }
-    const records = all ? this.#all(family) : this.#some(ids, await this.#climb(steps, [...touched.values()], ids));
-    return { fields: fieldsOf(family), key: ids.columns.map(({ name }) => name), content: records, state };
+    const time = all ? [] : changes.fields.filter(([name]) => name === CHANGED_AT);
+    const records = all ? this.#all(family) : this.#some(ids, await this.#climb(steps, touched, ids), time);
+    return {
+      fields: [...fieldsOf(family), ...time],
+      key: ids.columns.map(({ name }) => name),
+      content: records,
+      state,
+    };
   }
 
   /** The links that these rows have, and had. What the state must learn of them is added to `state`, or stored at once. */
@@ -93,7 +114,10 @@ export class Wholes {
     };
     const rows = rowsIn(lines);
     const links = rows.map(reader(link.map(({ name }) => name)));
-    if (link.every(({ name }) => key.includes(name))) return links.filter((one) => one !== undefined);
+    const time = fields.findIndex(([field]) => field === CHANGED_AT);
+    const touches = (keys: (Key | undefined)[]) =>
+      keys.flatMap((key, at): Touch | [] => (key ? { key, at: time < 0 ? null : rows[at][time + 1] } : []));
+    if (link.every(({ name }) => key.includes(name))) return touches(links);
     const names = rows.map(reader(key)).map((parts) => `link ${keyText(parts!)}`);
     const before = early ? [] : await this.#context.state.get<Key>(names);
     const learned = rows.flatMap(([verb], at): StateChange[] => [
@@ -102,11 +126,11 @@ export class Wholes {
     // All records are read after them, so none depends on what these replace.
     if (early) await this.#context.state.set(learned);
     else for (const change of learned) state.push(change);
-    return [...before, ...links].filter((one) => one !== undefined);
+    return [...touches(before), ...touches(links)];
   }
 
   /** From the links of a child's rows to the ids of their records. A parent that is gone has a change of its own. */
-  async #climb(steps: { parent: Family; on: [Column, Column][] }[], keys: Key[], ids: Lookup): Promise<Key[]> {
+  async #climb(steps: { parent: Family; on: [Column, Column][] }[], touched: Touched, ids: Lookup): Promise<Touched> {
     const connection = this.#connection;
     for (const [at, { parent, on }] of steps.entries()) {
       const bare = { ...parent, columns: parent.table.columns, lists: [] };
@@ -116,29 +140,37 @@ export class Wholes {
         on.map(([, column]) => column),
       );
       const next = new Lookup(connection, bare, steps[at + 1]?.on.map(([column]) => column) ?? ids.columns);
-      const found = (await by.records(connection, keys)).map((record) => next.keyOf(record));
-      keys = [...new Map(found.map((key) => [keyText(key), key])).values()];
+      const above: Touched = new Map();
+      for (const record of await by.records(connection, keysOf(touched)))
+        touch(above, { key: next.keyOf(record), at: touched.get(keyText(by.keyOf(record)))?.at ?? null });
+      touched = above;
     }
-    return keys;
+    return touched;
   }
 
   async *#all(family: Family): AsyncGenerator<Buffer> {
     yield* withVerb("create", (await readFamily(this.#connection, family)).content);
   }
 
-  async *#some(ids: Lookup, keys: Key[]): AsyncGenerator<Buffer> {
+  async *#some(ids: Lookup, touched: Touched, time: Field[]): AsyncGenerator<Buffer> {
     const { table } = ids.family;
     const places = ids.columns.map((column) => table.columns.indexOf(column));
-    const gone = new Map(keys.map((key) => [keyText(key), key]));
-    for await (const { fields, rows } of ids.rows(this.#connection, keys)) {
-      for (const row of rows) gone.delete(keyText(places.map((at) => keyPart(VALUE_OF[fields[at][1]](row[at]!)))));
-      yield linesOf({ fields, rows: rows.map((row) => ["update", ...row]) });
+    const gone = new Map(touched);
+    for await (const { fields, rows } of ids.rows(this.#connection, keysOf(touched))) {
+      const updates = rows.map((row) => {
+        const name = keyText(places.map((at) => keyPart(VALUE_OF[fields[at][1]](row[at]!))));
+        gone.delete(name);
+        return ["update", ...row, ...time.map(() => touched.get(name)?.at ?? null)];
+      });
+      yield linesOf({ fields, rows: updates });
     }
     if (!this.isOwn) return;
-    const deletes = [...gone.values()].flatMap((key) => ids.cellsOf(key).slice(-1));
     const fields = fieldsOf(ids.family);
-    yield Buffer.from(
-      deletes.map((cells) => lineOf(["delete", ...fields.map((_, at) => cells[places.indexOf(at)])])).join(""),
-    );
+    const deletes = [...gone.values()].flatMap(({ key, at }) => {
+      const cells = ids.cellsOf(key).at(-1);
+      const row = cells && fields.map((_, place) => cells[places.indexOf(place)]);
+      return row ? lineOf(["delete", ...row, ...time.map(() => at)]) : [];
+    });
+    yield Buffer.from(deletes.join(""));
   }
 }

@@ -12,6 +12,7 @@ import { allOf } from "../read/tables.ts";
 import { fitOf } from "../write/fit.ts";
 import { equations, slotsFor, type Slots } from "../write/flat.ts";
 import { lock } from "./locks.ts";
+import { unpadderOf, type Unpad } from "./padding.ts";
 
 /** The values of some columns of a row, each spelled as a message's key is. */
 export type Key = string[];
@@ -73,6 +74,8 @@ export class Lookup {
   readonly columns: Column[];
   readonly names: string[];
   readonly slots: Slots;
+  /** It has been applied to the records that it gives. */
+  readonly unpad: Unpad | undefined;
   readonly #spellings: ((part: string) => string[])[];
 
   constructor(connection: Connection, family: Family, columns: Column[]) {
@@ -80,6 +83,7 @@ export class Lookup {
     this.columns = columns;
     this.names = fieldNames(family, columns);
     this.slots = slotsFor(columns).map((slot) => (slot.column.kind === "any" ? { ...slot, kind: "any" } : slot));
+    this.unpad = unpadderOf(connection, family);
     this.#spellings = columns.map((column) => spellingsFor(column, connection));
   }
 
@@ -117,7 +121,9 @@ export class Lookup {
       );
       for await (const page of pagesOf(fields, content, expectation)) pages.push(page);
     } else for await (const rows of this.rows(connection, keys, locked)) pages.push(bodiesOf(rows, expectation));
-    return ([] as Fields[]).concat(...pages);
+    const records = ([] as Fields[]).concat(...pages);
+    if (this.unpad) records.forEach(this.unpad);
+    return records;
   }
 
   /** For each key, the records that spell it just so. To a sync, an id that has changed its letter case is another. */

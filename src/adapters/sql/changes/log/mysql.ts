@@ -139,9 +139,10 @@ export class MysqlLog extends LogStream<Position> implements Way {
     if (!shape) return unfit();
     if (shape.id !== this.#shape) {
       if (!this.batch.empty) await this.store();
-      [this.batch, this.#shape] = [new Batch(shape.fields, this.#at.definition.key), shape.id];
+      [this.batch, this.#shape] = [new Batch(shape.fields, this.#at.definition.key, this.recorder.timed), shape.id];
     }
     const { batch } = this;
+    batch.at = event.timestamp;
     const { rows, columns_present_bitmap: present, columns_present_bitmap2: changed } = event as unknown as Rows;
     const type = event.getTypeName();
     const images = rows.map((row) => shape.imageOf(type === "UpdateRows" ? row.before : row, present));

@@ -22,6 +22,10 @@ export function lsnText(lsn: bigint): string {
   return `${(lsn >> 32n).toString(16)}/${(lsn & 0xffffffffn).toString(16)}`.toUpperCase();
 }
 
+export function timeAt(bytes: Buffer, at: number): number {
+  return Number(bytes.readBigInt64BE(at) / 1000n) + Date.UTC(2000, 0);
+}
+
 /** Tells the server that all before `lsn` is written, flushed and applied. */
 export function statusUpdate(lsn: bigint, now: number): Buffer {
   const update = Buffer.alloc(34);

@@ -11,7 +11,7 @@ import { Batch, type Image } from "../batch.ts";
 import { awaitSlot, partsIn, removeParts } from "../installed.ts";
 import { FAMILY } from "../postgres-family.ts";
 import { fieldsOf, type Way } from "../recorder.ts";
-import { lsnOf, lsnText, readRelation, readTuple, statusUpdate, writeTuple } from "./pgoutput.ts";
+import { lsnOf, lsnText, readRelation, readTuple, statusUpdate, timeAt, writeTuple } from "./pgoutput.ts";
 import { checkPublishable, checkSlot, publicationOf, type Position } from "./slot.ts";
 import { LogStream } from "./stream.ts";
 
@@ -48,7 +48,7 @@ export class PostgresLog extends LogStream<Position> implements Way {
   /** All that was committed before it is stored, or in the batch. */
   #lsn = 0n;
   /** The transaction that is being sent: where it commits, how many of its changes have come, and how many were stored before. */
-  #open?: { commit: bigint; xid: number; count: number; skip: number };
+  #open?: { commit: bigint; at: number; xid: number; count: number; skip: number };
   /** The transactions of the batch whose rows will be looked up. */
   readonly #lacking = new Set<number>();
 
@@ -141,7 +141,7 @@ export class PostgresLog extends LogStream<Position> implements Way {
       const letter = frame[BODY - 1];
       // A keepalive tells how far the server has read, which is how the slot moves while the table is quiet.
       if (frame[0] !== WAL) this.#pass(frame.readBigUInt64BE(1));
-      else if (letter === BEGIN) this.#begin(frame.readBigUInt64BE(BODY), frame.readUInt32BE(BODY + 16));
+      else if (letter === BEGIN) this.#begin(frame);
       else if (letter === COMMIT) {
         this.#open = undefined;
         this.#pass(frame.readBigUInt64BE(BODY + 9));
@@ -175,9 +175,10 @@ export class PostgresLog extends LogStream<Position> implements Way {
     if (!this.#open && lsn > this.#lsn) this.#lsn = lsn;
   }
 
-  #begin(commit: bigint, xid: number): void {
+  #begin(frame: Buffer): void {
+    const [commit, at, xid] = [frame.readBigUInt64BE(BODY), timeAt(frame, BODY + 8), frame.readUInt32BE(BODY + 16)];
     const { within } = this.recorder.position;
-    this.#open = { commit, xid, count: 0, skip: within && lsnOf(within[0]) === commit ? within[1] : 0 };
+    this.#open = { commit, at, xid, count: 0, skip: within && lsnOf(within[0]) === commit ? within[1] : 0 };
   }
 
   async #learn(frame: Buffer): Promise<void> {
@@ -205,16 +206,17 @@ export class PostgresLog extends LogStream<Position> implements Way {
 
   async #turnTo(shape: Shape): Promise<void> {
     if (!this.batch.empty) await this.store();
-    this.batch = new Batch(shape.fields, shape.key);
+    this.batch = new Batch(shape.fields, shape.key, this.recorder.timed);
     this.#shape = shape;
   }
 
   #change({ fields, identifies, items, plain }: Shape, letter: number, frame: Buffer): void {
     const { batch } = this;
+    batch.at = this.#open!.at;
     const form = frame[BODY + 4];
     if (this.recorder.hints) this.#lacking.add(this.#open!.xid);
     const verb = letter === INSERT ? "create" : "update";
-    if (form === NEW && plain && writeTuple(batch.sink, verb, frame, BODY + 5)) return;
+    if (form === NEW && plain && !this.recorder.timed && writeTuple(batch.sink, verb, frame, BODY + 5)) return;
     const imageOf = (tuple: Image) =>
       fields.map((_, at) => (tuple[at] && items[at] ? arrayAsJson(tuple[at], items[at]) : tuple[at]));
     const [first, end] = readTuple(frame, BODY + 5);

@@ -72,8 +72,9 @@ export const mysql: Triggers = {
         where table_schema = ${place} and table_name like 'crossdock%'`;
   },
   impatience: "set lock_wait_timeout = 3",
+  time: { column: "timestamp(3) default current_timestamp(3)", read: "unix_timestamp(at) * 1000" },
   install: async (site, connection) => [
-    `create table ${site.own()} (seq bigint auto_increment primary key, verb varchar(10) not null, old_row longtext, new_row longtext)
+    `create table ${site.own()} (seq bigint auto_increment primary key, verb varchar(10) not null, old_row longtext, new_row longtext${site.more})
       engine InnoDB character set utf8mb4`,
     ...(await triggersOf(site, connection)),
   ],

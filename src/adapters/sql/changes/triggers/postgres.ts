@@ -24,8 +24,9 @@ export const postgres: Triggers = {
     union all select 'table', nspname::text, relname::text, null, null
       from pg_class join pg_namespace n on n.oid = relnamespace where relname like 'crossdock%' and relkind = 'r'`,
   impatience: "set lock_timeout = '3s'",
+  time: { column: "timestamptz default clock_timestamp()", read: "extract(epoch from at) * 1000" },
 
-  async install({ table, name, own }, connection) {
+  async install({ table, name, own, more }, connection) {
     const body = `declare names text; newest boolean := true;
       begin
         if tg_op = 'TRUNCATE' then
@@ -51,7 +52,7 @@ export const postgres: Triggers = {
       `alter table ${on} enable always trigger "0_${name}${ending}"`,
     ];
     return [
-      `create table ${own()} (seq bigint generated always as identity primary key, verb text not null, old_row text, new_row text)`,
+      `create table ${own()} (seq bigint generated always as identity primary key, verb text not null, old_row text, new_row text${more})`,
       `create function ${own()}() returns trigger language plpgsql security definer set search_path = pg_catalog, pg_temp
         set datestyle = 'ISO, YMD' set intervalstyle = 'iso_8601' set timezone = 'UTC' set bytea_output = 'hex'
         set extra_float_digits = 3 as ${literal(body)}`,

@@ -44,8 +44,9 @@ function triggersOf(site: Site): string[] {
 export const sqlite: Triggers = {
   catalog: () =>
     "select type, null, name, tbl_name, null from sqlite_master where type in ('table', 'trigger') and name like 'crossdock%'",
+  time: { column: "real default (julianday('now'))", read: "(at - 2440587.5) * 86400000" },
   install: (site) => [
-    `create table ${site.own()} (seq integer primary key autoincrement, verb text not null, old_row text, new_row text)`,
+    `create table ${site.own()} (seq integer primary key autoincrement, verb text not null, old_row text, new_row text${site.more})`,
     ...triggersOf(site),
   ],
   renew: triggersOf,

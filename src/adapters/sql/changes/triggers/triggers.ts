@@ -9,6 +9,8 @@ export interface Site {
   quote: (name: string) => string;
   /** The capture's name with an ending, quoted and with the schema. With none, it is the change table. */
   own: (ending?: string) => string;
+  /** Further columns of the change table, each after a comma. */
+  more: string;
 }
 
 /**
@@ -29,6 +31,8 @@ export interface Triggers {
   hint?: string;
   /** Follows `drop table`, where that would keep it. */
   purge?: string;
+  /** For a sync, the change table has the column `at`: its type and default, and how to read it as milliseconds. */
+  time?: { column: string; read: string };
   install(site: Site, connection: Connection): string[] | Promise<string[]>;
   /** Where triggers name the table's columns: puts others in their place, with no write in between. */
   renew?(site: Site, connection: Connection): string[] | Promise<string[]>;

@@ -104,6 +104,10 @@ export class TriggerWay implements Way {
       });
   }
 
+  get #time(): string | undefined {
+    return this.#recorder.timed ? this.#triggers.time?.read : undefined;
+  }
+
   async #look(): Promise<Site> {
     const { connection, name } = this.#recorder;
     const table = await this.#recorder.describe();
@@ -116,7 +120,9 @@ export class TriggerWay implements Way {
         `Use a URL of ${engineOf(connection)}:.`,
       );
     const own = (ending = "") => qualified(connection, table.schema, name + ending);
-    return (this.#site = { table, name, own, quote: (name) => connection.grammar.quote(name) });
+    const { time } = this.#triggers;
+    const more = time && this.#recorder.hints ? `, at ${time.column}` : "";
+    return (this.#site = { table, name, own, more, quote: (name) => connection.grammar.quote(name) });
   }
 
   /** As one transaction, where the database's definitions take part in them. */
@@ -169,7 +175,7 @@ export class TriggerWay implements Way {
     let rows = await (this.#triggers.image ? this.#images(last) : this.#keys(last));
     if (rows.length === 0) return false;
     const { table } = await this.#look();
-    const batch = new Batch(fieldsOf(table), table.key);
+    const batch = new Batch(fieldsOf(table), table.key, this.#time !== undefined);
     const truncating = isTruncate(rows[0]);
     const turn = rows.findIndex((row) => isTruncate(row) !== truncating);
     if (turn > 0) rows = rows.slice(0, turn);
@@ -203,7 +209,7 @@ export class TriggerWay implements Way {
     let bytes = 0;
     const count = sizes.findIndex(([, size]) => (bytes += Number(size)) > READ_BYTES) + 1 || sizes.length;
     this.#reach = Math.min(CHUNK_RECORDS, count < sizes.length ? 2 * count : 2 * this.#reach);
-    return count === 0 ? [] : this.#oldest("verb, old_row, new_row", last, count);
+    return count === 0 ? [] : this.#oldest(`verb, old_row, new_row, ${this.#time ?? 0}`, last, count);
   }
 
   /** One statement may give a row the key that it then takes from another, so a delete counts only if the row is gone. */
@@ -227,8 +233,9 @@ export class TriggerWay implements Way {
         throw this.#recorder.lost("changes were recorded without the present primary key");
       return table.columns.map(({ name }) => (keyOnly && !table.key.includes(name) ? undefined : cells.get(name)));
     };
-    for (const [, verb, ...texts] of rows) {
-      const [before, after] = texts.map(imageOf);
+    for (const [, verb, old, now, at] of rows) {
+      const [before, after] = [imageOf(old), imageOf(now)];
+      batch.at = Number(at);
       if (witness && before && batch.keyOf(before) === lineOf(witness.key)) witness = undefined;
       if (after && verb === "create") batch.add(verb, after);
       else if (after && verb === "update") batch.update(before, after);
