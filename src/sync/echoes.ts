@@ -3,7 +3,7 @@ import type { Fields } from "../message/message.ts";
 import type { Id } from "./link.ts";
 import { idText } from "./record.ts";
 
-const KEPT_CHARS = 4 * 2 ** 20;
+const KEPT_CHARS = 3 * 2 ** 20;
 
 /**
  * The records that have just been created at a member, as exact JSON. Its capture will tell of each in the same words,

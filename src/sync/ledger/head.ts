@@ -71,8 +71,8 @@ export interface Head {
 }
 
 export const HEAD = "head";
-/** The most records in a batch. A quarter of this saves 20 MB, and its commits cost a fifth more time. */
-export const AT_ONCE = 4096;
+/** The most records in a batch. Twice this is a little faster, and takes a first sync to 300 MB. */
+export const AT_ONCE = 2048;
 
 export function emptyHead(): Head {
   const slots = { fields: [], members: [] };
