@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { parseJson } from "../../../src/formats/json/parse.ts";
 import { stringifyJson } from "../../../src/formats/json/write.ts";
+import type { Fields } from "../../../src/message/message.ts";
 import { Project } from "../../support/cli.ts";
 import { describeEngines, mariadb, postgres, sqlite } from "../../support/databases.ts";
 import { linkTo, productOf } from "../../support/link-suite.ts";
@@ -65,7 +67,14 @@ describeEngines([sqlite, postgres, mariadb, ...odbcEngines], "a member's record"
     const read = (await link.read([["1"], ["2"]]))
       .map((one) => `${stringifyJson(one.failure ?? one.record)}\n`)
       .join("");
-    for (const at of ways.keys()) expect(project.read(`${at}.ndjson`), ways[at]).toBe(read);
+    const tidy = await link.tidier!();
+    const told = (line: string) => {
+      const record = parseJson(line) as Fields;
+      tidy?.(record);
+      // Only the CHAR column may change, and digits must not pass through a parser.
+      return line.replace(/"c5":"[^"]*"/, `"c5":${JSON.stringify(record.c5)}`);
+    };
+    for (const at of ways.keys()) expect(project.read(`${at}.ndjson`).replace(/.+/g, told), ways[at]).toBe(read);
     let scanned = "";
     for await (const page of link.scan()) scanned += page.map((record) => `${stringifyJson(record)}\n`).join("");
     expect(scanned).toBe(read);
