@@ -22,6 +22,8 @@ export interface SyncPlan {
   }[];
   /** The later of two changes may win. */
   timed: boolean;
+  /** It is a collaboration's, whose object has more fields than any one system. */
+  general: boolean;
   members: MemberPlan[];
 }
 

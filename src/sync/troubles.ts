@@ -1,3 +1,4 @@
+import type { Failure } from "../adapters/adapter.ts";
 import type { HubContext, ScopedState } from "../engine/context.ts";
 import { storedKey } from "../engine/keyed-state.ts";
 import type { Entry } from "../engine/work.ts";
@@ -22,6 +23,7 @@ interface Note {
   index: number;
   /** Stands for the error, which may quote a value. */
   error: string;
+  code?: string;
   /** Stands for the record as it was told, and the release that could not take it. */
   print?: string;
   /** If it was told by the member. */
@@ -92,6 +94,7 @@ export class Troubles {
       const next = error && {
         ...(standing ? note : placeOf(bearer.entry)),
         error,
+        code: (outcome as Failure).code,
         print: print?.(last.entry),
         id: last.id,
       };

@@ -5,6 +5,7 @@ import { hasStrayed, type Head } from "./ledger/head.ts";
 import { keysAfter } from "./ledger/ledger.ts";
 import { needOf } from "./need.ts";
 import type { Station } from "./station.ts";
+import { subjectOf } from "./troubles.ts";
 
 const STUCK_MS = 1000;
 
@@ -58,7 +59,7 @@ export class Upkeep implements Shift {
     if (state !== "done")
       return state === "moving" ? { status: "working", ms: LOOK_MS } : { status: "waiting", ms: STUCK_MS };
     if (await this.#mostlyUnread()) return { status: "idle", ms: STUCK_MS };
-    await this.#warnOfLacking();
+    if (!station.keeper.sync.plan.general) await this.#warnOfLacking();
     await station.transact(({ head, sync }) => {
       const totals = head.members[station.member.name];
       if (hasStrayed(totals)) return;
@@ -93,7 +94,9 @@ export class Upkeep implements Shift {
     const { records } = (await keeper.head()).members[member.name];
     let unread = 0;
     for await (const ids of troubles.ids()) {
-      if ((unread += ids.length) <= Math.max(records, 1)) continue;
+      if ((unread += ids.length) <= records) continue;
+      // Its only record may just break a rule.
+      if (unread === 1 && (await troubles.notes(() => ids.map(subjectOf)))?.[0]?.code?.startsWith("check.")) continue;
       if (!this.#warned)
         hub.log({ level: "warn", message: "", flow: this.#station.flow("to"), ...unreadable(member.name) });
       return (this.#warned = true);

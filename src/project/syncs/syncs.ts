@@ -96,6 +96,7 @@ function compileSync(entry: Entry, { maps, flows }: Definitions, project: Shared
     match,
     conflicts,
     timed,
+    general: entry.namedAt !== undefined,
     massDelete,
     refs: [],
     members: members.map(({ plan }) => plan),

@@ -200,3 +200,15 @@ test("check --connect reads an API member", async () => {
   ]);
   expect(service.calls.map(({ method }) => method)).toEqual(service.calls.map(() => "GET"));
 });
+
+test("a slip in a map doubles nothing, even at a member of one record", async () => {
+  const [a, b] = await Promise.all([sqlite.database(), sqlite.database()]);
+  await a.sql(`create table t (id integer primary key, ${COLUMNS}); ${PEOPLE}`);
+  await b.sql("create table t (id integer primary key, name, email); insert into t values (1, 'Ann', 'ann@x')");
+  const map = (name: string) => `{ fields: { name: body.${name}, email: body.email } }`;
+  const project = new Project(yamlOf(a.url, b.url, "", [FLAT, `table: t, in: ${map("nme")}, out: ${map("name")}`]));
+  expect((await project.cli("run")).stderr).toContain("[sync.unreadable]");
+  project.edit("body.nme", "body.name");
+  expect(await project.run()).toMatchObject({ exit: 0 });
+  expect(await column(b, "name")).toEqual(["Ann", "Bob"]);
+});
