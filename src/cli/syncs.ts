@@ -63,9 +63,13 @@ export function decide(
     const { deleted, leaving, member: name } = decided;
     const [will, confirmed] = [dryRun ? "would" : "will", verdict === "confirm"];
     if (deleted > 0)
-      print(`${plural(deleted, "record")} that ${name} has deleted ${will} be ${confirmed ? "deleted at the other members too" : "kept"}.`);
+      print(
+        `${plural(deleted, "record")} that ${name} has deleted ${will} be ${confirmed ? "deleted at the other members too" : "kept"}.`,
+      );
     if (leaving > 0)
-      print(`${plural(leaving, "record")} outside the where of ${name} ${will} be ${confirmed ? "deleted" : "kept"} there.`);
+      print(
+        `${plural(leaving, "record")} outside the where of ${name} ${will} be ${confirmed ? "deleted" : "kept"} there.`,
+      );
     if (office.stopped) print(`No hub is running. To go on: crossdock run ${sync}`);
   });
 }

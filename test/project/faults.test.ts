@@ -99,7 +99,10 @@ test.each([
   [to("{ file: o.csv, rate: fast }"), "4: rate must be a count for a time, as 10/s, 100/m or 5/10s"],
   [to("{ file: o.csv, after: o.csv }"), "4: o.csv would wait for itself"],
   [to("{ topic: t, format: csv }"), "4: format does not apply to a topic: its messages are handed on as they are"],
-  [to("{ file: o.csv, backup: { topic: t } }"), "4: a topic, a flow, a process or a trigger can neither have a backup nor be one"],
+  [
+    to("{ file: o.csv, backup: { topic: t } }"),
+    "4: a topic, a flow, a process or a trigger can neither have a backup nor be one",
+  ],
 ])("%j is refused: %s", async (yaml, fault) => {
   expect(brief(await faultsOf(yaml))).toEqual([fault]);
 });

@@ -98,7 +98,9 @@ function addConflicts(conflicts: Command): void {
 }
 
 export function addSyncs(program: Command): void {
-  addSyncCommands(program.command("syncs").description("see how syncs and their records stand, and decide on a mass delete"));
+  addSyncCommands(
+    program.command("syncs").description("see how syncs and their records stand, and decide on a mass delete"),
+  );
   addXref(program.command("xref").description("print each member's id of a record, or import such pairs"));
   addConflicts(program.command("conflicts").description("see where a sync's members disagree, and settle that"));
   act(
