@@ -32,6 +32,25 @@ describe("a member that fails", () => {
     expect([await run(), b.all]).toEqual([DONE, a.all]);
   });
 
+  test("loses to the preferred one, although it failed before its create was recorded", async () => {
+    const { a, b, c, run, conflicts } = await rig(project(THREE, ["match: [email]", "conflicts: { prefer: a }"]));
+    c.afterCommit = once(() => {
+      c.down = true;
+      throw new HubError("sql.down", "the connection was lost");
+    });
+    a.add(ANN);
+    await run();
+    a.edit(ANN, { name: "Anne" });
+    await run();
+    b.edit({ name: "Anne" }, { city: "Rome" });
+    await run();
+    c.edit(ANN, { name: "Annie" });
+    c.down = false;
+    await run();
+    expect(c.all).toEqual([{ ...ANN, name: "Anne", city: "Rome" }]);
+    expect(await conflicts("settled")).toMatchObject([{ settled: { how: "prefer", member: "a" } }]);
+  });
+
   test("has one suspended message for a record that it refuses, which a later edit heals", async () => {
     const { a, b, run } = await synced();
     b.refuses = (write) => (write.verb !== "delete" && String(write.body.name).length > 5 ? REFUSED : undefined);

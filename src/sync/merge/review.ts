@@ -1,3 +1,4 @@
+import { needOf } from "../need.ts";
 import { holds, isDead, type Holding, type HubRecord } from "../record.ts";
 import type { Member } from "../sync.ts";
 import { agree, NOTHING } from "../values.ts";
@@ -21,8 +22,10 @@ export function review(scene: Scene, record: HubRecord): void {
       inStep = false;
     }
   }
-  // Who set which field matters only while some member has yet to hear of it.
-  if (inStep && record.edits.length > 1) record.edits = [{ ...record.edits.at(-1)!, path: [] }];
+  // Who set which field matters only while some member has yet to hear of it. One that is owed the record may have
+  // older values already, by a create that is not recorded yet.
+  if (inStep && record.edits.length > 1 && !scene.sync.members.some((member) => needOf(record, member)))
+    record.edits = [{ ...record.edits.at(-1)!, path: [] }];
   if (isDead(record) && !Object.values(record.holdings).some((one) => holds(one) || one?.doubt))
     record.values = NOTHING;
 }
