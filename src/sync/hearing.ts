@@ -4,7 +4,7 @@ import { isAnother, lostId, notFound } from "./merge/deletes.ts";
 import { isEcho, observe } from "./merge/observe.ts";
 import type { Seen } from "./merge/scene.ts";
 import { isFree, Placer, vacate } from "./placing.ts";
-import { hasId, holds, idText, isDead, type HubRecord } from "./record.ts";
+import { hasId, holds, idText, isDead, type HubRecord, type Stamp } from "./record.ts";
 import { awaitsParent, type Reading } from "./refs.ts";
 import type { Outcome, Station } from "./station.ts";
 import type { Member } from "./sync.ts";
@@ -132,6 +132,7 @@ export async function takeIn(
   const ids = subjects.map(({ id }) => id);
   const records = known ?? (await transaction.find(member, ids));
   const homeless = new Map<Subject, HubRecord | undefined>();
+  const revived = new Map<Subject, [HubRecord, deleted: Stamp]>();
   subjects.forEach((subject, at) => {
     const { id, reading } = subject;
     const holding = records[at]?.holdings[member.name];
@@ -155,14 +156,17 @@ export async function takeIn(
       lostId(transaction, transaction.edit(record), member, subject.at);
       homeless.set(subject, undefined);
     } else if (record && !record.dormant && !(isDead(record) && holding!.state === "unjoined")) {
+      const deleted = isDead(record) && record.deleted;
       observe(transaction, transaction.edit(record), member, reading);
+      if (deleted && !isDead(record)) revived.set(subject, [record, deleted]);
     } else if (!lacking?.some((step) => transaction.sync.match.includes(step))) {
       if (record && !record.dormant) vacate(transaction, record, member, { how: "void" });
       homeless.set(subject, record?.dormant && transaction.edit(record));
     }
   });
-  if (homeless.size === 0) return;
-  const placer = await Placer.expecting(transaction, member, valuesOf([...homeless.keys()]));
+  if (homeless.size + revived.size === 0) return;
+  const placer = await Placer.expecting(transaction, member, valuesOf([...homeless.keys(), ...revived.keys()]));
+  for (const [{ id, reading }, [own, deleted]] of revived) placer.joinSuccessor(id, reading as Seen, own, deleted);
   for (const [{ id, reading }, own] of homeless) {
     if (own) placer.placeAgain(id, reading as Seen, own);
     else if (!placer.adopt(id, reading as Seen)) placer.place(id, reading as Seen);

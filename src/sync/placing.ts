@@ -4,7 +4,7 @@ import type { Id } from "./link.ts";
 import { closeDispute, openDispute, type Ruling } from "./merge/disputes.ts";
 import { observe } from "./merge/observe.ts";
 import type { Seen } from "./merge/scene.ts";
-import { disputeOf, holdingOf, holds, type Dispute, type HubRecord } from "./record.ts";
+import { disputeOf, holdingOf, holds, type Dispute, type HubRecord, type Stamp } from "./record.ts";
 import type { Member } from "./sync.ts";
 import { NOTHING, textOf, type Values } from "./values.ts";
 
@@ -105,6 +105,21 @@ export class Placer {
     const alone = Object.entries(record.holdings).every(([other, holding]) => other === name || !holds(holding));
     if (alone) this.place(id, seen, record);
     else this.join(id, seen, record);
+  }
+
+  /**
+   * For an edit that has just brought `own` back from a delete. Nothing could match it meanwhile, so another record may
+   * have taken its place, and each member would get both. The edit then goes to that one, and `own` stays deleted.
+   */
+  joinSuccessor(id: Id, seen: Seen, own: HubRecord, deleted: Stamp): void {
+    const [successor, ...others] = this.candidates(seen.values, own);
+    if (!successor || others.length > 0 || !isFree(successor, this.#member)) return;
+    // Its create there may have made another record.
+    if (successor.holdings[this.#member.name]?.doubt) return;
+    const dispute = disputeOf(own, "delete");
+    if (dispute) closeDispute(this.#transaction, own, dispute, { how: "joined" });
+    own.deleted = deleted;
+    this.join(id, seen, successor, own);
   }
 
   /** `own`, if given, is left empty. */

@@ -74,3 +74,20 @@ test("a record that is deleted while its create is in doubt comes back whole if 
   await run();
   expect([a.all, b.all]).toEqual([[{ ...ANN, city: "Rome" }], [{ ...ANN, city: "Rome" }]]);
 });
+
+test.each(["hold", "{ prefer: b }"])(
+  "an edit against a delete joins the record that has taken the deleted one's place, with conflicts: %s",
+  async (policy) => {
+    const members = member("a") + member("b") + member("c");
+    const { a, b, c, run, conflicts } = await synced(project(members, ["match: [email]", `conflicts: ${policy}`]));
+    a.remove(ANN);
+    await run("s/from/a", "s/to/c");
+    c.add({ ...ANN, limit: 5 });
+    await run("s/from/c");
+    b.edit(ANN, { city: "Rome" });
+    expect(await run()).toEqual(DONE);
+    for (const { all } of [a, b, c]) expect(all).toMatchObject([{ ...ANN, city: "Rome" }]);
+    expect([await conflicts(), await conflicts("settled")]).toMatchObject([[], [{ kind: "delete" }]]);
+    expect(b.writes).toEqual(["update 200 limit"]);
+  },
+);
