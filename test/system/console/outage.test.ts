@@ -8,7 +8,7 @@ const COUNT = 40_000;
 
 const yaml = (pager: Service) => `
 alerts:
-  - { after: 1s, to: { name: pager, http: "POST ${pager.url}/page" } }
+  - { on: [suspended], after: 1s, to: { name: pager, http: "POST ${pager.url}/page" } }
 
 objects:
   Order:
