@@ -21,6 +21,9 @@ import type { Pause, Shift } from "./stage.ts";
 // Under steady traffic, a short wait makes batches large and leaves the disk to intake. It is a millisecond
 // for each message of the last batch, up to this.
 const LINGER_MS = 40;
+// While a backlog is worked off, jobs that end close together share a commit, and so a send.
+const SHARED_MS = 40;
+const SHARED_BYTES = 3 * 2 ** 20;
 
 /** Takes a leg's messages from its log, through its checks and steps, into line at its destinations. */
 export class FlowShift implements Shift {
@@ -54,16 +57,19 @@ export class FlowShift implements Shift {
   async step(): Promise<Pause | undefined> {
     if (this.#due) await this.#release();
     if (this.#outlets.some((outlet) => outlet.full)) return { status: "working", ms: 2 };
-    while (this.#unread && !this.#linger() && this.#jobs.length < this.#hub.compute.width) await this.#startJob();
-    const job = this.#jobs.shift();
-    if (!job) return this.#due || this.#unread ? { status: "working", ms: this.#linger() } : { status: "idle" };
-    const result = await job.result;
-    const batch = { ...job.batch, keys: result.keys };
+    if (this.#unread && !this.#linger()) await this.#startJobs();
+    if (this.#jobs.length === 0)
+      return this.#due || this.#unread ? { status: "working", ms: this.#linger() } : { status: "idle" };
+    const ended = await this.#endJobs();
     const { ordered } = this.#plan;
-    const all = () => Array.from({ length: batch.count }, (_, index) => index);
-    const held = await this.#holds.among(() => (ordered ? [ONE_KEY] : all().map((index) => keyIn(batch, index))));
-    const added: Change = { op: "addBatch", batch, hashes: result.hashes };
-    await this.#commit({ batch, result, indexes: all, held, ordered }, [added], batch.at);
+    // They share the set, so a key that fails in one is held in the next.
+    const held = await this.#holds.among(() =>
+      ordered ? [ONE_KEY] : ended.flatMap(({ batch, indexes }) => indexes().map((index) => keyIn(batch, index))),
+    );
+    await this.#commit(
+      ended.map((job) => ({ ...job, held, ordered })),
+      ended.map(({ batch, result }) => ({ op: "addBatch", batch, hashes: result.hashes })),
+    );
     return undefined;
   }
 
@@ -78,19 +84,36 @@ export class FlowShift implements Shift {
     return ms > 0 && ms <= LINGER_MS ? ms : 0;
   }
 
-  async #startJob(): Promise<void> {
-    const { store, clock } = this.#hub;
+  async #startJobs(): Promise<void> {
+    const { store, compute, clock } = this.#hub;
     const flow = this.#plan.name;
     this.#unread = false;
-    const from = (this.#position ??= (await store.log(flow)).cursor);
-    const { head } = await store.log(flow);
-    if (from === head) return;
-    const { segments, result } = await this.#jobAt(from, head);
-    const batch = batchOf(flow, segments, NO_KEYS, clock.now());
-    this.#position = batch.first + batch.count;
-    if (this.#position < head) this.#unread = true;
-    else this.#lingerUntil = clock.now() + Math.min(batch.count, LINGER_MS);
-    this.#jobs.push({ batch, result });
+    const { cursor, head } = await store.log(flow);
+    this.#position ??= cursor;
+    while (this.#position < head && this.#jobs.length < compute.width) {
+      const { segments, result } = await this.#jobAt(this.#position, head);
+      const batch = batchOf(flow, segments, NO_KEYS, clock.now());
+      this.#position = batch.first + batch.count;
+      if (this.#position >= head) this.#lingerUntil = clock.now() + Math.min(batch.count, LINGER_MS);
+      this.#jobs.push({ batch, result });
+    }
+    this.#unread ||= this.#position < head;
+  }
+
+  /** Waits for the oldest job, and for more as long as enough are left to keep the threads busy. */
+  async #endJobs(): Promise<Pick<Sorting, "batch" | "result" | "indexes">[]> {
+    const { compute, clock } = this.#hub;
+    const ended = [];
+    const until = clock.now() + SHARED_MS;
+    let bytes = 0;
+    do {
+      const { batch, result: coming } = this.#jobs.shift()!;
+      const result = await coming;
+      const indexes = () => Array.from({ length: batch.count }, (_, index) => index);
+      ended.push({ batch: { ...batch, keys: result.keys }, result, indexes });
+      for (const { data } of result.outputs) bytes += data.length;
+    } while (this.#jobs.length > compute.width / 2 && bytes < SHARED_BYTES && clock.now() < until);
+    return ended;
   }
 
   async #jobAt(from: number, head: number): Promise<{ segments: SegmentHead[]; result: Promise<JobResult> }> {
@@ -138,7 +161,7 @@ export class FlowShift implements Shift {
       const dropped = due.map(({ id }): Change => ({ op: "dropParcel", id }));
       result.failed = result.failed.filter(({ index }) => origins.has(index));
       const indexes = () => [...origins.keys()].sort((a, b) => a - b);
-      await this.#commit({ batch, result, indexes, held, origins, ordered: this.#plan.ordered }, dropped, began);
+      await this.#commit([{ batch, result, indexes, held, origins, ordered: this.#plan.ordered }], dropped, began);
     }
   }
 
@@ -156,20 +179,26 @@ export class FlowShift implements Shift {
     }
   }
 
-  async #commit(sorting: Sorting, changes: Change[], began: number): Promise<void> {
+  /** `began` is for jobs that did not begin when their batch did. */
+  async #commit(sortings: Sorting[], changes: Change[], began?: number): Promise<void> {
     const hub = this.#hub;
     const flow = flowOf(this.#plan.name);
-    const sorted = sortOut(sorting, this.#outlets, hub.redactor, hub.clock.now());
-    for (const { key, state } of sorted.parcels) {
+    const sorted = sortings.map((sorting) => sortOut(sorting, this.#outlets, hub.redactor, hub.clock.now()));
+    const parcels = sorted.flatMap(({ parcels }) => parcels);
+    for (const { key, state } of parcels) {
       if (key !== undefined) this.#holds.add(key);
       // What it is held behind may have been terminated a moment ago.
       if (state === "held") this.#due = true;
     }
-    await hub.store.commit(changes.concat(sorted.parcels.map((parcel) => ({ op: "addParcel", parcel }))));
-    hub.count(flow, "filtered", sorted.filtered);
-    hub.suspended({ flow }, sorted.suspended);
+    await hub.store.commit(changes.concat(parcels.map((parcel) => ({ op: "addParcel", parcel }))));
+    for (const { filtered, suspended } of sorted) {
+      hub.count(flow, "filtered", filtered);
+      hub.suspended({ flow }, suspended);
+    }
     hub.moved(flow);
     for (const outlet of this.#outlets) outlet.stage.notice();
-    if (debugs(hub, flow)) await logBatch(hub, this.#plan, sorting, sorted.parcels, began);
+    if (!debugs(hub, flow)) return;
+    for (const [at, sorting] of sortings.entries())
+      await logBatch(hub, this.#plan, sorting, sorted[at].parcels, began ?? sorting.batch.at);
   }
 }

@@ -24,7 +24,7 @@ export function jobThreads(): number {
 /** Shares big jobs among the cores. Threads start only when there is work for them. */
 export class Pool implements Compute {
   readonly #size = jobThreads();
-  readonly width = this.#size * 2 + 1;
+  readonly width = this.#size * 4;
   readonly #local: Processor;
   #threads: Thread<Job>[] = [];
   #localBytes = 0;

@@ -5,7 +5,10 @@ import type { PartWithData } from "./copy.ts";
 import { messageId, newToken } from "./ids.ts";
 
 // Enough to keep the store busy while the next chunks are cut, and no more.
-const UNCOMMITTED_BYTES = 8 * 2 ** 20;
+const UNCOMMITTED_BYTES = 6 * 2 ** 20;
+// Each commit costs two syncs, so chunks that come quickly share one.
+const GATHERED_BYTES = 4 * 2 ** 20;
+const GATHER_MS = 30;
 
 /** A big input on its way into the store, where it stays invisible until it is published. */
 export class Upload {
@@ -20,6 +23,7 @@ export class Upload {
   readonly #epoch?: number;
   readonly #commits: { done: Promise<unknown>; bytes: number }[] = [];
   #bytes = 0;
+  #gathered?: { changes: Change[]; bytes: number; cancel: () => void };
   #length = 0;
 
   constructor(hub: HubContext) {
@@ -42,13 +46,10 @@ export class Upload {
     return this.#stage({ data });
   }
 
-  /** Waits until at most `bytes` are not yet on disk. */
-  async drain(bytes = -1): Promise<void> {
-    while (this.#bytes > bytes && this.#commits.length > 0) {
-      const oldest = this.#commits.shift()!;
-      this.#bytes -= oldest.bytes;
-      await oldest.done;
-    }
+  /** Waits until all of it is on disk. */
+  drain(): Promise<void> {
+    this.#commit();
+    return this.#allBut(-1);
   }
 
   /** They fail if the node has been evicted since it began, because another may have dropped its first part. */
@@ -59,17 +60,38 @@ export class Upload {
 
   /** If this fails too, the next start drops it. */
   drop(): void {
+    this.#gathered?.cancel();
+    this.#gathered = undefined;
     this.#hub.store.commit([{ op: "dropUpload", upload: this.name }]).catch(() => {});
   }
 
   #stage(staging: Omit<Staging, "start">): Promise<void> {
-    const bytes = staging.data.length;
-    const done = this.#hub.store.commit([{ op: "stage", upload: this.name, start: this.#length, ...staging }]);
-    this.#length += bytes;
-    // `drain` sees the failure.
+    const { length } = staging.data;
+    this.#gathered ??= { changes: [], bytes: 0, cancel: this.#hub.clock.after(GATHER_MS, () => this.#commit()) };
+    this.#gathered.changes.push({ op: "stage", upload: this.name, start: this.#length, ...staging });
+    this.#length += length;
+    if ((this.#gathered.bytes += length) >= GATHERED_BYTES) this.#commit();
+    return this.#allBut(UNCOMMITTED_BYTES);
+  }
+
+  #commit(): void {
+    if (!this.#gathered) return;
+    const { changes, bytes, cancel } = this.#gathered;
+    this.#gathered = undefined;
+    cancel();
+    const done = this.#hub.store.commit(changes);
+    // `#allBut` sees the failure.
     done.catch(() => {});
     this.#commits.push({ done, bytes });
     this.#bytes += bytes;
-    return this.drain(UNCOMMITTED_BYTES);
+  }
+
+  /** Waits until no more than so many bytes are being committed. */
+  async #allBut(bytes: number): Promise<void> {
+    while (this.#bytes > bytes && this.#commits.length > 0) {
+      const oldest = this.#commits.shift()!;
+      this.#bytes -= oldest.bytes;
+      await oldest.done;
+    }
   }
 }
