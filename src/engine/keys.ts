@@ -1,4 +1,4 @@
-import { writeJson } from "../formats/json/write.ts";
+import { writeString } from "../formats/json/write.ts";
 import { Sink } from "../formats/sink.ts";
 import { codeAt } from "../message/chars.ts";
 import type { Batch } from "../store/store.ts";
@@ -19,21 +19,53 @@ export function keyIn(batch: Batch, index: number): Key {
   return keys[index] ?? null;
 }
 
-export function packKeys(keys: Key[]): Uint8Array {
-  if (keys.every((key) => key === null)) return NO_KEYS;
-  const sink = new Sink(keys.length * 16);
-  writeJson(keys, sink);
-  return new Uint8Array(sink.written());
+/** A batch's keys as they are stored. Each is written as it comes, so that none outlives its message. */
+export class KeyList {
+  readonly #json = new Sink();
+  readonly #hashes = new Sink();
+  #any = false;
+
+  add(key: Key): void {
+    const json = this.#json;
+    const hashes = this.#hashes;
+    json.byte(json.length === 0 ? 91 : 44);
+    if (key === null) json.ascii("null");
+    else writeString(key, json);
+    this.#any ||= key !== null;
+    hashes.reserve(4);
+    hashes.view.setInt32(hashes.length, key === null ? 0 : hashOf(key), true);
+    hashes.length += 4;
+  }
+
+  get keys(): Uint8Array {
+    if (!this.#any) return NO_KEYS;
+    const keys = new Uint8Array(this.#json.length + 1).fill(93, -1);
+    keys.set(this.#json.written());
+    return keys;
+  }
+
+  get hashes(): Uint8Array {
+    return new Uint8Array(this.#hashes.written());
+  }
 }
 
-/** FNV-1a of each key's UTF-16 units, little-endian. It is stored, so it must never change. */
+function listOf(keys: Key[]): KeyList {
+  const list = new KeyList();
+  for (const key of keys) list.add(key);
+  return list;
+}
+
+export function packKeys(keys: Key[]): Uint8Array {
+  return listOf(keys).keys;
+}
+
 export function hashKeys(keys: Key[]): Uint8Array {
-  const hashes = new DataView(new ArrayBuffer(keys.length * 4));
-  keys.forEach((key, place) => {
-    if (key === null) return;
-    let hash = 0x811c9dc5 | 0;
-    for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ codeAt(key, at), 0x01000193);
-    hashes.setInt32(place * 4, hash, true);
-  });
-  return new Uint8Array(hashes.buffer);
+  return listOf(keys).hashes;
+}
+
+/** FNV-1a of its UTF-16 units. It is stored, so it must never change. */
+function hashOf(key: string): number {
+  let hash = 0x811c9dc5 | 0;
+  for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ codeAt(key, at), 0x01000193);
+  return hash;
 }

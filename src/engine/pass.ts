@@ -5,7 +5,7 @@ import { HubError, problemOf, type Problem } from "../message/errors.ts";
 import { isCapturedDelete, type Draft } from "../message/message.ts";
 import type { Spelling } from "../objects/object.ts";
 import type { JobResult, Rerun } from "./job.ts";
-import { hashKeys, packKeys, type Key } from "./keys.ts";
+import { KeyList } from "./keys.ts";
 import type { FlowProgram, Leg, Program, Release } from "./release.ts";
 import { FILTERED, UNWANTED } from "./rendered.ts";
 import { expectationOf, type Renderer } from "./renderer.ts";
@@ -21,7 +21,18 @@ const ROUTE_CHANGED = new HubError("route.changed", "the message no longer match
 
 const KEY_ONLY = "This is a delete, which may hold only its key. Write ?. after other fields, as body.name?.trim().";
 
-/** Takes one job's messages through a flow. It makes a promise only where the project's code does. Closures are kept out of the methods that every message passes, where each would cost an allocation. */
+/** Neighbours of one run. `refused` has the errors of those that were not admitted, by their place. */
+interface Few {
+  first: number;
+  messages: Arrival[];
+  run: Run;
+  refused: Map<number, unknown> | undefined;
+}
+
+/**
+ * Takes one job's messages through a flow. It makes a promise only where the project's code does. Closures are kept
+ * out of the methods that every message passes, where each would cost an allocation.
+ */
 export class Pass {
   readonly #program: FlowProgram;
   readonly #renderers: Renderer[];
@@ -33,7 +44,7 @@ export class Pass {
   /** Those that a message can go to from here. */
   readonly #routes: Renderer[];
   readonly #always: boolean;
-  readonly #keys: Key[] = [];
+  readonly #keys = new KeyList();
   readonly #filtered: number[] = [];
   readonly #failed: JobResult["failed"] = [];
   #rerun?: Rerun;
@@ -55,33 +66,85 @@ export class Pass {
 
   take(index: number, message: Arrival, run: Run, rerun: Rerun | undefined): Promise<void> | void {
     if (run.rejected) {
-      this.#keys.push(null);
+      this.#keys.add(null);
       return void this.#failed.push({ index, problem: run.rejected, rejected: message.headers });
     }
     // A repair that is no text is the body itself.
     if (rerun && run.part.raw && (rerun.repair?.startsWith('"') ?? true)) {
       const content = rerun.repair === undefined ? new Uint8Array(run.data) : (JSON.parse(rerun.repair) as string);
-      this.#keys.push(message.key ?? null);
+      this.#keys.add(message.key ?? null);
       return void this.#failed.push({ index, problem: run.part.fault!, again: { part: run.part, content } });
     }
     try {
       if (rerun?.repair !== undefined) this.#repair(message, rerun.repair, this.#expectation.object);
-      // One that is bound somewhere was admitted when it was asked.
-      if (message.bound === undefined)
-        this.#program.admit(message, rerun ? { ...run.spelling, ...this.#stated } : run.spelling);
+      this.#admit(message, rerun ? { ...run.spelling, ...this.#stated } : run.spelling);
     } catch (error) {
-      this.#keys.push(message.key ?? null);
-      // A topic may carry other things than this subscriber's object.
-      const { id, body, headers, key, verb } = message;
-      const unwanted = this.#program.wants?.({ id, body, headers, key, verb }) === false;
-      return unwanted ? this.#route(index, message, run, false) : this.#fail(index, error, message, run);
+      this.#keys.add(message.key ?? null);
+      return this.#refuse(index, error, message, run);
     }
     this.#rerun = rerun;
     return this.takeAdmitted(index, message, run);
   }
 
   takeAdmitted(index: number, message: Arrival, run: Run): Promise<void> | void {
-    this.#keys.push(message.key ?? null);
+    this.#keys.add(message.key ?? null);
+    return this.#step(index, message, run);
+  }
+
+  /**
+   * As `take` for each of a run's next few messages, for the first time. All are admitted before any takes a step,
+   * because the code for a message's whole way does not fit in the processor's cache, and that for each part does.
+   */
+  takeFew(first: number, messages: Arrival[], run: Run): Promise<void> | void {
+    return this.#stepFew({ first, messages, run, refused: this.#admitFew(messages, run) }, 0);
+  }
+
+  finish(): JobResult {
+    return {
+      keys: this.#keys.keys,
+      hashes: this.#keys.hashes,
+      filtered: this.#filtered,
+      failed: this.#failed,
+      outputs: this.#renderers.map((renderer) => renderer.finish()),
+    };
+  }
+
+  #admit(message: Arrival, spelling: Spelling | undefined): void {
+    // One that is bound somewhere was admitted when it was asked.
+    if (message.bound === undefined) this.#program.admit(message, spelling);
+  }
+
+  #admitFew(messages: Arrival[], { spelling }: Run): Few["refused"] {
+    let refused: Few["refused"];
+    for (let at = 0; at < messages.length; at++) {
+      const message = messages[at];
+      try {
+        this.#admit(message, spelling);
+      } catch (error) {
+        (refused ??= new Map()).set(at, error);
+      }
+      this.#keys.add(message.key ?? null);
+    }
+    return refused;
+  }
+
+  #stepFew(few: Few, from: number): Promise<void> | void {
+    const { first, messages, run, refused } = few;
+    for (let at = from; at < messages.length; at++) {
+      run.verbatim?.turnTo(at);
+      const pending = refused?.has(at)
+        ? this.#refuse(first + at, refused.get(at), messages[at], run)
+        : this.#step(first + at, messages[at], run);
+      if (pending) return this.#stepLater(few, at + 1, pending);
+    }
+  }
+
+  async #stepLater(few: Few, from: number, pending: Promise<void>): Promise<void> {
+    await pending;
+    await this.#stepFew(few, from);
+  }
+
+  #step(index: number, message: Arrival, run: Run): Promise<void> | void {
     try {
       const passed = this.#program.steps(message);
       if (typeof passed === "boolean") return this.#route(index, message, run, passed);
@@ -91,14 +154,11 @@ export class Pass {
     }
   }
 
-  finish(): JobResult {
-    return {
-      keys: packKeys(this.#keys),
-      hashes: hashKeys(this.#keys),
-      filtered: this.#filtered,
-      failed: this.#failed,
-      outputs: this.#renderers.map((renderer) => renderer.finish()),
-    };
+  #refuse(index: number, error: unknown, message: Arrival, run: Run): Promise<void> | void {
+    // A topic may carry other things than this subscriber's object.
+    const { id, body, headers, key, verb } = message;
+    const unwanted = this.#program.wants?.({ id, body, headers, key, verb }) === false;
+    return unwanted ? this.#route(index, message, run, false) : this.#fail(index, error, message, run);
   }
 
   #fail(index: number, error: unknown, message: Arrival, run: Run): void {

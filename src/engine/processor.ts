@@ -41,9 +41,17 @@ export class Processor implements Compute {
       const { count } = run.part;
       if (reruns && !(reruns[next]?.index < start + count)) continue;
       run.open();
-      for (let offset = 0; offset < count; offset++) {
-        if (reruns && reruns[next]?.index !== start + offset) continue;
-        const pending = pass.take(start + offset, run.message(offset), run, reruns?.[next++]);
+      for (let offset = 0; offset < count;) {
+        let pending: Promise<void> | void = undefined;
+        if (!reruns && !run.rejected) {
+          const messages = run.few(offset);
+          pending = pass.takeFew(start + offset, messages, run);
+          offset += messages.length;
+        } else if (!reruns || reruns[next]?.index === start + offset) {
+          pending = pass.take(start + offset, run.message(offset++), run, reruns?.[next++]);
+        } else {
+          offset++;
+        }
         if (pending) await pending;
       }
     }

@@ -2,7 +2,7 @@ import type { Input } from "../adapters/adapter.ts";
 import type { Codec, Expectation, Reader } from "../formats/format.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import { loadCodec } from "../formats/registry.ts";
-import type { Verbatim } from "../formats/verbatim.ts";
+import { RECORDS_KEPT, type Verbatim } from "../formats/verbatim.ts";
 import { attach } from "../formats/xml/document.ts";
 import { HubError, type Problem } from "../message/errors.ts";
 import { END, StoredBytes, type Draft, type Headers, type Verb } from "../message/message.ts";
@@ -11,6 +11,9 @@ import type { Spelling } from "../objects/object.ts";
 import type { Segment } from "../store/store.ts";
 import { EnvelopeReader, ENVELOPES, type Envelope, type Origin } from "./envelope.ts";
 import { messageId } from "./ids.ts";
+
+// The records that are read ahead should stay in the processor's cache.
+const AHEAD_BYTES = 16 * 1024;
 
 /** Where a body too large for memory lies in the store. */
 export interface Pieces {
@@ -185,6 +188,8 @@ export class Run {
   readonly #key: string | undefined;
   readonly #verb: Verb | undefined;
   readonly #fault: HubError | undefined;
+  readonly #count: number;
+  #ahead = 1;
   #reader?: Reader;
   #origin?: Origin;
   /** The offset that the reader is at. */
@@ -206,6 +211,7 @@ export class Run {
     this.rejected = part.rejected;
     this.#open = open ?? (() => ({ line, next: () => (pieces ? new StoredBytes(pieces.length) : null) }));
     this.#handed = part.format === ENVELOPES;
+    this.#count = part.count;
     this.#picks = part.picks;
     this.#documents = part.documents;
     this.#key = part.key;
@@ -231,6 +237,8 @@ export class Run {
     this.#reader ??= this.#open();
     this.spelling = this.part.spelling ?? this.#reader.spelling;
     this.verbatim = this.#reader.verbatim;
+    const fitting = Math.ceil((AHEAD_BYTES * this.#count) / (this.data.length || 1));
+    this.#ahead = this.verbatim?.json ? 1 : Math.min(fitting, RECORDS_KEPT) | 0;
     return this;
   }
 
@@ -252,6 +260,18 @@ export class Run {
     if (this.#documents !== undefined) message.xml = attach(record, this.#documents[offset]);
     if (fault !== undefined) message.unread = { body: record, fault };
     return message;
+  }
+
+  /** The message at this offset, and as many after it as are worth reading ahead. */
+  few(offset: number): Arrival[] {
+    const { verbatim } = this;
+    const count = Math.min(this.#ahead, this.#count - offset);
+    const messages: Arrival[] = [];
+    for (let at = 0; at < count; at++) {
+      verbatim?.turnTo(at);
+      messages.push(this.message(offset + at));
+    }
+    return messages;
   }
 
   #hand(offset: number, envelope: Envelope): Handed {

@@ -1,7 +1,7 @@
 import { BroadcastChannel, parentPort, workerData } from "node:worker_threads";
 import { ASIDES, containProjectCode } from "../runtime/contain.ts";
 import { stylesheetsOf, type SlowTransformation } from "../runtime/stylesheets.ts";
-import { expectMoves, free } from "../world/memory.ts";
+import { expectMoves, expectShortLives, free } from "../world/memory.ts";
 import { answer, failure, giveWay, type Request } from "../world/thread.ts";
 import type { Job } from "./job.ts";
 import { Processor } from "./processor.ts";
@@ -29,6 +29,7 @@ async function run({ id, request }: Request<Job | SlowTransformation>): Promise<
   }
 }
 
+parentPort!.once("message", expectShortLives);
 parentPort!.on("message", (requests: Request<Job | SlowTransformation>[]) => {
   for (const request of requests) turn = turn.then(() => run(request));
 });

@@ -10,21 +10,25 @@ export class Sink {
   verbatim: Verbatim | undefined = undefined;
   /** Whether JSON written here is for `parseExact`, and must say what type each value had. */
   exact = false;
+  // To read a typed array's own length costs V8 two conversions.
+  private capacity: number;
 
   constructor(capacity = 1024) {
     this.bytes = Buffer.allocUnsafeSlow(capacity);
+    this.capacity = capacity | 0;
     this.view = new DataView(this.bytes.buffer);
   }
 
   /** Makes room for `count` more bytes. `bytes` and `view` may be new afterwards. */
   reserve(count: number): void {
-    if (this.length + count > this.bytes.length) this.grow(count);
+    if (this.length + count > this.capacity) this.grow(count);
   }
 
   private grow(count: number): void {
     const larger = Buffer.allocUnsafeSlow(Math.max(this.bytes.length * 2, this.length + count));
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
+    this.capacity = larger.length | 0;
     this.view = new DataView(larger.buffer);
   }
 

@@ -25,6 +25,14 @@ export function expectMoves(): void {
 }
 
 /**
+ * V8 may guess, from one unlucky collection, that what some line makes for each message lives long. It then keeps all
+ * that those objects hold, and jobs take 1.6 times as long from then on. As below, this is for after the start.
+ */
+export function expectShortLives(): void {
+  setFlagsFromString("--no-allocation-site-pretenuring");
+}
+
+/**
  * On a machine with much memory, V8 lets each heap grow to four times what is in use before it collects. This waits
  * until the start is over, because with any flag changed Node must compile its own modules instead of loading them.
  */

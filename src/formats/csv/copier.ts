@@ -1,17 +1,8 @@
 import type { Sink } from "../sink.ts";
-import type { Verbatim } from "../verbatim.ts";
+import type { Hint, Verbatim } from "../verbatim.ts";
 import type { CsvOptions } from "./declaration.ts";
 import { HIGH_BITS, ONES } from "./signs.ts";
 import { byteOf, quoteOf } from "./tokenizer.ts";
-
-// A value that is computed is never in the input, and looking for it costs more than writing it.
-const REST_VALUES = 100;
-
-/** Where in a `Verbatim` a column's value was last found, and for how many values not to look there or elsewhere. */
-export interface Trace {
-  slot: number;
-  rest: number;
-}
 
 /** Writes a plain cell from the bytes that it arrived as, four at a time. It decides only speed. */
 export class Copier {
@@ -29,21 +20,11 @@ export class Copier {
   }
 
   /** False if the text is not there, or is not plain. */
-  copy(text: string, trace: Trace, { texts, places, view: from }: Verbatim, sink: Sink): boolean {
-    if (trace.rest > 0) {
-      trace.rest--;
-      return false;
-    }
-    const { slot } = trace;
-    if (texts[slot] !== text) {
-      const found = texts.indexOf(text);
-      if (found < 0) trace.rest = REST_VALUES;
-      else trace.slot = found;
-      return false;
-    }
-    const start = places[2 * slot];
-    const count = places[2 * slot + 1] - start;
-    if (count === 0 || !this.edges[from.getUint8(start)] || !this.edges[from.getUint8(start + count - 1)]) return false;
+  copy(text: string, hint: Hint, verbatim: Verbatim, sink: Sink): boolean {
+    if (!verbatim.find(text, hint)) return false;
+    const { start, view: from } = verbatim;
+    const count = verbatim.end - start;
+    if (!this.edges[from.getUint8(start)] || !this.edges[from.getUint8(start + count - 1)]) return false;
     sink.reserve(count + 4);
     const { view, length } = sink;
     const { delimiters, quotes } = this;

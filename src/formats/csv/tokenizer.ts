@@ -1,14 +1,11 @@
 import { viewOf } from "../../message/bytes.ts";
-import type { Verbatim } from "../verbatim.ts";
-import { mayBeTyped, typedValue } from "./grid.ts";
+import { Slicer } from "../slicer.ts";
 import { CR, HIGH_BITS, LF, ONES } from "./signs.ts";
 
 const TAB = 9;
 const SPACE = 32;
 /** DOS programs end a file with it. */
 const END_OF_FILE = 26;
-/** V8 maps fresh memory for each string that is much larger. */
-const WINDOW_BYTES = 32 * 1024;
 
 /** How a file writes its cells. Each sign is one ASCII character. */
 export interface Dialect {
@@ -37,7 +34,12 @@ export function byteOf(sign: string | undefined): number {
  */
 export class Tokenizer {
   readonly bytes: Buffer;
+  readonly length: number;
   readonly view: DataView;
+  readonly slicer: Slicer;
+  readonly trim: boolean;
+  readonly delimiter: number;
+  readonly quote: number;
   /** The sign in each byte of a word. */
   readonly delimiters: number;
   readonly quotes: number;
@@ -48,22 +50,15 @@ export class Tokenizer {
   more = false;
   fault: "unclosed" | "stray" | undefined = undefined;
   faultLine = 0;
+  // Where the last cell's content is, and whether it has doubled quotes.
+  start = 0;
+  end = 0;
+  escaped = false;
 
   private readonly dialect: Dialect;
-  private readonly delimiter: number;
-  private readonly quote: number;
   private readonly comment: number;
-  private readonly trim: boolean;
-  /** The last place at which `cell` may read a word, and the byte after it. */
-  private readonly lastWord: number;
-  // The last cell's content, its bytes ORed together, and whether it has doubled quotes.
-  private start = 0;
-  private end = 0;
+  /** The last cell's bytes, ORed together. */
   private bits = 0;
-  private escaped = false;
-  /** Some of the bytes as Latin-1, from which an ASCII cell is cut without decoding, and as a one-byte string. */
-  private window = "";
-  private windowStart = 0;
 
   constructor(bytes: Buffer, dialect: Dialect, line = 1) {
     this.bytes = bytes;
@@ -74,14 +69,20 @@ export class Tokenizer {
     this.comment = byteOf(dialect.comment);
     this.trim = dialect.trim;
     this.view = viewOf(bytes);
+    this.slicer = new Slicer(bytes);
     this.delimiters = Math.imul(this.delimiter, ONES);
     this.quotes = dialect.quote ? Math.imul(this.quote, ONES) : 0;
-    this.lastWord = dialect.trim ? -1 : bytes.length - 5;
+    this.length = bytes.length | 0;
+  }
+
+  /** Whether the last cell is all ASCII. */
+  get ascii(): boolean {
+    return (this.bits & HIGH_BITS) === 0;
   }
 
   /** Moves past comments and empty rows to the start of the next row; false if there is none. */
   nextRow(): boolean {
-    while (this.at < this.bytes.length) {
+    while (this.at < this.length) {
       if (!this.isEmptyRow()) return (this.more = true);
       this.skipLine();
     }
@@ -95,12 +96,12 @@ export class Tokenizer {
     if (bytes[at] === this.comment) return true;
     let quotes = 0;
     let delimiters = 0;
-    for (; at < bytes.length; at++) {
+    for (; at < this.length; at++) {
       const byte = bytes[at];
       if (byte === delimiter) {
         delimiters++;
       } else if (byte === quote) {
-        if (++at === bytes.length || bytes[at] !== quote || bytes[at + 1] === quote) return false;
+        if (++at === this.length || bytes[at] !== quote || bytes[at + 1] === quote) return false;
         quotes++;
       } else if (byte === LF || byte === CR) {
         break;
@@ -115,66 +116,18 @@ export class Tokenizer {
   skipLine(): void {
     const { bytes } = this;
     let { at } = this;
-    while (at < bytes.length && bytes[at] !== LF && bytes[at] !== CR) at++;
+    while (at < this.length && bytes[at] !== LF && bytes[at] !== CR) at++;
     this.leave(at);
   }
 
   /** The row's next cell; empty if it has no more. */
-  cell(verbatim?: Verbatim, column = 0): string {
+  cell(): string {
     if (!this.more) return "";
-    const { bytes, view } = this;
-    // The end of the usual cell, with no line break or quote inside it, is sought four bytes at a time.
-    const quoted = this.at <= this.lastWord && bytes[this.at] === this.quote;
-    const start = quoted ? this.at + 1 : this.at;
-    const ends = quoted ? this.quotes : this.delimiters;
-    let bits = 0;
-    for (let at = start; at <= this.lastWord; at += 4) {
-      const word = view.getInt32(at, true);
-      const special = (((word ^ ends) - ONES) | (word - 0x0e0e0e0e)) & ~word & HIGH_BITS;
-      if (special === 0) {
-        bits |= word;
-        continue;
-      }
-      const before = (special - 1) & ~special;
-      const end = at + ((32 - Math.clz32(before)) >>> 3);
-      if (quoted && bytes[end] !== this.quote) break;
-      const after = quoted ? end + 1 : end;
-      const byte = bytes[after];
-      if (byte === this.delimiter) this.at = after + 1;
-      else if (byte === LF || byte === CR) this.leave(after);
-      else break;
-      const text = (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : this.ascii(start, end);
-      verbatim?.set(column, text, start, end);
-      return text;
-    }
-    return this.anyCell();
-  }
-
-  /** The next cell of a grid, with its type. */
-  value(verbatim?: Verbatim, column = 0): unknown {
-    const first = this.bytes[this.at];
-    const text = this.cell(verbatim, column);
-    return text === "" ? null : mayBeTyped(first) ? typedValue(text) : text;
-  }
-
-  private ascii(start: number, end: number): string {
-    if (start < this.windowStart || end > this.windowStart + this.window.length) {
-      this.window = this.bytes.toString("latin1", start, Math.max(end, start + WINDOW_BYTES));
-      this.windowStart = start;
-    }
-    return this.window.slice(start - this.windowStart, end - this.windowStart);
-  }
-
-  private anyCell(): string {
     this.pass();
     const { start, end } = this;
-    const text = this.bits < 0x80 ? this.ascii(start, end) : this.bytes.toString("utf8", start, end);
-    if (!this.escaped) return text;
+    const text = this.ascii ? this.slicer.ascii(start, end) : this.bytes.toString("utf8", start, end);
     const { quote } = this.dialect;
-    let plain = "";
-    let from = 0;
-    for (let at; (at = text.indexOf(quote, from)) >= 0; from = at + 2) plain += text.slice(from, at + 1);
-    return plain + text.slice(from);
+    return this.escaped ? text.replaceAll(quote + quote, () => quote) : text;
   }
 
   /** The cells that the row has left. */
@@ -187,53 +140,66 @@ export class Tokenizer {
   /** Moves past one cell without building it. */
   pass(): void {
     const { bytes, delimiter } = this;
-    const { length } = bytes;
-    let at = this.trim ? this.pastPadding(this.at) : this.at;
+    const start = this.trim ? this.pastPadding(this.at) : this.at;
     this.escaped = false;
-    if (at < length && bytes[at] === this.quote) return this.passQuoted(at + 1);
-    this.start = at;
-    let bits = 0;
-    for (; at < length; at++) {
-      const byte = bytes[at];
-      if (byte === delimiter || (byte <= CR && (byte === LF || byte === CR))) break;
-      bits |= byte;
-    }
-    this.bits = bits;
+    this.bits = 0;
+    if (start < this.length && bytes[start] === this.quote) return this.passQuoted(start + 1);
+    let at = this.seek(start, this.delimiters);
+    while (at < this.length && bytes[at] !== delimiter && bytes[at] !== LF && bytes[at] !== CR)
+      at = this.seek(at + 1, this.delimiters);
+    this.start = start;
     this.end = at;
-    if (this.trim) while (this.end > this.start && this.isPadding(bytes[this.end - 1])) this.end--;
+    if (this.trim) while (this.end > start && this.isPadding(bytes[this.end - 1])) this.end--;
     this.leave(at);
   }
 
   private passQuoted(start: number): void {
     const { bytes, quote, line } = this;
-    const { length } = bytes;
-    let bits = 0;
+    const { length } = this;
     let at = start;
-    for (; at < length; at++) {
-      for (; at <= this.lastWord; at += 4) {
-        const word = this.view.getInt32(at, true);
-        if (((((word ^ this.quotes) - ONES) | (word - 0x0e0e0e0e)) & ~word & HIGH_BITS) !== 0) break;
-        if ((word & HIGH_BITS) !== 0) bits = 0x80;
-      }
+    for (; (at = this.seek(at, this.quotes)) < length; at++) {
       const byte = bytes[at];
       if (byte === quote) {
         if (at + 1 === length || bytes[at + 1] !== quote) break;
         this.escaped = true;
         at++;
-      } else if (byte <= CR && (byte === CR || (byte === LF && bytes[at - 1] !== CR))) {
-        if (!this.dialect.grid) this.line++;
+      } else if ((byte === CR || (byte === LF && bytes[at - 1] !== CR)) && !this.dialect.grid) {
+        this.line++;
       }
-      bits |= byte;
     }
     this.start = start;
     this.end = at;
-    this.bits = bits;
     if (at === length) this.blame("unclosed", line);
-    else at = this.pastPadding(at + 1);
-    for (; at < length && bytes[at] !== this.delimiter && bytes[at] !== LF && bytes[at] !== CR; at++) {
-      this.blame("stray", line);
-    }
+    else if (++at < length && bytes[at] !== this.delimiter) at = this.pastStrays(at, line);
     this.leave(at);
+  }
+
+  /** To the next byte that may be this sign or a line end, four at a time. Near the end, any byte may be. */
+  private seek(at: number, signs: number): number {
+    const { view } = this;
+    const lastWord = this.length - 4;
+    let { bits } = this;
+    for (; at <= lastWord; at += 4) {
+      const word = view.getInt32(at, true);
+      const special = (((word ^ signs) - ONES) | (word - 0x0e0e0e0e)) & ~word & HIGH_BITS;
+      if (special !== 0) {
+        const before = (special - 1) & ~special;
+        this.bits = bits | (word & before);
+        return at + ((32 - Math.clz32(before)) >>> 3);
+      }
+      bits |= word;
+    }
+    this.bits = at < this.length ? bits | this.bytes[at] : bits;
+    return at;
+  }
+
+  /** Past what stands between a closing quote and the end of its cell. */
+  private pastStrays(at: number, line: number): number {
+    const { bytes } = this;
+    for (; at < this.length && bytes[at] !== this.delimiter && bytes[at] !== LF && bytes[at] !== CR; at++) {
+      if (!this.isPadding(bytes[at])) this.blame("stray", line);
+    }
+    return at;
   }
 
   private blame(fault: "unclosed" | "stray", line: number): void {
@@ -247,18 +213,18 @@ export class Tokenizer {
   }
 
   private pastPadding(at: number): number {
-    while (at < this.bytes.length && this.isPadding(this.bytes[at])) at++;
+    while (at < this.length && this.isPadding(this.bytes[at])) at++;
     return at;
   }
 
   /** Moves past the delimiter or line end at `at`. */
   private leave(at: number): void {
     const { bytes } = this;
-    this.more = at < bytes.length && bytes[at] === this.delimiter;
-    if (!this.more && at < bytes.length) {
+    this.more = at < this.length && bytes[at] === this.delimiter;
+    if (!this.more && at < this.length) {
       this.line++;
-      if (bytes[at] === CR && at + 1 < bytes.length && bytes[at + 1] === LF) at++;
+      if (bytes[at] === CR && at + 1 < this.length && bytes[at + 1] === LF) at++;
     }
-    this.at = at < bytes.length ? at + 1 : at;
+    this.at = at < this.length ? at + 1 : at;
   }
 }

@@ -10,15 +10,16 @@ import { encode, encodingName } from "../encoding.ts";
 import type { Expectation, Writer } from "../format.ts";
 import { writeNumber } from "../json/write.ts";
 import type { Sink } from "../sink.ts";
+import type { Hint } from "../verbatim.ts";
 import { CellWriter } from "./cells.ts";
 import { columnOf, matchFields } from "./columns.ts";
-import { Copier, type Trace } from "./copier.ts";
+import { Copier } from "./copier.ts";
 import type { CsvOptions } from "./declaration.ts";
 import { byteOf } from "./tokenizer.ts";
 
 const SHAPES_MAX = 256;
 
-interface Column extends Trace {
+interface Column extends Hint {
   name: string;
   /** Which of the body's values it holds; -1 if the body lacks it. */
   index: number;

@@ -2,14 +2,12 @@ import { viewOf } from "../../message/bytes.ts";
 import { HubError } from "../../message/errors.ts";
 import { isAmong } from "../nest/options.ts";
 import { textOf } from "../nest/rows.ts";
+import { Slicer } from "../slicer.ts";
 import { Verbatim } from "../verbatim.ts";
 import { asciiView, type Charset, NOT_ASCII, SPACE } from "./charset.ts";
 import { floatOf } from "./floats.ts";
 import { isAll, type Numeric, readBinary, readPacked, readSpelled, readZoned } from "./numbers.ts";
 import { type Leaf, type Reference, REST, type Table, type Test } from "./plan.ts";
-
-/** V8 maps fresh memory for each string that is much larger. */
-const WINDOW_BYTES = 32 * 1024;
 
 const NOT_A: Partial<Record<Leaf["kind"], string>> = { packed: "packed", zoned: "zoned decimal", float: "finite" };
 
@@ -39,13 +37,13 @@ export class Cursor {
   private readonly all: Buffer;
   private readonly charset: Charset;
   private readonly reading: Reading;
-  private window = "";
-  private windowStart = 0;
+  private readonly slicer: Slicer;
   private slot = 0;
 
   constructor(bytes: Buffer, charset: Charset, reading: Reading) {
     this.raw = this.all = bytes;
     this.ascii = this.view = asciiView(bytes, charset);
+    this.slicer = new Slicer(this.view);
     this.verbatim = new Verbatim(viewOf(this.view));
     this.charset = charset;
     this.reading = reading;
@@ -98,12 +96,8 @@ export class Cursor {
     let bits = 0;
     for (let at = start; at < end; at++) bits |= ascii[at];
     if (bits >= NOT_ASCII) return this.charset.decode(this.raw.subarray(start, end)) ?? this.badText(path, first);
-    if (start < this.windowStart || end > this.windowStart + this.window.length) {
-      this.window = ascii.toString("latin1", start, Math.max(end, start + WINDOW_BYTES));
-      this.windowStart = start;
-    }
-    const text = this.window.slice(start - this.windowStart, end - this.windowStart);
-    if (end + 4 <= ascii.length) this.verbatim.set(this.slot++, text, start, end);
+    const text = this.slicer.ascii(start, end);
+    this.verbatim.set(this.slot++, text, start, end);
     return text;
   }
 

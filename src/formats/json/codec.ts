@@ -45,7 +45,8 @@ function writer(options: JsonOptions, { limits }: Expectation, before: string, m
       head: "",
       write(body, sink) {
         writeJson(body, sink, limits);
-        sink.ascii(after);
+        if (after === "\n") sink.byte(10);
+        else sink.ascii(after);
       },
     };
   }

@@ -4,41 +4,41 @@ import { defaultLimits, type Limits } from "../../message/limits.ts";
 import { codeAt } from "../../message/chars.ts";
 import { isFields } from "../../message/message.ts";
 import { Sink } from "../sink.ts";
-import type { Verbatim } from "../verbatim.ts";
+import type { Hint, Verbatim } from "../verbatim.ts";
 import { markedText, writeMarked } from "./exact.ts";
 import { notFinite, simplify, Unwritable } from "./values.ts";
 
 // What the hub writes for itself has passed the project's limit already. This only stops a cycle.
 const OWN_LIMITS: Limits = { ...defaultLimits, nesting: 2000 };
 const NAMES_MAX = 4096;
-// A field that is computed is never in the input, and looking for it costs more than writing it.
-const REST_VALUES = 100;
 // From this length on, calling into the runtime is faster than a loop.
 const LONG_TEXT = 200;
-/** By character, what follows the backslash in a two-character escape. */
-const ESCAPES = new Uint8Array(128);
-for (const char of '"\\\t\n\r') ESCAPES[char.charCodeAt(0)] = JSON.stringify(char).charCodeAt(2);
+/** By character below U+0800: its bytes in JSON, and in the top byte how many. 0 for one that takes more than two. */
+const SPELLINGS = new Int32Array(0x800).map((_, char) => {
+  if (char >= 0x80) return (2 << 24) | ((0x80 | (char & 63)) << 8) | 0xc0 | (char >> 6);
+  const text = JSON.stringify(String.fromCharCode(char)).slice(1, -1);
+  return text.length > 2 ? 0 : (text.length << 24) | ((text.charCodeAt(1) | 0) << 8) | text.charCodeAt(0);
+});
 
 /**
  * A field's name as bytes, with the names that came after it last time. They nearly always come again, so most fields
  * cost one comparison. Code generated for each shape measured no faster; `JSON.stringify` takes 2.7 times as long.
  */
-class Name {
+class Name implements Hint {
   readonly text: string;
-  /** `,"name":`, four bytes to a word. */
-  readonly words: Int32Array;
+  /** `,"name":`, eight bytes to a number. UTF-8 never spells a NaN, whose bits might change. */
+  readonly words: number[] = [];
   readonly length: number;
-  /** Where in a `Verbatim` its value was last found, and for how many values not to look there or elsewhere. */
   slot = 0;
   rest = 0;
   next: Name = this;
   inside: Name = this;
 
   constructor(text: string) {
-    const bytes = Buffer.from(`,${JSON.stringify(text)}:   `);
+    const bytes = Buffer.from(`,${JSON.stringify(text)}:       `);
     this.text = text;
-    this.length = bytes.length - 3;
-    this.words = new Int32Array(bytes.length >> 2).map((_, at) => bytes.readInt32LE(at * 4));
+    this.length = (bytes.length - 7) | 0;
+    for (let at = 0; at < this.length; at += 8) this.words.push(bytes.readDoubleLE(at));
   }
 }
 
@@ -110,9 +110,9 @@ function writeFields(fields: Record<string, unknown>, sink: Sink, parent: Name, 
       if (sink.length === start) name = name.inside.text === text ? name.inside : (name.inside = nameOf(text));
       else name = name.next.text === text ? name.next : (name.next = nameOf(text));
       const { words } = name;
-      sink.reserve(words.length * 4);
+      sink.reserve(words.length * 8);
       const { view, length } = sink;
-      for (let at = 0; at < words.length; at++) view.setInt32(length + at * 4, words[at], true);
+      for (let at = 0; at < words.length; at++) view.setFloat64(length + at * 8, words[at], true);
       sink.length = length + name.length;
       if (typeof value !== "string") writeValue(value, sink, name, levels);
       else if (!(verbatim && copyString(value, name, verbatim, sink))) writeString(value, sink);
@@ -146,20 +146,10 @@ function enclose(sink: Sink, start: number, open: number, close: number): void {
 }
 
 /** False if the text is not there, or needs an escape. */
-function copyString(text: string, name: Name, { texts, places, view: from }: Verbatim, sink: Sink): boolean {
-  if (name.rest > 0) {
-    name.rest--;
-    return false;
-  }
-  const { slot } = name;
-  if (texts[slot] !== text) {
-    const found = texts.indexOf(text);
-    if (found < 0) name.rest = REST_VALUES;
-    else name.slot = found;
-    return false;
-  }
-  const start = places[2 * slot];
-  const count = places[2 * slot + 1] - start;
+function copyString(text: string, name: Name, verbatim: Verbatim, sink: Sink): boolean {
+  if (!verbatim.find(text, name)) return false;
+  const { start, view: from } = verbatim;
+  const count = verbatim.end - start;
   sink.reserve(count + 6);
   const { view, bytes, length } = sink;
   let special = 0;
@@ -176,36 +166,35 @@ function copyString(text: string, name: Name, { texts, places, view: from }: Ver
   return true;
 }
 
-/** Leaves long text, emoji, lone surrogates and rare control characters to `JSON.stringify`. */
-function writeString(text: string, sink: Sink): void {
+/** Leaves long text, lone surrogates and rare control characters to `JSON.stringify`. */
+export function writeString(text: string, sink: Sink): void {
   const count = text.length;
   if (count >= LONG_TEXT) return writeAnyString(text, sink);
-  sink.reserve(count * 3 + 2);
-  const { bytes } = sink;
+  sink.reserve(count * 3 + 5);
+  const { view } = sink;
+  const spellings = SPELLINGS;
   let end = sink.length;
-  bytes[end++] = 34;
+  view.setUint8(end++, 34);
   for (let at = 0; at < count; at++) {
     const char = codeAt(text, at);
-    if (char < 0x80) {
-      if (char >= 32 && char !== 34 && char !== 92) {
-        bytes[end++] = char;
-      } else {
-        if (ESCAPES[char] === 0) return writeAnyString(text, sink);
-        bytes[end++] = 92;
-        bytes[end++] = ESCAPES[char];
-      }
-    } else if (char < 0x800) {
-      bytes[end++] = 0xc0 | (char >> 6);
-      bytes[end++] = 0x80 | (char & 63);
+    if (char < 0x800) {
+      const spelling = spellings[char];
+      if (spelling === 0) return writeAnyString(text, sink);
+      view.setInt32(end, spelling, true);
+      end = (end + (spelling >> 24)) | 0;
+    } else if (char < 0xd800 || char > 0xdfff) {
+      view.setInt32(end, 0x8080e0 | (char >> 12) | ((char << 2) & 0x3f00) | ((char & 63) << 16), true);
+      end = (end + 3) | 0;
     } else {
-      if (char >= 0xd800 && char <= 0xdfff) return writeAnyString(text, sink);
-      bytes[end++] = 0xe0 | (char >> 12);
-      bytes[end++] = 0x80 | ((char >> 6) & 63);
-      bytes[end++] = 0x80 | (char & 63);
+      const code = text.codePointAt(at++)!;
+      if (code === char) return writeAnyString(text, sink);
+      const tail = ((code >> 4) & 0x3f00) | ((code << 10) & 0x3f0000) | ((code & 63) << 24);
+      view.setInt32(end, 0x808080f0 | (code >> 18) | tail, true);
+      end = (end + 4) | 0;
     }
   }
-  bytes[end++] = 34;
-  sink.length = end;
+  view.setUint8(end, 34);
+  sink.length = end + 1;
 }
 
 function writeAnyString(text: string, sink: Sink): void {

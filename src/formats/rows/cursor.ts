@@ -1,12 +1,11 @@
 import { viewOf } from "../../message/bytes.ts";
 import { HIGH_BITS, LF, ONES } from "../csv/signs.ts";
+import { Slicer } from "../slicer.ts";
 import { Verbatim } from "../verbatim.ts";
 import { unspell, type Cell } from "./cells.ts";
 import { VALUE_OF } from "./values.ts";
 
 const TAB = 9;
-/** V8 maps fresh memory for each string that is much larger. */
-const WINDOW_BYTES = 32 * 1024;
 
 /** Walks the cells of whole rows. */
 export class Cursor {
@@ -15,23 +14,24 @@ export class Cursor {
   lacking = false;
   private readonly bytes: Buffer;
   private readonly view: DataView;
+  private readonly slicer: Slicer;
+  private readonly lastWord: number;
   private at = 0;
-  /** Some of the bytes as Latin-1, from which an ASCII cell is cut without decoding. */
-  private window = "";
-  private windowStart = 0;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
     this.view = viewOf(bytes);
+    this.slicer = new Slicer(bytes);
+    this.lastWord = (bytes.length - 4) | 0;
     this.verbatim = new Verbatim(this.view);
   }
 
   /** `slot` is its place in `verbatim`, if it should have one. */
   cell(slot = -1): Cell | undefined {
-    const { bytes, view, at: start } = this;
+    const { bytes, view, lastWord, at: start } = this;
     let bits = 0;
     // The end of the usual cell, with no escape in it, is sought four bytes at a time.
-    for (let at = start, last = bytes.length - 4; at <= last; at += 4) {
+    for (let at = start; at <= lastWord; at += 4) {
       const word = view.getInt32(at, true);
       const special = (((word ^ 0x5c5c5c5c) - ONES) | (word - 0x0b0b0b0b)) & ~word & HIGH_BITS;
       if (special === 0) {
@@ -42,7 +42,8 @@ export class Cursor {
       const end = at + ((32 - Math.clz32(before)) >>> 3);
       if (bytes[end] !== TAB && bytes[end] !== LF) break;
       this.at = end + 1;
-      const text = (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : this.ascii(start, end);
+      const text =
+        (bits | (word & before)) & HIGH_BITS ? bytes.toString("utf8", start, end) : this.slicer.ascii(start, end);
       if (slot >= 0) this.verbatim.set(slot, text, start, end);
       return text;
     }
@@ -65,14 +66,6 @@ export class Cursor {
 
   skipRow(): void {
     this.at = this.bytes.indexOf(LF, this.at) + 1;
-  }
-
-  private ascii(start: number, end: number): string {
-    if (end > this.windowStart + this.window.length) {
-      this.window = this.bytes.toString("latin1", start, Math.max(end, start + WINDOW_BYTES));
-      this.windowStart = start;
-    }
-    return this.window.slice(start - this.windowStart, end - this.windowStart);
   }
 
   private anyCell(): Cell | undefined {

@@ -1,6 +1,7 @@
 import { isAscii } from "node:buffer";
 import { viewOf } from "../../message/bytes.ts";
 import { HubError, quote } from "../../message/errors.ts";
+import { Slicer } from "../slicer.ts";
 import { CR, isCharacter, isSpace, LAST_BLOCK, LF, NAME, NAME_BYTES_MAX, STOPS_RAW } from "./characters.ts";
 import { endOfName, TagName } from "./tag-name.ts";
 
@@ -14,8 +15,6 @@ export const LINE_ENDS = 2;
 /** White space in an attribute's value, each piece of which stands for a space. */
 export const SPACES = 4;
 
-/** V8 maps fresh memory for each string that is much larger. */
-const WINDOW_BYTES = 32 * 1024;
 const SEMICOLON = 59;
 const HASH = 35;
 const ENTITY_NAME = new RegExp(`^${NAME}$`, "u");
@@ -42,13 +41,12 @@ export class Cursor {
   private readonly entities: Record<string, string>;
   /** How many characters of the first line were dropped. */
   private columns = 0;
-  /** Some of the bytes as Latin-1, from which ASCII text is cut without decoding. */
-  private window = "";
-  private windowStart = 0;
+  private slicer: Slicer;
 
   /** `entities`: those that are known besides XML's own. */
   constructor(bytes: Buffer, length: number, entities: Record<string, string> = {}) {
     this.entities = entities;
+    this.slicer = new Slicer(bytes);
     this.bytes = bytes;
     this.view = viewOf(bytes);
     this.length = length;
@@ -58,7 +56,7 @@ export class Cursor {
     this.bytes = bytes;
     this.view = viewOf(bytes);
     this.length = length;
-    this.window = "";
+    this.slicer = new Slicer(bytes);
   }
 
   /** Whether the bytes are a stored chunk's. */
@@ -154,13 +152,7 @@ export class Cursor {
 
   /** What a text that was checked stands for. */
   decode(start: number, end: number, needs: number): string {
-    if (needs === 0) {
-      if (start < this.windowStart || end > this.windowStart + this.window.length) {
-        this.window = this.bytes.toString("latin1", start, Math.max(end, start + WINDOW_BYTES));
-        this.windowStart = start;
-      }
-      return this.window.slice(start - this.windowStart, end - this.windowStart);
-    }
+    if (needs === 0) return this.slicer.ascii(start, end);
     let text = needs & NOT_ASCII ? this.bytes.toString("utf8", start, end) : this.decode(start, end, 0);
     if (needs & LINE_ENDS) text = text.replace(/\r\n?/g, "\n");
     if (needs & SPACES) text = text.replace(/\r\n|[\t\r\n]/g, " ");

@@ -136,6 +136,6 @@ export class XmlReader extends Unpacker implements Reader {
   }
 
   private remember(text: string, start: number, end: number, needs: number): void {
-    if ((needs & ~NOT_ASCII) === 0 && end + 4 <= this.bytes.length) this.verbatim.set(this.texts++, text, start, end);
+    if ((needs & ~NOT_ASCII) === 0) this.verbatim.set(this.texts++, text, start, end);
   }
 }
