@@ -93,6 +93,6 @@ export class Pool implements Compute {
   }
 
   #newThread<T>(): Thread<T> {
-    return new Thread("compute-worker", this.#local.release, { maxYoungGenerationSizeMb: 12 });
+    return new Thread("compute-worker", this.#local.release, { maxYoungGenerationSizeMb: 24 });
   }
 }

@@ -30,6 +30,7 @@ export function expectMoves(): void {
  */
 export function expectShortLives(): void {
   setFlagsFromString("--no-allocation-site-pretenuring");
+  setFlagsFromString("--no-parallel-scavenge");
 }
 
 /**
