@@ -4,7 +4,7 @@ import { chmodSync, cpSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildConsole } from "./build-console.js";
-import { cacheCode } from "./code-cache.js";
+import { cacheCode, withSample } from "./code-cache.js";
 import { noticesFor } from "./notices.js";
 import { readJson, root } from "./shared.js";
 
@@ -48,9 +48,8 @@ const { metafile } = await build({
   define: { "import.meta.url": "__url" },
   banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
 });
-cacheCode(outdir, "cli", ["openapi", "--project", join(root, "templates/orders")]);
-cacheCode(outdir, "compute-worker");
-cacheCode(outdir, "replay-worker");
+for (const name of ["store-worker", "compute-worker", "replay-worker"]) cacheCode(outdir, name);
+withSample((project) => cacheCode(outdir, "cli", ["run", "--project", project]));
 chmodSync(join(outdir, "cli.cjs"), 0o755);
 for (const folder of ["templates", "collaborations"])
   cpSync(join(root, folder), join(outdir, folder), { recursive: true });
