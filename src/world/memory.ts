@@ -25,8 +25,11 @@ export function expectMoves(): void {
 }
 
 /**
- * V8 may guess, from one unlucky collection, that what some line makes for each message lives long. It then keeps all
- * that those objects hold, and jobs take 1.6 times as long from then on. As below, this is for after the start.
+ * Nearly all that is made for a message dies with it. As `keepHeapsSmall` is, this is for after the start.
+ *
+ * From one unlucky collection, V8 may guess that what some line makes lives long. It then keeps all that those objects
+ * hold, and jobs and requests take half as long again from then on. And the few that do survive are not worth waking
+ * other threads for.
  */
 export function expectShortLives(): void {
   setFlagsFromString("--no-allocation-site-pretenuring");
@@ -38,5 +41,8 @@ export function expectShortLives(): void {
  * until the start is over, because with any flag changed Node must compile its own modules instead of loading them.
  */
 export function keepHeapsSmall(percent = 25): void {
-  setTimeout(() => setFlagsFromString(`--heap-growing-percent=${percent}`), 500).unref();
+  setTimeout(() => {
+    setFlagsFromString(`--heap-growing-percent=${percent}`);
+    expectShortLives();
+  }, 500).unref();
 }
