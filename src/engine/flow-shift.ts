@@ -1,4 +1,4 @@
-import { CHUNK_RECORDS } from "../formats/format.ts";
+import { CHUNK_BYTES, CHUNK_RECORDS } from "../formats/format.ts";
 import { problemOf, type Problem } from "../message/errors.ts";
 import { groupBy } from "../message/group.ts";
 import { membersOf } from "../store/members.ts";
@@ -13,7 +13,7 @@ import type { Ending, Inlet } from "./inlet.ts";
 import { keyIn, NO_KEYS, ONE_KEY } from "./keys.ts";
 import type { Outlet } from "./outlet.ts";
 import { addParcel, rerunJob, withHappening } from "./parcels.ts";
-import type { JobResult } from "./job.ts";
+import { bytesOf, type JobResult } from "./job.ts";
 import type { Leg } from "./release.ts";
 import { sortOut, type Sorting } from "./sorting.ts";
 import type { Pause, Shift } from "./stage.ts";
@@ -34,7 +34,7 @@ export class FlowShift implements Shift {
   readonly #inlet: Inlet;
   readonly #holds: Holds;
   /** Jobs under way, oldest first. They finish in any order, but are committed in this one. */
-  readonly #jobs: { batch: Batch; result: Promise<JobResult> }[] = [];
+  readonly #jobs: { batch: Batch; bytes: number; result: Promise<JobResult> }[] = [];
   #position?: number;
   #unread = true;
   #due = true;
@@ -85,19 +85,27 @@ export class FlowShift implements Shift {
   }
 
   async #startJobs(): Promise<void> {
-    const { store, compute, clock } = this.#hub;
+    const { store, clock } = this.#hub;
     const flow = this.#plan.name;
     this.#unread = false;
     const { cursor, head } = await store.log(flow);
     this.#position ??= cursor;
-    while (this.#position < head && this.#jobs.length < compute.width) {
-      const { segments, result } = await this.#jobAt(this.#position, head);
+    while (this.#position < head && this.#hasRoom()) {
+      const { segments, bytes, result } = await this.#jobAt(this.#position, head);
       const batch = batchOf(flow, segments, NO_KEYS, clock.now());
       this.#position = batch.first + batch.count;
       if (this.#position >= head) this.#lingerUntil = clock.now() + Math.min(batch.count, LINGER_MS);
-      this.#jobs.push({ batch, result });
+      this.#jobs.push({ batch, bytes, result });
     }
     this.#unread ||= this.#position < head;
+  }
+
+  /** Half the width keeps the threads busy. The rest lets jobs share a commit, which large ones need not. */
+  #hasRoom(): boolean {
+    const { width } = this.#hub.compute;
+    const { length } = this.#jobs;
+    const bytes = this.#jobs.reduce((sum, job) => sum + job.bytes, 0);
+    return length < width && (length <= width / 2 || bytes < width * CHUNK_BYTES);
   }
 
   /** Waits for the oldest job, and for more as long as enough are left to keep the threads busy. */
@@ -116,17 +124,23 @@ export class FlowShift implements Shift {
     return ended;
   }
 
-  async #jobAt(from: number, head: number): Promise<{ segments: SegmentHead[]; result: Promise<JobResult> }> {
+  /** `bytes` are those that it has read. */
+  async #jobAt(
+    from: number,
+    head: number,
+  ): Promise<{ segments: SegmentHead[]; bytes: number; result: Promise<JobResult> }> {
     const { store, compute } = this.#hub;
     const flow = this.#plan.name;
     let job = await this.headStart.take(from);
+    let bytes = 0;
     if (typeof job === "number") {
       const segments = await readBatch(store, flow, from, Math.min(job, head));
+      bytes = bytesOf(segments);
       job = { segments, result: compute.run({ flow, segments }) };
     }
     // The failure is seen when the job's turn comes.
     job.result.catch(() => {});
-    return job;
+    return { ...job, bytes };
   }
 
   /** Runs the messages that were resumed, and those that are no longer held. */

@@ -49,7 +49,7 @@ export class WorkLoader {
       const works = await Promise.all(groups.slice(next, (next += width)).map((group) => this.#loadBatch(group, runs)));
       for (const work of works.flat()) loaded.set(work.parcel.id, work);
       for (const rendered of new Set(works.flat().map((work) => work.rendered))) bytes -= rendered.data.length;
-      width = before - bytes < 64 * 1024 ? 8 : this.#hub.compute.width;
+      width = before - bytes < 64 * 1024 ? 8 : Math.ceil(this.#hub.compute.width / 2);
     }
     const seen = next < groups.length ? parcels.slice(0, parcels.indexOf(groups[next][0])) : parcels;
     return { works: seen.flatMap(({ id }) => loaded.get(id) ?? []), last: seen.at(-1) };
