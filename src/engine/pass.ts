@@ -92,11 +92,18 @@ export class Pass {
   }
 
   /**
-   * As `take` for each of a run's next few messages, for the first time. All are admitted before any takes a step,
-   * because the code for a message's whole way does not fit in the processor's cache, and that for each part does.
+   * As `take` for each message of a run, for the first time. A few are read, then admitted, and then stepped, because
+   * the code for a message's whole way does not fit in the processor's cache, and that for each part does.
    */
-  takeFew(first: number, messages: Arrival[], run: Run): Promise<void> | void {
-    return this.#stepFew({ first, messages, run, refused: this.#admitFew(messages, run) }, 0);
+  async takeAll(start: number, run: Run): Promise<void> {
+    const { count } = run.part;
+    const ahead = run.readAhead();
+    for (let offset = 0; offset < count; offset += ahead) {
+      const messages = run.messages(offset, Math.min(ahead, count - offset));
+      const refused = this.#admitFew(messages, run);
+      const pending = this.#stepFew({ first: start + offset, messages, run, refused }, 0);
+      if (pending) await pending;
+    }
   }
 
   finish(): JobResult {

@@ -41,17 +41,13 @@ export class Processor implements Compute {
       const { count } = run.part;
       if (reruns && !(reruns[next]?.index < start + count)) continue;
       run.open();
-      for (let offset = 0; offset < count;) {
-        let pending: Promise<void> | void = undefined;
-        if (!reruns && !run.rejected) {
-          const messages = run.few(offset);
-          pending = pass.takeFew(start + offset, messages, run);
-          offset += messages.length;
-        } else if (!reruns || reruns[next]?.index === start + offset) {
-          pending = pass.take(start + offset, run.message(offset++), run, reruns?.[next++]);
-        } else {
-          offset++;
-        }
+      if (!reruns && !run.rejected) {
+        await pass.takeAll(start, run);
+        continue;
+      }
+      for (let offset = 0; offset < count; offset++) {
+        if (reruns && reruns[next]?.index !== start + offset) continue;
+        const pending = pass.take(start + offset, run.message(offset), run, reruns?.[next++]);
         if (pending) await pending;
       }
     }

@@ -2,7 +2,7 @@ import type { Input } from "../adapters/adapter.ts";
 import type { Codec, Expectation, Reader } from "../formats/format.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import { loadCodec } from "../formats/registry.ts";
-import { RECORDS_KEPT, type Verbatim } from "../formats/verbatim.ts";
+import type { Verbatim } from "../formats/verbatim.ts";
 import { attach } from "../formats/xml/document.ts";
 import { HubError, type Problem } from "../message/errors.ts";
 import { END, StoredBytes, type Draft, type Headers, type Verb } from "../message/message.ts";
@@ -14,6 +14,7 @@ import { messageId } from "./ids.ts";
 
 // The records that are read ahead should stay in the processor's cache.
 const AHEAD_BYTES = 16 * 1024;
+const AHEAD_MAX = 32;
 
 /** Where a body too large for memory lies in the store. */
 export interface Pieces {
@@ -188,8 +189,6 @@ export class Run {
   readonly #key: string | undefined;
   readonly #verb: Verb | undefined;
   readonly #fault: HubError | undefined;
-  readonly #count: number;
-  #ahead = 1;
   #reader?: Reader;
   #origin?: Origin;
   /** The offset that the reader is at. */
@@ -211,7 +210,6 @@ export class Run {
     this.rejected = part.rejected;
     this.#open = open ?? (() => ({ line, next: () => (pieces ? new StoredBytes(pieces.length) : null) }));
     this.#handed = part.format === ENVELOPES;
-    this.#count = part.count;
     this.#picks = part.picks;
     this.#documents = part.documents;
     this.#key = part.key;
@@ -237,8 +235,6 @@ export class Run {
     this.#reader ??= this.#open();
     this.spelling = this.part.spelling ?? this.#reader.spelling;
     this.verbatim = this.#reader.verbatim;
-    const fitting = Math.ceil((AHEAD_BYTES * this.#count) / (this.data.length || 1));
-    this.#ahead = this.verbatim?.json ? 1 : Math.min(fitting, RECORDS_KEPT) | 0;
     return this;
   }
 
@@ -262,13 +258,20 @@ export class Run {
     return message;
   }
 
-  /** The message at this offset, and as many after it as are worth reading ahead. */
-  few(offset: number): Arrival[] {
-    const { verbatim } = this;
-    const count = Math.min(this.#ahead, this.#count - offset);
+  /** Says how many messages are worth reading before any is written, and makes room for that. */
+  readAhead(): number {
+    const { verbatim, part, data } = this;
+    const fitting = Math.ceil((AHEAD_BYTES * part.count) / (data.length || 1));
+    const count = verbatim?.json ? 1 : Math.min(fitting, AHEAD_MAX, part.count) | 0;
+    if (count > 1) verbatim?.keep(count);
+    return count;
+  }
+
+  /** No more of them than `readAhead` has said. */
+  messages(offset: number, count: number): Arrival[] {
     const messages: Arrival[] = [];
     for (let at = 0; at < count; at++) {
-      verbatim?.turnTo(at);
+      this.verbatim?.turnTo(at);
       messages.push(this.message(offset + at));
     }
     return messages;

@@ -17,7 +17,9 @@ export class Slicer {
   }
 
   private move(start: number, end: number): void {
-    this.window = this.bytes.toString("latin1", start, Math.max(end, start + WINDOW_BYTES));
+    // The first are small, for a reader of only a few records.
+    const size = Math.min(4 * this.window.length + 512, WINDOW_BYTES);
+    this.window = this.bytes.toString("latin1", start, Math.max(end, start + size));
     this.start = start;
   }
 }

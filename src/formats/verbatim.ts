@@ -1,7 +1,5 @@
 import type { Sink } from "./sink.ts";
 
-/** How many records' texts can be kept at once. */
-export const RECORDS_KEPT = 32;
 const TEXTS_MAX = 64;
 // A shorter text is as quick to encode.
 const SHORTEST = 6;
@@ -38,12 +36,15 @@ export class Verbatim {
     this.lastEnd = (view.byteLength - 4) | 0;
   }
 
-  /** For a caller that reads several records before it writes them: says which of them is being read or written. */
+  /** For a caller that reads so many records before it writes them. It comes before the first is read. */
+  keep(records: number): void {
+    this.texts = Array<string>(records * TEXTS_MAX).fill("");
+    this.places = new Int32Array(2 * this.texts.length);
+  }
+
+  /** Says which of those is being read or written. */
   turnTo(record: number): void {
     this.base = record * TEXTS_MAX;
-    if (this.base < this.texts.length) return;
-    this.texts = Array<string>(RECORDS_KEPT * TEXTS_MAX).fill("");
-    this.places = new Int32Array(2 * this.texts.length);
   }
 
   set(slot: number, text: string, start: number, end: number): void {

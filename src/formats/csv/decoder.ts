@@ -7,7 +7,7 @@ import type { Tokenizer } from "./tokenizer.ts";
 export class CellDecoder {
   /** How long the text of the cells so far is. */
   units = 0;
-  private readonly sink = new Sink();
+  private readonly sink = new Sink(64);
 
   /** Adds the cell that was last passed, with its doubled quotes made single. */
   add({ bytes, view: from, length, start, end, escaped, quotes }: Tokenizer): void {

@@ -22,7 +22,7 @@ export class Lookahead {
    * or for plain ASCII its first byte, be that a quote, and 0.
    */
   private readonly places: Int32Array;
-  private decoder: CellDecoder | undefined = undefined;
+  private readonly decoder = new CellDecoder();
   private decoded = "";
   /** Where in `places` the current row is, and where the last one ends. */
   private at = 0;
@@ -72,7 +72,7 @@ export class Lookahead {
       const last = at + 4 * width;
       for (let cell = at + 4; (cell = this.notePlain(cell, last)) <= last; cell += 4) this.note(cell);
     }
-    this.decoded = this.decoder?.units ? this.decoder.take() : "";
+    this.decoded = this.decoder.units > 0 ? this.decoder.take() : "";
     this.at = 0;
     this.end = at;
   }
@@ -120,7 +120,7 @@ export class Lookahead {
     places[at] = tokens.start;
     places[at + 1] = tokens.escaped ? tokens.start : tokens.end;
     if (tokens.ascii && !tokens.escaped) return;
-    const decoder = (this.decoder ??= new CellDecoder());
+    const { decoder } = this;
     places[at + 2] = decoder.units;
     decoder.add(tokens);
     places[at + 3] = decoder.units;

@@ -179,17 +179,15 @@ export class Tokenizer {
     const { view } = this;
     const lastWord = this.length - 4;
     let { bits } = this;
-    for (; at <= lastWord; at += 4) {
+    let special = 0;
+    while (special === 0 && at <= lastWord) {
       const word = view.getInt32(at, true);
-      const special = (((word ^ signs) - ONES) | (word - 0x0e0e0e0e)) & ~word & HIGH_BITS;
-      if (special !== 0) {
-        const before = (special - 1) & ~special;
-        this.bits = bits | (word & before);
-        return at + ((32 - Math.clz32(before)) >>> 3);
-      }
-      bits |= word;
+      special = (((word ^ signs) - ONES) | (word - 0x0e0e0e0e)) & ~word & HIGH_BITS;
+      const before = (special - 1) & ~special;
+      bits |= word & before;
+      at += special === 0 ? 4 : (32 - Math.clz32(before)) >>> 3;
     }
-    this.bits = at < this.length ? bits | this.bytes[at] : bits;
+    this.bits = bits | this.bytes[Math.min(at, this.length - 1)];
     return at;
   }
 
