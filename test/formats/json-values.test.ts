@@ -81,6 +81,16 @@ describe("stringifyJson", () => {
     );
   });
 
+  test("and so does every character, also in a name", () => {
+    const wrong = [];
+    for (let code = 0; code <= 0x10ffff; code += code < 0x10000 ? 1 : 61) {
+      const char = String.fromCodePoint(code);
+      const value = { [code % 97 === 0 ? `${char}\x7f${char}\x7f` : "a"]: `${char}a${char}` };
+      if (stringifyJson(value) !== JSON.stringify(value)) wrong.push(code);
+    }
+    expect(wrong).toEqual([]);
+  });
+
   test("writes more field names than it remembers", () => {
     const wide = Object.fromEntries(Array.from({ length: 10_000 }, (_, at) => [`é${at}`, { [`n${at % 7}`]: at }]));
     expect(stringifyJson([wide, wide])).toBe(JSON.stringify([wide, wide]));

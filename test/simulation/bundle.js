@@ -14,6 +14,7 @@ const SMALL = [
   constant("src/formats/format.ts", "CHUNK_BYTES", 400),
   constant("src/formats/format.ts", "CHUNK_RECORDS", 8),
   constant("src/engine/destination-shift.ts", "LINE_ENTRIES", 12),
+  constant("src/engine/upload.ts", "GATHERED_BYTES", 1000),
   constant("src/engine/holds.ts", "KNOWN_MAX", 4),
   constant("src/engine/junctions/junction.ts", "KEYED_AT_ONCE", 6),
   constant("src/engine/junctions/groups.ts", "PIECE_BYTES", 100),
@@ -36,6 +37,8 @@ const SMALL = [
   constant("src/partners/waiting.ts", "PAGE", 2),
   constant("src/cluster/member.ts", "LEASE_MS", 600),
   constant("src/cluster/member.ts", "BEAT_MS", 100),
+  // As with threads, several jobs are under way, and share commits.
+  ["src/engine/processor.ts", "readonly width = 1", "readonly width = 4"],
   ["src/admin/follower.ts", "./releases/stored.ts", "../../test/simulation/stored.ts"],
   // Instances that are due at once go in the order of their ids, so those must not be left to chance.
   ["src/engine/ids.ts", "random.readUIntBE(used, 6)", "(newToken.made = (newToken.made ?? 0) + 1)"],

@@ -6,16 +6,16 @@ const SEEDS = 300;
 
 /** Seeds that have caught a rare fault. They only save the search, which is made if their story has shifted. */
 const KNOWN: Record<string, number> = {
-  "the silence of a stage whose commit failed": 272,
+  "the silence of a stage whose commit failed": 296,
   "the ending of requests that were cut off": 29,
-  "retention's sparing of a request that is still being answered": 119,
+  "retention's sparing of a request that is still being answered": 439,
   "a schedule's position in the commit of its message": 379,
   "the position of a subscriber that was taken out": 11,
   "the right places of requests that take the head start": 301,
   "the intent of a backup": 37,
-  "a signal's precedence over a timeout": 3,
-  "the care for a call with once": 13,
-  "the fence of its commits": 30,
+  "a signal's precedence over a timeout": 4,
+  "the care for a call with once": 3,
+  "the fence of its commits": 42,
 };
 
 /** How the first story that fails does so. */
@@ -40,6 +40,12 @@ describe("a story of transport fails without", () => {
     ["the cutting of a torn record", `${FILE}/append-recovery.ts`, "file.truncate(note.start + from)", "{}"],
     ["the silence of a stage whose commit failed", "src/engine/destination-shift.ts", "this.#abandoned = true;", ""],
     ["the holding of keys", "src/engine/holds.ts", "known?.size === 0", "true"],
+    [
+      "the keys that jobs of one commit hold",
+      "src/engine/flow-shift.ts",
+      "...job, held,",
+      "...job, held: new Set(held),",
+    ],
   ] as const)("%s", { timeout: 400_000 }, async ([name, file, text, replacement, error = BROKEN]) => {
     expect(await errorOf(name, 10 * SEEDS, { edits: [[file, text, replacement]], only: "transport" })).toMatch(error);
   });
