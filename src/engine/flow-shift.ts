@@ -100,12 +100,17 @@ export class FlowShift implements Shift {
     this.#unread ||= this.#position < head;
   }
 
-  /** Half the width keeps the threads busy. The rest lets jobs share a commit, which large ones need not. */
+  /**
+   * Half the width keeps the threads busy. The rest lets jobs share a commit, which would only cost memory where they
+   * are large, or where their output is stored too.
+   */
   #hasRoom(): boolean {
     const { width } = this.#hub.compute;
     const { length } = this.#jobs;
     const bytes = this.#jobs.reduce((sum, job) => sum + job.bytes, 0);
-    return length < width && (length <= width / 2 || bytes < width * CHUNK_BYTES);
+    const light =
+      bytes < width * CHUNK_BYTES && this.#outlets.every(({ recomputes, junction }) => recomputes && !junction);
+    return length < width && (length <= width / 2 || light);
   }
 
   /** Waits for the oldest job, and for more as long as enough are left to keep the threads busy. */

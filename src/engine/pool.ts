@@ -93,6 +93,9 @@ export class Pool implements Compute {
   }
 
   #newThread<T>(): Thread<T> {
-    return new Thread("compute-worker", this.#local.release, { maxYoungGenerationSizeMb: 24 });
+    const { release } = this.#local;
+    // More saves collections, but junctions and drivers need that memory themselves.
+    const light = release.flows.flatMap(legsOf).every((leg) => leg.destinations.every(({ kind }) => kind === "file"));
+    return new Thread("compute-worker", release, { maxYoungGenerationSizeMb: light ? 24 : 12 });
   }
 }
