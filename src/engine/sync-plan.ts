@@ -95,6 +95,8 @@ export interface MemberOptions {
   whole?: boolean;
   /** Its messages only name a record, by its id fields. */
   hints?: boolean;
+  /** It follows a child table, and so tells of no record's delete. */
+  child?: boolean;
 }
 
 /** A member's part of a release's code. Each function throws a `HubError` that says where in the project it failed. */

@@ -20,6 +20,8 @@ export interface Subject {
   outcome?: Outcome;
   /** It was said to be deleted, whatever was said of it next. */
   deleted?: boolean;
+  /** A child's flow has told of it, which the word of its delete may have passed in the member's own. */
+  byChild?: boolean;
 }
 
 export function isSeen(reading: Subject["reading"]): reading is Seen {
@@ -48,7 +50,7 @@ export async function read(station: Station, link: Link, subjects: Subject[]): P
 
 /**
  * What a source tells is a hint. An echo is dropped, and the record of an id that the ledger has never had is taken at
- * its word. All else is read again, so a hint that is stale, repeated or out of order does no harm.
+ * its word, if no delete can have passed that. All else is read again, so a hint that is stale, repeated or out of order does no harm.
  */
 export async function hear(station: Station, link: Link, subjects: Subject[]): Promise<void> {
   const { member } = station;
@@ -90,7 +92,7 @@ async function sift(transaction: Transaction, member: Member, subjects: Subject[
     else if (!isSeen(reading) || reading.lacking) unsure.push(subject);
     // An imported id, whose record is told for the first time.
     else if (known && holding.state === "unjoined" && isEmpty(holding.held)) imported.push(subject);
-    else (records[at] || inDoubt ? unsure : fresh).push(subject);
+    else (records[at] || inDoubt || subject.byChild ? unsure : fresh).push(subject);
   });
   if (imported.length > 0) await takeIn(transaction, member, imported);
   if (fresh.length === 0) return unsure;

@@ -4,7 +4,7 @@ import { FILTERED, notesOf, type Passage } from "../engine/junctions/junction.ts
 import { HINTS } from "../engine/junctions/sync.ts";
 import type { Standing } from "../engine/parcels.ts";
 import { memberOf } from "../engine/sync-flows.ts";
-import { memberFlow } from "../engine/sync-plan.ts";
+import { memberFlow, type MemberOptions } from "../engine/sync-plan.ts";
 import { DELIVERED, type Entry } from "../engine/work.ts";
 import { parseExact } from "../formats/json/exact.ts";
 import { exactText } from "../formats/json/write.ts";
@@ -77,7 +77,7 @@ async function answer(
 }
 
 /** The junction `sync`. */
-export function fromMember(station: Station): Send {
+export function fromMember(station: Station, { child }: MemberOptions): Send {
   const afterParents = yielding(station);
   const parents = parentFlows(station, "from");
   return async (all) => {
@@ -88,6 +88,7 @@ export function fromMember(station: Station): Send {
     const records = new Map<Subject, Fields>();
     const tidy = await link.tidier?.();
     const told = all.slice(0, most).map((entry) => tell(station, link, entry, subjects, records, tidy));
+    if (child) for (const subject of subjects.values()) subject.byChild = true;
     const work = async () => {
       const sayings = [...records.keys()];
       // Before its turn, so that this is done while the member is being written.

@@ -40,6 +40,7 @@ function residentOf(hub: HubContext, open: OpenLink): Resident {
         async send(entries, intend) {
           send ??= (await load())[kind === "sync" ? "fromMember" : "toMember"](
             await stationOf(options as MemberOptions),
+            options as MemberOptions,
           );
           return send(entries, intend);
         },

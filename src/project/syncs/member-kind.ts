@@ -16,7 +16,7 @@ export interface Member extends Pick<MemberPlan, "name" | "id" | "direction"> {
 }
 
 /** One of the flows by which a member tells of its records. */
-export interface Telling extends Pick<MemberOptions, "whole" | "hints"> {
+export interface Telling extends Pick<MemberOptions, "whole" | "hints" | "child"> {
   /** Its name, from `memberFlow`. */
   flow: string;
   source: CompiledSource;

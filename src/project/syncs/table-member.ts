@@ -51,7 +51,7 @@ export const tableMember: MemberKind<Options> = {
       const source = compileSource(given, { ...context, name: flow });
       if (source.plan) source.plan.options = own;
       source.program = [`admit: $keyedBy(${JSON.stringify(id)})`, "expressions: {}"];
-      return { flow, source, ...(full && { whole: true }) };
+      return { flow, source, ...(full ? { whole: true } : part !== undefined && { child: true }) };
     });
     const endpoint = { kind: "table", options: { table, key: id, children }, system, systemName };
     return { link: { kind: "table", endpoint, timeoutMs: timeout, optional }, sources };
