@@ -205,7 +205,7 @@ export abstract class Story<I extends Item = Item> {
       if (!running) continue;
       this.looked?.(found);
       if (this.calm && found.length + input.length === 0 && !this.asked) return;
-      if (rounds >= 200) {
+      if (rounds >= 400) {
         const places = found.flatMap(({ standings }) =>
           standings.map(({ parcel: { flow, stage, state, code } }) => [flow, stage, state, code].join(" ")),
         );

@@ -27,7 +27,8 @@ const COMMITS = ["setKeyed", "append", "addBatch", "addParcel", "state"].map((ki
 const POINTS = [...TABLE_POINTS, ...["send", "send", ...COMMITS].flatMap((act) => [`${act}.before`, `${act}.after`])];
 /** Several reads of each list, a whole one among them. */
 const QUIET_MS = 3000;
-const PATIENCE_MS = 30_000;
+// A source that has failed often rests for up to a minute.
+const PATIENCE_MS = 90_000;
 
 /** Each process has a clock of its own, by which a source finds its way here. */
 const lives = new WeakMap<Clock, { life: Life; tables: Table[] }>();
