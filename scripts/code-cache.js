@@ -1,5 +1,5 @@
 // To parse a bundle takes a third of a short command. So the large ones are loaded through V8's cache of their compiled code.
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -28,8 +28,9 @@ export function cacheCode(folder, name, args) {
   writeFileSync(join(folder, `${name}.code`), `(function (require, __filename) {${ascii}\n})`);
   writeFileSync(file, LOADER);
   const env = { ...process.env, CROSSDOCK_BUILDING: args ? "run" : "compile" };
+  if (!args) return void execFileSync(process.execPath, [file], { env, stdio: ["ignore", "ignore", "inherit"] });
   // A run that fails, as it does where SQLite is not built yet, still leaves a cache of what it got to.
-  spawnSync(process.execPath, [file, ...(args ?? [])], { env, stdio: "ignore" });
+  spawnSync(process.execPath, [file, ...args], { env, stdio: "ignore" });
 }
 
 /** Calls `use` with a copy of a project that has an input to take at once. */

@@ -49,18 +49,18 @@ export class KeyList {
   }
 }
 
-function listOf(keys: Key[]): KeyList {
+export function keyListOf(keys: Key[]): KeyList {
   const list = new KeyList();
   for (const key of keys) list.add(key);
   return list;
 }
 
 export function packKeys(keys: Key[]): Uint8Array {
-  return listOf(keys).keys;
+  return keyListOf(keys).keys;
 }
 
 export function hashKeys(keys: Key[]): Uint8Array {
-  return listOf(keys).hashes;
+  return keyListOf(keys).hashes;
 }
 
 /** FNV-1a of its UTF-16 units. It is stored, so it must never change. */

@@ -8,7 +8,7 @@ import { ScopedState, type HubContext } from "./context.ts";
 import { joinParts, type PartWithData } from "./copy.ts";
 import { messageId, newToken } from "./ids.ts";
 import { Onward } from "./junctions/onward.ts";
-import { hashKeys, packKeys, type Key } from "./keys.ts";
+import { keyListOf, type Key } from "./keys.ts";
 import { addParcel, type Standing } from "./parcels.ts";
 
 /** The stage at which a request that was answered counts as delivered. */
@@ -215,10 +215,11 @@ export class RequestLog {
   #store(group: Group): Change[] {
     const { token, at, keys, parts, received } = group;
     const segment = { token, ...joinParts(parts) };
-    const batch = batchOf(this.#log, [{ token, at, first: APPENDED, count: keys.length }], packKeys(keys), at);
+    const list = keyListOf(keys);
+    const batch = batchOf(this.#log, [{ token, at, first: APPENDED, count: keys.length }], list.keys, at);
     return [
       { op: "append", log: this.#log, at, segment, received },
-      { op: "addBatch", batch, hashes: hashKeys(keys) },
+      { op: "addBatch", batch, hashes: list.hashes },
     ];
   }
 

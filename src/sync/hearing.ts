@@ -50,7 +50,8 @@ export async function read(station: Station, link: Link, subjects: Subject[]): P
 
 /**
  * What a source tells is a hint. An echo is dropped, and the record of an id that the ledger has never had is taken at
- * its word, if no delete can have passed that. All else is read again, so a hint that is stale, repeated or out of order does no harm.
+ * its word, if no delete can have passed that. All else is read again, so a hint that is stale, repeated or out of
+ * order does no harm.
  */
 export async function hear(station: Station, link: Link, subjects: Subject[]): Promise<void> {
   const { member } = station;

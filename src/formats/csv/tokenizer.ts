@@ -154,8 +154,7 @@ export class Tokenizer {
   }
 
   private passQuoted(start: number): void {
-    const { bytes, quote, line } = this;
-    const { length } = this;
+    const { bytes, length, quote, line } = this;
     let at = start;
     for (; (at = this.seek(at, this.quotes)) < length; at++) {
       const byte = bytes[at];
