@@ -269,6 +269,30 @@ describeEngines([mariadb], "what is its own", (engine) => {
     expect(described.map((table) => table!.transient)).toEqual([true, false, false]);
   });
 
+  test("waits for a table that is being changed, although the catalog hides it from a transaction", async () => {
+    const { connection, database } = await opened(
+      engine,
+      "create table a (id int primary key); create table b (id int); create table c (id int)",
+    );
+    const [holder, changer] = [await database.session(), await database.session()];
+    await holder.sql("begin; select * from b");
+    // It takes `a`, and then waits for `b`.
+    const changed = changer.sql("rename table a to t, b to a, t to b");
+    const states = "select 1 from information_schema.processlist where db = database() and state like ?";
+    await until(async () => (await connection.run(states, ["%metadata lock"])).count);
+    await connection.begin();
+    await connection.run("select * from c");
+    const described = connection.describe("a");
+    await until(() => Promise.race([described.then(() => true), waits()]));
+    await holder.sql("commit");
+    await changed;
+    expect(await described).toMatchObject({ name: "a", key: [], columns: [{ name: "id" }] });
+
+    async function waits() {
+      return (await database.sql(states.replace("?", "'User sleep'"))).length;
+    }
+  });
+
   test("a value is never compared as something else, and one that is too large is refused", async () => {
     const { connection } = await opened(
       engine,

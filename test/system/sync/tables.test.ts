@@ -44,7 +44,11 @@ ${OBJECTS}syncs:
       erp: { system: erp, table: auftrag, id: code, ${how}, in: { fields: { item: body.item, customer: body.customer } }, out: { fields: { code: '"A" + key', item: body.item, customer: body.customer } } }
       crm: { system: crm, table: sale, id: id, changes: trigger }
 `);
-  const settle = async () => expect(await project.run()).toMatchObject({ exit: 0, suspended: 0, waiting: 0 });
+  const settle = async () => {
+    const { code, stdout, stderr } = await project.cli("run", "--json");
+    expect(code, stdout + stderr).toBe(0);
+    expect(JSON.parse(stdout)).toMatchObject({ suspended: 0, waiting: 0 });
+  };
   return { erp, crm, project, settle };
 }
 

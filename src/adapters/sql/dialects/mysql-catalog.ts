@@ -1,6 +1,7 @@
 import type { Cell } from "../../../formats/rows/cells.ts";
 import { SqlError, type Column, type Connection, type Result, type Slot, type Table } from "../dialect.ts";
 import { named, splitName } from "../statement.ts";
+import { catalogRows } from "./mysql-catalog-rows.ts";
 import { kindOf } from "./mysql-types.ts";
 
 export interface MysqlTable extends Table {
@@ -17,7 +18,8 @@ async function find(connection: Connection, what: "table" | "routine", text: str
   const { schema = null, name } = splitName(text);
   // Only the first is a lookup. The second opens every table of the schema.
   for (const match of [`${what}_name = ?`, `lower(${what}_name) = lower(?)`]) {
-    const { rows } = await connection.run(
+    const rows = await catalogRows(
+      connection,
       `select ${what}_schema, ${what}_name, ${what}_type from information_schema.${what}s
       where ${what}_schema = coalesce(?, database()) and ${match}`,
       [schema, name],
@@ -36,8 +38,7 @@ export async function tables(connection: Connection): Promise<string[]> {
 async function documentsOf(connection: Connection, place: string[]): Promise<Cell[]> {
   const sql =
     "select check_clause from information_schema.check_constraints where constraint_schema = ? and table_name = ?";
-  const { rows } = await connection.run(sql, place);
-  return rows.flat();
+  return (await catalogRows(connection, sql, place)).flat();
 }
 
 export async function describe(
@@ -48,8 +49,11 @@ export async function describe(
   const place = (await find(connection, "table", text))?.slice(0, 2);
   if (!place) return undefined;
   const select = async (what: string, rest: string) =>
-    (await connection.run(`select ${what} where table_schema = ? and table_name = ? ${rest}`, place))
-      .rows as string[][];
+    (await catalogRows(
+      connection,
+      `select ${what} where table_schema = ? and table_name = ? ${rest}`,
+      place,
+    )) as string[][];
   const described = await select(
     `column_name, cast(column_type as char), is_nullable, cast(column_default as char), extra, character_maximum_length,
       coalesce(numeric_scale, datetime_precision) from information_schema.columns`,

@@ -1,4 +1,5 @@
 import type { Connection, Table } from "../../dialect.ts";
+import { catalogRows } from "../../dialects/mysql-catalog-rows.ts";
 import { connect } from "../../system.ts";
 import type { Recorder } from "../recorder.ts";
 import { unsupported } from "../state.ts";
@@ -61,10 +62,13 @@ export async function bytesAfter(connection: Connection, [file, offset]: Place):
 
 export async function columnsOf(connection: Connection, { schema, name, columns }: Table): Promise<Known[]> {
   const where = "where table_schema = ? and table_name = ?";
-  const [[form]] = (await connection.run(`select table_type from information_schema.tables ${where}`, [schema!, name]))
-    .rows;
+  const [[form]] = await catalogRows(connection, `select table_type from information_schema.tables ${where}`, [
+    schema!,
+    name,
+  ]);
   if (form !== "BASE TABLE") throw unsupported(`${name} is a ${form!.toLowerCase()} table`, "Use `changes: trigger`.");
-  const { rows } = await connection.run(
+  const rows = await catalogRows(
+    connection,
     `select column_name, character_set_name from information_schema.columns ${where}`,
     [schema!, name],
   );
