@@ -142,6 +142,7 @@ browserTest("the keyboard alone finds a problem, resumes it, pauses a flow and s
   await see(page, "warehouse POST /picks");
   await press("Pause");
   await press("Pause the flow");
+  await see(page, `${ODD_FLOW} is paused.`);
   await button(page, "Resume").waitFor();
   await page.getByRole("dialog").waitFor({ state: "detached" });
   expect((await project.json("flows", "list"))[1]).toMatchObject({ flow: ODD_FLOW, state: "paused" });

@@ -76,6 +76,8 @@ export const button = (scope: Page | Locator, name: string) => scope.getByRole("
 export async function tabTo(page: Page, name: string | RegExp): Promise<void> {
   for (let presses = 0; presses < 150; presses++) {
     await page.keyboard.press("Tab");
+    // A dialog that has just opened moves the focus from a timer, which must not fire after this look.
+    await page.evaluate("new Promise((resolve) => setTimeout(resolve))");
     const label = await page.evaluate<string>(
       "((at) => at === document.body ? '' : at.ariaLabel ?? (at.labels?.[0] ?? at).textContent)(document.activeElement)",
     );
