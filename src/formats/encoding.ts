@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import type * as Standard from "@exodus/bytes/encoding.js";
 import type * as MultiByte from "@exodus/bytes/multi-byte.js";
 import type * as SingleByte from "@exodus/bytes/single-byte.js";
+import { joinBlocks } from "../message/blocks.ts";
 import type { Kit } from "../message/declaration.ts";
 import { HubError, quote } from "../message/errors.ts";
 import { ebcdicName, ebcdicTable, isEbcdic } from "./ebcdic.ts";
@@ -119,9 +120,10 @@ function markAt(start: Buffer) {
 function validator(): Decode {
   let held: Buffer = NONE;
   return (input, last) => {
-    const bytes = held.length ? Buffer.concat([held, input]) : input;
+    const bytes = held.length ? joinBlocks([held, input]) : input;
     const end = last ? bytes.length : wholeLength(bytes, bytes.length);
-    held = end === bytes.length ? NONE : bytes.subarray(end);
+    // A copy, because the text's memory may be moved to another thread.
+    held = end === bytes.length ? NONE : Buffer.from(bytes.subarray(end));
     const text = end === bytes.length ? bytes : bytes.subarray(0, end);
     return end === 0 || isUtf8(text) ? [text, true] : [validStart(text), false];
   };

@@ -98,9 +98,11 @@ export async function occupy(
   check(place);
   if (!site) {
     createStore(folder);
+    // The thread starts meanwhile, and opens the store only at its first call.
+    const { store } = openStoreThread(storePath(folder));
     const unlock = lockStore(folder, LOCK_WAIT_MS);
     if (!unlock) throw LOCKED;
-    return { store: openStoreThread(storePath(folder)).store, unlock };
+    return { store, unlock };
   }
   const { store, lock } = openStoreThread(site, lost);
   if (!(await lock(LOCK_WAIT_MS, node))) throw LOCKED;

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { promisify } from "node:util";
+import { newBlock } from "../message/blocks.ts";
 import { codeOf } from "../message/errors.ts";
 
 export interface FileStat {
@@ -17,7 +18,7 @@ export interface FolderEntry {
 
 export interface OpenFile {
   stat(): FileStat;
-  /** Fewer bytes than asked only at the end of the file. */
+  /** Fewer bytes than asked only at the end of the file. A scanner may take their memory: see `newBlock`. */
   read(position: number, length: number): Promise<Buffer>;
   /** Adds to the end of the file. */
   append(parts: Uint8Array[]): Promise<void>;
@@ -65,7 +66,7 @@ function openFile(fd: number): OpenFile {
   return {
     stat: () => toStat(fs.fstatSync(fd), () => fs.fstatSync(fd, { bigint: true })),
     async read(position, length) {
-      const buffer = Buffer.allocUnsafe(length);
+      const buffer = length < SMALL_BYTES ? Buffer.allocUnsafe(length) : newBlock(length);
       let filled = 0;
       for (let count = 1; count > 0 && filled < length; filled += count) {
         const range = [filled, length - filled, position + filled] as const;

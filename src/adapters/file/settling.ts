@@ -2,7 +2,12 @@ import type { FileStat } from "../../world/disk.ts";
 import type { Found } from "./finder.ts";
 import { unchanged } from "./reading.ts";
 
-const byName = new Intl.Collator("en", { numeric: true }).compare;
+let collator: Intl.Collator | undefined;
+
+/** A collator takes 7 ms to make, and few files have the same time. */
+function byName(a: string, b: string): number {
+  return (collator ??= new Intl.Collator("en", { numeric: true })).compare(a, b);
+}
 
 /** Knows since when each file has looked as it does. */
 export class Settling {

@@ -1,3 +1,4 @@
+import { joinBlocks } from "../../message/blocks.ts";
 import { HubError } from "../../message/errors.ts";
 import { limitError, type Limits } from "../../message/limits.ts";
 import type { BusinessObject } from "../../objects/object.ts";
@@ -58,7 +59,7 @@ export class CsvScanner implements Scanner {
   }
 
   private scan(last: boolean): Chunk[] {
-    let bytes = this.held.length === 1 ? this.held[0] : Buffer.concat(this.held);
+    let bytes = this.held.length === 1 ? this.held[0] : joinBlocks(this.held);
     const chunks: Chunk[] = [];
     if (!this.layout) bytes = bytes.subarray(this.readHead(bytes, last));
     if (this.layout) {

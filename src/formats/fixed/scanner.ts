@@ -1,4 +1,5 @@
 import { isAscii } from "node:buffer";
+import { joinBlocks } from "../../message/blocks.ts";
 import { limitError, type Limits } from "../../message/limits.ts";
 import { countLines, knownName, Utf8Stream } from "../encoding.ts";
 import { type Chunk, CHUNK_BYTES, CHUNK_RECORDS, type Expectation, type Scanner } from "../format.ts";
@@ -75,7 +76,7 @@ export class FixedScanner implements Scanner {
   }
 
   private take(): Buffer {
-    const bytes = this.held.length === 1 ? this.held[0] : Buffer.concat(this.held);
+    const bytes = this.held.length === 1 ? this.held[0] : joinBlocks(this.held);
     this.held = [];
     this.heldBytes = 0;
     return bytes;
@@ -109,7 +110,7 @@ export class FixedScanner implements Scanner {
     if (chunks.length === 1 && joined) {
       // The joined bytes are the scanner's own, and with the rest copied out of them they are the chunk's.
       rest = Buffer.from(rest);
-      chunks[0].movable = bytes.length === bytes.buffer.byteLength;
+      chunks[0].movable = true;
     }
     if (rest.length > this.limits.record + 2) throw limitError("record", this.limits, this.line);
     this.hold(rest);
