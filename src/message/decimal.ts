@@ -67,6 +67,8 @@ export class Decimal {
   /** -1, 0 or 1, as this is below, equal to or above `other`. Suits `sort`. */
   cmp(other: DecimalLike): number {
     const { text } = dec(other);
+    // The usual bound, for which the first digit nearly always decides.
+    if (text === "0" && this.text.charCodeAt(0) > 48) return 1;
     const shift = scaleOf(text) - scaleOf(this.text);
     // A product that a double rounds is far larger than any 15 digits.
     const difference = unitsOf(this.text) * POWERS[Math.max(shift, 0)] - unitsOf(text) * POWERS[Math.max(-shift, 0)];
