@@ -23,7 +23,7 @@ export function keyIn(batch: Batch, index: number): Key {
 export class KeyList {
   readonly #json = new Sink();
   readonly #hashes = new Sink();
-  #any = false;
+  #keyed = 0;
 
   add(key: Key): void {
     const json = this.#json;
@@ -31,14 +31,14 @@ export class KeyList {
     json.byte(json.length === 0 ? 91 : 44);
     if (key === null) json.ascii("null");
     else writeString(key, json);
-    this.#any ||= key !== null;
+    this.#keyed += key === null ? 0 : 1;
     hashes.reserve(4);
     hashes.view.setInt32(hashes.length, key === null ? 0 : hashOf(key), true);
     hashes.length += 4;
   }
 
   get keys(): Uint8Array {
-    if (!this.#any) return NO_KEYS;
+    if (this.#keyed === 0) return NO_KEYS;
     const keys = new Uint8Array(this.#json.length + 1).fill(93, -1);
     keys.set(this.#json.written());
     return keys;

@@ -60,7 +60,11 @@ export class Renderer {
   readonly #gathers: boolean;
   readonly #traces: boolean;
   readonly #sink: Sink;
-  readonly #rendered: Rendered;
+  readonly #fingerprint: string;
+  readonly #indexes: Int32Array;
+  readonly #ends: Int32Array;
+  readonly #faults: Rendered["faults"] = {};
+  readonly #streams: Rendered["streams"] = {};
   #slot = 0;
   /** Each slot at which the address changes, and to what. */
   readonly #changes = new Map<number, [values: string[], head: string, receipt?: number, trace?: Trace]>();
@@ -83,18 +87,9 @@ export class Renderer {
     this.#traces = [plan, plan.backup].some((one) => one && adapters[one.kind]?.destination?.carriesTraces);
     this.#sink = new Sink(room.bytes);
     this.#sink.exact = plan.format.type === ENVELOPES;
-    const data = this.#sink.bytes;
-    this.#rendered = {
-      indexes: new Int32Array(room.count),
-      ends: new Int32Array(room.count),
-      data,
-      addresses: [],
-      faults: {},
-      streams: {},
-      format: formatOf(plan),
-      shape: shapeOf(plan),
-      fingerprint,
-    };
+    this.#fingerprint = fingerprint;
+    this.#indexes = new Int32Array(room.count);
+    this.#ends = new Int32Array(room.count);
   }
 
   /** `body` is the message's, after the destination's map. */
@@ -104,11 +99,11 @@ export class Renderer {
     try {
       const values = this.program.values?.(message) ?? NO_VALUES;
       if (body instanceof StoredBytes && this.plan.format.type === "bytes" && !this.plan.backup) {
-        this.#rendered.streams[this.#slot] = run.part.pieces!;
+        this.#streams[this.#slot] = run.part.pieces!;
       } else {
         sink.verbatim = run.verbatim;
         this.#writer.write(body, sink, message, run);
-        if (sink.exact && run.part.pieces) this.#rendered.streams[this.#slot] = run.part.pieces;
+        if (sink.exact && run.part.pieces) this.#streams[this.#slot] = run.part.pieces;
       }
       const receipt = this.#gathers ? message.receipt : undefined;
       const trace = this.#traces ? traceOf(message.givenHeaders) : undefined;
@@ -126,23 +121,31 @@ export class Renderer {
 
   /** The message keeps its place in line, so that the failure holds back its key at this destination. */
   fail(index: number, problem: Problem): void {
-    this.#rendered.faults[this.#slot] = problem;
+    this.#faults[this.#slot] = problem;
     this.#endSlot(index);
   }
 
   finish(): Rendered {
-    const { indexes, ends } = this.#rendered;
-    const slots = { indexes: indexes.slice(0, this.#slot), ends: ends.slice(0, this.#slot) };
     const addresses = Array.from(this.#changes, ([slot, [texts, head, receipt, trace]]): [number, Address] => {
       const values = Object.fromEntries(this.plan.expressions.map((expression, at) => [expression, texts[at]]));
       return [slot, { values, head, receipt, trace }];
     });
-    return { ...this.#rendered, ...slots, addresses, data: this.#sink.written() };
+    return {
+      indexes: this.#indexes.slice(0, this.#slot),
+      ends: this.#ends.slice(0, this.#slot),
+      data: this.#sink.written(),
+      addresses,
+      faults: this.#faults,
+      streams: this.#streams,
+      format: formatOf(this.plan),
+      shape: shapeOf(this.plan),
+      fingerprint: this.#fingerprint,
+    };
   }
 
   #endSlot(index: number): void {
-    this.#rendered.indexes[this.#slot] = index;
-    this.#rendered.ends[this.#slot++] = this.#sink.length;
+    this.#indexes[this.#slot] = index;
+    this.#ends[this.#slot++] = this.#sink.length;
   }
 }
 
