@@ -118,6 +118,11 @@ export class Arrival implements Draft {
     return (this.#run.part.ordinal ?? 0) + this.#offset;
   }
 
+  /** Whether an operator has had it made from an earlier message. */
+  get resubmitted(): boolean {
+    return this.#run.part.parent !== undefined;
+  }
+
   /** The line of its input on which it starts. */
   get line(): number {
     return this.#line;

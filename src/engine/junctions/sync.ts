@@ -14,8 +14,10 @@ export const sync: Junction = {
   orderless: true,
   writer({ plan }) {
     const { hints } = plan.options as MemberOptions;
-    return ({ verb }, body, sink) => {
-      sink.byte(hints || verb === "retrieve" ? HINTS.id : verb === "delete" ? HINTS.deleted : HINTS.record);
+    return ({ verb, resubmitted }, body, sink) => {
+      // What a copy says is old, and the word of the record's delete may have passed since.
+      const idOnly = hints || verb === "retrieve" || resubmitted;
+      sink.byte(idOnly ? HINTS.id : verb === "delete" ? HINTS.deleted : HINTS.record);
       writeJson(isFields(body) ? body : {}, sink);
     };
   },

@@ -112,25 +112,28 @@ for (const [only, ways] of WAYS) {
   });
 }
 
-test("a child's word of a new record, heard after the record's delete, does not bring it back", async () => {
-  const { erp, crm, project, settle } = await pair(sqlite, "trigger");
-  await settle();
-  // A rule holds the words up, and then the child's alone is told again.
-  const [free, strict] = ["{ name: string, email", "{ name: { type: string, maxLength: 3 }, email"];
-  project.edit(free, strict);
-  await erp.sql(
-    "insert into kunde (name) values ('fleeting'); insert into ort (kunde, kind, city) values (1, 'home', 'Bonn')",
-  );
-  expect(await project.run()).toMatchObject({ exit: 2 });
-  const [{ id }] = await project.messages("--flow", "customers/from/erp/addresses");
-  await project.json("messages", "terminate", "--all");
-  await erp.sql("delete from ort; delete from kunde");
-  project.edit(strict, free);
-  await settle();
-  await project.json("messages", "resubmit", id);
-  await settle();
-  expect(await contacts(crm)).toEqual([]);
-});
+test.each(["erp", "erp/addresses"])(
+  "word of a new record from %s, heard after its delete, does not bring it back",
+  async (flow) => {
+    const { erp, crm, project, settle } = await pair(sqlite, "trigger");
+    await settle();
+    // A rule holds the words up, and then one alone is told again.
+    const [free, strict] = ["{ name: string, email", "{ name: { type: string, maxLength: 3 }, email"];
+    project.edit(free, strict);
+    await erp.sql(
+      "insert into kunde (name) values ('fleeting'); insert into ort (kunde, kind, city) values (1, 'home', 'Bonn')",
+    );
+    expect(await project.run()).toMatchObject({ exit: 2 });
+    const [{ id }] = await project.messages("--flow", `customers/from/${flow}`);
+    await project.json("messages", "terminate", "--all");
+    await erp.sql("delete from ort; delete from kunde");
+    project.edit(strict, free);
+    await settle();
+    await project.json("messages", "resubmit", id);
+    await settle();
+    expect(await contacts(crm)).toEqual([]);
+  },
+);
 
 describeEngines([postgres, mariadb], "a sync of tables in trouble", (engine) => {
   test("catches up with a member that was down", async () => {
