@@ -6,6 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 export { freePorts } from "../../test/support/ports.js";
 
 const SAMPLE_MS = 50;
+// With authorities of the machine's own, every Node first spends 30 ms on reading certificates.
+const DEFAULT_ENV = { ...process.env, NODE_EXTRA_CA_CERTS: "" };
 const running = new Set();
 
 /** `VmHWM` is the high-water mark, and `VmRSS` the present size. */
@@ -39,7 +41,7 @@ export class Process {
     this.name = [command, ...args.slice(0, 2)].map((word) => basename(word)).join(" ");
     this.began = performance.now();
     const stdio = ["ignore", output, "pipe"];
-    const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio, detached: true });
+    const child = spawn(command, args, { cwd, env: { ...DEFAULT_ENV, ...env }, stdio, detached: true });
     this.pid = child.pid;
     child.stdout?.setEncoding("utf8").on("data", (text) => (this.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (this.stderr = (this.stderr + text).slice(-4000)));
