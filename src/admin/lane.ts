@@ -1,4 +1,4 @@
-import { hashKeys } from "../engine/keys.ts";
+import { keyListOf } from "../engine/keys.ts";
 import { groupBy } from "../message/group.ts";
 import type { Lot, LotQuery } from "../store/findings.ts";
 import { membersOf } from "../store/members.ts";
@@ -35,7 +35,7 @@ export class Lane {
   static async open(inspector: Inspector, criteria: Criteria, newest = false): Promise<Lane[]> {
     const { store } = inspector;
     const { key, since, until } = criteria;
-    const keyHash = key === undefined ? undefined : hashKeys([key]);
+    const keyHash = key === undefined ? undefined : keyListOf([key]).hashes;
     const [logs, heaps] = await Promise.all([store.logs(), store.heaps()]);
     // After the logs, so that it has every batch below their cursors.
     const keyed = keyHash && (await store.batchesWithKey(keyHash, KEYED_BATCHES_MAX));

@@ -1,6 +1,6 @@
 import { batchOf, readBatch } from "../engine/batch.ts";
 import { INTENT, intended, type Intent } from "../engine/intents.ts";
-import { hashKeys, ONE_KEY, packKeys } from "../engine/keys.ts";
+import { keyListOf, ONE_KEY } from "../engine/keys.ts";
 import { outletState } from "../engine/outlet.ts";
 import { addParcel } from "../engine/parcels.ts";
 import { findLeg } from "../engine/release.ts";
@@ -17,9 +17,10 @@ export async function parkUnread(inspector: Inspector, flow: string, until: numb
   for (let { cursor } = await store.log(flow); cursor < until;) {
     const segments = await readBatch(store, flow, cursor);
     const keys = await inspector.keysOf(flow, segments);
-    const batch = batchOf(flow, segments, packKeys(keys), at);
+    const list = keyListOf(keys);
+    const batch = batchOf(flow, segments, list.keys, at);
     const place = { flow, stage: FLOW_STAGE, batch: batch.first };
-    const changes: Change[] = [{ op: "addBatch", batch, hashes: hashKeys(keys) }];
+    const changes: Change[] = [{ op: "addBatch", batch, hashes: list.hashes }];
     for (const [key, indexes] of groupBy(keys.keys(), (index) => (ordered ? ONE_KEY : keys[index]))) {
       changes.push(addParcel(place, indexes, at, key === null ? { state: "due", due: 0 } : { state: "held", key }));
     }

@@ -1,6 +1,6 @@
 import { batchOf, readBatch } from "../engine/batch.ts";
 import { idIn, segmentOf } from "../engine/ids.ts";
-import { packKeys } from "../engine/keys.ts";
+import { keyListOf } from "../engine/keys.ts";
 import { UNREAD_KIND } from "../store/findings.ts";
 import { membership } from "../store/members.ts";
 import type { Batch, Parcel } from "../store/store.ts";
@@ -33,7 +33,8 @@ export async function selectionsAt(inspector: Inspector, log: string, positions:
       while (at < positions.length && positions[at] < (segments[0]?.first ?? Infinity)) at++;
       continue;
     }
-    const batch = stored ?? batchOf(log, segments, packKeys(await inspector.keysOf(log, segments)), segments[0].at);
+    const batch =
+      stored ?? batchOf(log, segments, keyListOf(await inspector.keysOf(log, segments)).keys, segments[0].at);
     const indexes: number[] = [];
     while (positions[at] < batch.first + batch.count) indexes.push(positions[at++] - batch.first);
     selections.push({ batch, indexes, unread: !stored });

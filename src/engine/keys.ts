@@ -55,14 +55,6 @@ export function keyListOf(keys: Key[]): KeyList {
   return list;
 }
 
-export function packKeys(keys: Key[]): Uint8Array {
-  return keyListOf(keys).keys;
-}
-
-export function hashKeys(keys: Key[]): Uint8Array {
-  return keyListOf(keys).hashes;
-}
-
 /** FNV-1a of its UTF-16 units. It is stored, so it must never change. */
 function hashOf(key: string): number {
   let hash = 0x811c9dc5 | 0;

@@ -2,7 +2,7 @@ import { membership, membersOf } from "../store/members.ts";
 import { isOpen, type Batch, type Change, type Parcel, type Segment, type Store } from "../store/store.ts";
 import { ScopedState, type HubContext } from "./context.ts";
 import { copyOut, joinParts, type PartWithData } from "./copy.ts";
-import { hashKeys, keyIn, packKeys } from "./keys.ts";
+import { keyIn, keyListOf } from "./keys.ts";
 import { findLeg } from "./release.ts";
 import { expectationOf } from "./renderer.ts";
 import { RequestLog } from "./request-log.ts";
@@ -84,8 +84,8 @@ async function trim(hub: HubContext, batch: Batch, parcels: Parcel[], cutoff: nu
       op: "trimBatch",
       flow,
       first,
-      keys: packKeys(keys),
-      hashes: hashKeys(keys.filter((key) => key !== null)),
+      keys: keyListOf(keys).keys,
+      hashes: keyListOf(keys.filter((key) => key !== null)).hashes,
     });
   }
   const touched = live.reduce((time, { state, at }) => (isOpen(state) ? time : Math.min(time, at)), hub.clock.now());

@@ -8,7 +8,7 @@ import { STATES, type State } from "../../src/admin/states.ts";
 import { batchOf } from "../../src/engine/batch.ts";
 import { joinParts, partOfBody } from "../../src/engine/copy.ts";
 import { idIn, segmentOf } from "../../src/engine/ids.ts";
-import { hashKeys, keyIn, packKeys } from "../../src/engine/keys.ts";
+import { keyIn, keyListOf } from "../../src/engine/keys.ts";
 import { addParcel, keepOnly, type Standing } from "../../src/engine/parcels.ts";
 import { groupBy } from "../../src/message/group.ts";
 import { URGENCY } from "../../src/store/findings.ts";
@@ -82,11 +82,11 @@ class Shuffled {
     const heads = await this.store.heads(flow, (await this.store.log(flow)).cursor, 3);
     if (heads.length === 0) return [];
     const keys = heads.flatMap(({ count }) => upTo(count).map(() => this.random.pick(KEYS)));
-    const batch = batchOf(flow, heads, packKeys(keys), this.now);
+    const batch = batchOf(flow, heads, keyListOf(keys).keys, this.now);
     const parcels = STAGES.slice(0, FLOWS.indexOf(flow) + 1).flatMap((stage) =>
       this.#scatter({ flow, stage, batch: batch.first }, [...keys.keys()]),
     );
-    return [{ op: "addBatch", batch, hashes: hashKeys(keys) }, ...parcels];
+    return [{ op: "addBatch", batch, hashes: keyListOf(keys).hashes }, ...parcels];
   }
 
   #move(parcel: Parcel): Change[] {
@@ -277,7 +277,7 @@ test("a key is found alike before, while and after it is indexed, and its index 
   const SIZE = 5000;
   const keysOf = (batch: number) => upTo(SIZE).map((n) => (n === 1 ? "common" : `${batch}-${n}`));
   const batchesWith = async (key: string) =>
-    (await store.batchesWithKey(hashKeys([key]), 100))?.map(({ first }) => first / SIZE);
+    (await store.batchesWithKey(keyListOf([key]).hashes, 100))?.map(({ first }) => first / SIZE);
   const index = async () => {
     while (await store.wantsShelf()) await store.commit([{ op: "shelve", shelf: (await store.nextShelf())! }]);
   };
@@ -288,7 +288,7 @@ test("a key is found alike before, while and after it is indexed, and its index 
     const head = { first: number * SIZE, count: SIZE, token: `t${number}`, at: 0 };
     const keys = keysOf(number);
     await store.commit([
-      { op: "addBatch", batch: batchOf("orders", [head], packKeys(keys), 0), hashes: hashKeys(keys) },
+      { op: "addBatch", batch: batchOf("orders", [head], keyListOf(keys).keys, 0), hashes: keyListOf(keys).hashes },
     ]);
     await index();
     for (const earlier of upTo(number)) expect(await batchesWith(`${earlier}-${number + 1}`)).toContain(earlier);
@@ -296,7 +296,7 @@ test("a key is found alike before, while and after it is indexed, and its index 
   }
   expect(rows("shelves")).toBeLessThanOrEqual(3);
   expect(await batchesWith("absent")).toEqual([]);
-  expect(await store.batchesWithKey(hashKeys(["common"]), 59)).toBeUndefined();
+  expect(await store.batchesWithKey(keyListOf(["common"]).hashes, 59)).toBeUndefined();
 
   const buckets = rows("key_buckets");
   await store.commit(upTo(60).flatMap((number) => (number === 7 ? [] : drop(number))));

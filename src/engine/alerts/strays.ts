@@ -3,7 +3,7 @@ import { FLOW_STAGE, isOpen, OPEN_STATES, type Change } from "../../store/store.
 import type { Backlog } from "../backlog.ts";
 import { batchOf, readBatch } from "../batch.ts";
 import type { HubContext } from "../context.ts";
-import { hashKeys, packKeys } from "../keys.ts";
+import { keyListOf } from "../keys.ts";
 import { addParcel, withHappening, type Standing } from "../parcels.ts";
 import { findLeg } from "../release.ts";
 import { ALERTS_FLOW } from "./names.ts";
@@ -39,9 +39,10 @@ export async function endStrays(
   if (!flow && cursor < head) {
     const segments = await readBatch(store, ALERTS_FLOW, cursor);
     const keys = segments.flatMap(({ count }) => Array<null>(count).fill(null));
-    const batch = batchOf(ALERTS_FLOW, segments, packKeys(keys), at);
+    const list = keyListOf(keys);
+    const batch = batchOf(ALERTS_FLOW, segments, list.keys, at);
     const place = { flow: ALERTS_FLOW, stage: FLOW_STAGE, batch: batch.first };
-    changes.push({ op: "addBatch", batch, hashes: hashKeys(keys) }, addParcel(place, [...keys.keys()], at, ended()));
+    changes.push({ op: "addBatch", batch, hashes: list.hashes }, addParcel(place, [...keys.keys()], at, ended()));
   }
   return { changes, places };
 }
