@@ -70,6 +70,8 @@ export interface AcceptExtras {
 export interface Intake {
   /** Throws a `HubError`: with a code of `store.*` if the hub cannot store, or else what is wrong with the input. */
   stage(input: Input): Promise<Staged>;
+  /** As `stage`, for one small input of very many, if that can be done with no promise. */
+  stageAtOnce?(input: Input & { content: Buffer }): Staged | undefined;
   /**
    * Stores the first items, at least one, in one commit with what `state` gives for their number, and resolves to that
    * number. One that cannot be read is stored as it came, and suspended. It throws only if the hub cannot store.

@@ -121,7 +121,7 @@ export class Appender {
     const at = this.#hub.clock.now();
     const changes: Change[] = [];
     const offers: Offer[] = [];
-    let open = { token: newToken(at), parts: [] as Inline[], count: 0, bytes: 0 };
+    let open = { token: "", parts: [] as Inline[], count: 0, bytes: 0 };
     const close = () => {
       if (open.count === 0) return;
       const segment = { token: open.token, ...joinParts(open.parts) };
@@ -130,10 +130,11 @@ export class Appender {
       const inputs = open.parts.map(({ admitted }) => admitted);
       if (inputs.every((input) => input !== undefined))
         offers.push({ token: open.token, count: open.count, at, inputs });
-      open = { token: newToken(at), parts: [], count: 0, bytes: 0 };
+      open = { token: "", parts: [], count: 0, bytes: 0 };
     };
     const makeRoom = ({ data, part }: Inline) => {
       if (open.bytes + data.length > CHUNK_BYTES || open.count + part.count > CHUNK_RECORDS) close();
+      open.token ||= newToken(at);
     };
     const ids = group.map(({ inlines, changes: more }) => {
       if (inlines.length === 0) close();

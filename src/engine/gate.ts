@@ -5,13 +5,27 @@ export class Gate {
   #watchers: (() => void)[] = [];
 
   async pass<T>(work: () => Promise<T>): Promise<T> {
-    while (this.#waiting) await new Promise<void>((resolve) => this.#waiting!.push(resolve));
-    this.#inside++;
+    while (!this.enter()) await this.opened();
     try {
       return await work();
     } finally {
-      if (--this.#inside === 0 && this.#watchers.length > 0) for (const resolve of this.#watchers.splice(0)) resolve();
+      this.leave();
     }
+  }
+
+  /** False while it is shut. Whoever has entered must `leave`. */
+  enter(): boolean {
+    if (!this.#waiting) this.#inside++;
+    return !this.#waiting;
+  }
+
+  leave(): void {
+    if (--this.#inside === 0 && this.#watchers.length > 0) for (const resolve of this.#watchers.splice(0)) resolve();
+  }
+
+  /** For one who could not enter. */
+  opened(): Promise<void> {
+    return new Promise((resolve) => this.#waiting!.push(resolve));
   }
 
   /** Resolves once nothing is inside. */

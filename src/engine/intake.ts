@@ -123,6 +123,16 @@ export class FlowIntake implements Intake {
     }
   }
 
+  stageAtOnce(input: Input & { content: Buffer }): Staged | undefined {
+    this.#space.need();
+    const reading = this.#plainReading(input);
+    if (!reading) return undefined;
+    const { format, codec } = reading;
+    const chunk = codec.prove?.(input.content, format, this.#expectation, true);
+    if (!chunk) return undefined;
+    return this.#staged(chunk.count, undefined, this.#parts.checked(input, { chunk, type: format.type, codec }, 0, 0));
+  }
+
   async takeSome(items: Item[], state: (taken: number) => StateChange[], also?: Also): Promise<number> {
     this.#space.need();
     const inlines: Inline[] = [];
@@ -162,8 +172,8 @@ export class FlowIntake implements Intake {
 
   /** Nearly every item is one small chunk in the format of the item before, and is read with no promise. */
   #quickly(item: Item): Inline | undefined {
-    const reading = this.#knownFormat(item);
-    if (!reading || reading.archive || reading.codec.unpack || item.gzip || item.fault) return undefined;
+    const reading = this.#plainReading(item);
+    if (!reading || item.fault) return undefined;
     const { format, codec } = reading;
     try {
       const chunk =
@@ -261,12 +271,10 @@ export class FlowIntake implements Intake {
         }
         return all;
       };
+      while (!this.#gate.enter()) await this.#gate.opened();
       try {
-        const id = await this.#gate.pass(() =>
-          estate.hub.flows.has(this.#flow.name)
-            ? this.#appender.append({ inlines, changes, prompt })
-            : Promise.reject(DEPLOYED),
-        );
+        if (!estate.hub.flows.has(this.#flow.name)) throw DEPLOYED;
+        const id = await this.#appender.append({ inlines, changes, prompt });
         this.#hub.count(this.#flow.name, "received", count);
         const receipt = { id: id ?? upload?.id ?? null, count };
         const flow = this.#flow.name;
@@ -279,6 +287,8 @@ export class FlowIntake implements Intake {
         upload?.drop();
         if (upload) dropped = error;
         throw error;
+      } finally {
+        this.#gate.leave();
       }
     };
     return { count, accept, discard: () => upload?.drop() };
@@ -290,6 +300,12 @@ export class FlowIntake implements Intake {
     return last && !format && last.name === name && last.contentType === contentType && last.encoding === encoding
       ? last
       : undefined;
+  }
+
+  /** The same, if nothing is to be unpacked first. */
+  #plainReading(input: Input): Reading | undefined {
+    const reading = this.#knownFormat(input);
+    return !reading || reading.archive || reading.codec.unpack || input.gzip ? undefined : reading;
   }
 
   async #loadFormat({ format: own, name, contentType, encoding }: Input): Promise<Reading> {

@@ -124,8 +124,11 @@ export interface Archive {
 /** `many`: the records share one document, as with `per: batch`. */
 export interface Codec<Options> {
   scanner(options: Options, expectation: Expectation): Scanner;
-  /** In place of a scanner, for one small input of very many: its one chunk, if that is quick to prove. It may throw. */
-  prove?(content: Buffer, options: Options, expectation: Expectation): Chunk | undefined;
+  /**
+   * In place of a scanner, for one small input of very many: its one chunk, if that is quick to prove. It may throw.
+   * `wanted`: its records are about to be read.
+   */
+  prove?(content: Buffer, options: Options, expectation: Expectation, wanted?: boolean): Chunk | undefined;
   /** For a format that is an archive: undoes `Frame.pack`, and scans that. `warn` is told what it passes over. */
   unpack?(
     archive: Archive,

@@ -15,12 +15,15 @@ export class Body {
   /** The bytes read so far. */
   size = 0;
   readonly #request: IncomingMessage;
+  /** What it says of itself. */
+  readonly #length: number;
   readonly #limits: Limits;
   readonly #hash?: Hash;
   readonly #signature: Caller["signature"];
 
   constructor(request: IncomingMessage, limits: Limits, hash: Hash | undefined, signature: Caller["signature"]) {
     this.#request = request;
+    this.#length = Number(request.headers["content-length"] ?? 0);
     this.#limits = limits;
     this.#hash = hash;
     this.#signature = signature;
@@ -28,26 +31,28 @@ export class Body {
 
   /** Whether it is known to fit in memory. */
   get small(): boolean {
-    const { headers } = this.#request;
-    return !headers["transfer-encoding"] && Number(headers["content-length"] ?? 0) <= CHUNK_BYTES;
+    return !this.#request.headers["transfer-encoding"] && this.#length <= CHUNK_BYTES;
   }
 
+  /** For one that is `small`. */
   whole(): Promise<Buffer> {
     const request = this.#request;
     return new Promise((resolve, reject) => {
       const pieces: Buffer[] = [];
-      request.on("data", (bytes: Buffer) => pieces.push(this.#seen(bytes)));
-      request.on("error", reject);
-      request.on("end", () => {
+      const take = (bytes: Buffer) => {
+        pieces.push(this.#seen(bytes));
+        if (this.size < this.#length) return;
         if (this.#signature?.matches() === false) reject(REFUSED);
-        else resolve(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
-      });
+        else resolve(pieces.length === 1 ? bytes : Buffer.concat(pieces));
+      };
       if (request.destroyed) reject(new Error("the request was cut off"));
+      else if (this.#length === 0) take(Buffer.alloc(0));
+      else request.on("data", take).on("error", reject);
     });
   }
 
   /** Throws if it says of itself that `record` will refuse it. */
-  mustFitRecord(size = Number(this.#request.headers["content-length"] ?? 0)): void {
+  mustFitRecord(size = this.#length): void {
     if (size > this.#limits.body) throw limitError("body", this.#limits);
     if (size > this.#limits.record) throw limitError("record", this.#limits);
   }

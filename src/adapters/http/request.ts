@@ -33,7 +33,7 @@ function textOf(value: unknown): unknown {
   return isUtf8(bytes) ? bytes.toString() : value;
 }
 
-type Described = Pick<Input, "contentType" | "encoding" | "gzip">;
+export type Described = Pick<Input, "contentType" | "encoding" | "gzip">;
 type Taking = Pick<SourceContext, "format" | "object">;
 
 export const JSON_BODY: Described = { contentType: "application/json" };

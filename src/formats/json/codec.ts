@@ -1,9 +1,10 @@
+import { isUtf8 } from "node:buffer";
 import { byteOrderMark, encode } from "../encoding.ts";
 import type { Chunk, Codec, Expectation, Frame, Reader, Writer } from "../format.ts";
 import { Unpacker } from "../packed.ts";
 import type { JsonOptions } from "./declaration.ts";
 import { parseJson } from "./parse.ts";
-import { JsonScanner, proveObject } from "./scanner.ts";
+import { JsonScanner, parseObject, proveObject } from "./scanner.ts";
 import { stringifyJson, writeJson } from "./write.ts";
 
 class JsonReader extends Unpacker implements Reader {
@@ -71,8 +72,10 @@ function frame(type: string, encoding: string | undefined, open = "", between = 
 
 export const jsonCodec: Codec<JsonOptions> = {
   scanner: (options, expectation) => new JsonScanner(options.encoding, pathOf(options), false, expectation),
-  prove: (content, { encoding = "utf-8", records }, { limits }) =>
-    records === undefined && /^utf-?8$/i.test(encoding) ? proveObject(content, limits) : undefined,
+  prove(content, { encoding, records }, expectation, wanted) {
+    if (records !== undefined || (encoding && !/^utf-?8$/i.test(encoding)) || !isUtf8(content)) return undefined;
+    return (wanted ? parseObject : proveObject)(content, expectation);
+  },
   reader: (chunk, expectation) => new JsonReader(chunk, expectation),
   writer(options, expectation, many) {
     const margin = many || pathOf(options) ? listAround(options).margin : "";

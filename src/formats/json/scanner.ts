@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import type { Limits } from "../../message/limits.ts";
 import { Utf8Stream } from "../encoding.ts";
 import type { Chunk, Expectation, Scanner } from "../format.ts";
@@ -37,7 +36,7 @@ export class JsonScanner implements Scanner {
   end(): Chunk[] {
     this.hold(this.utf8.end());
     const bytes = this.release();
-    const whole = this.cutter ? undefined : this.asOneObject(bytes);
+    const whole = this.cutter || this.lines || this.path !== "" ? undefined : parseObject(bytes, this.expectation);
     return whole ? [whole] : [...this.cut(bytes), ...this.cutter!.finish()];
   }
 
@@ -59,24 +58,29 @@ export class JsonScanner implements Scanner {
     }
     return this.cutter.push(bytes);
   }
+}
 
-  private asOneObject(data: Buffer): Chunk | undefined {
-    const { limits } = this.expectation;
-    if (this.lines || this.path !== "" || data[0] !== 123 || data.length > limits.record) return undefined;
-    const text = data.toString();
-    if (mayNestDeeper(text, limits.nesting)) return undefined;
-    try {
-      return { data, count: 1, line: 1, records: [parseJson(text, this.expectation)] };
-    } catch {
-      // The cutter reads several documents, and says better what is wrong.
-      return undefined;
-    }
+function mayBeObject(data: Buffer, limits: Limits): boolean {
+  return data[0] === 123 && data.length <= limits.record;
+}
+
+/** The chunk of UTF-8 that is one object, with that record. */
+export function parseObject(data: Buffer, expectation: Expectation): Chunk | undefined {
+  const { limits } = expectation;
+  if (!mayBeObject(data, limits)) return undefined;
+  const text = data.toString();
+  if (mayNestDeeper(text, limits.nesting)) return undefined;
+  try {
+    return { data, count: 1, line: 1, records: [parseJson(text, expectation)] };
+  } catch {
+    // The cutter reads several documents, and says better what is wrong.
+    return undefined;
   }
 }
 
-/** The chunk of a content that is one object. It builds nothing, so the collector has nothing to keep until a commit. */
-export function proveObject(data: Buffer, limits: Limits): Chunk | undefined {
-  if (data[0] !== 123 || data.length > limits.record || !isUtf8(data)) return undefined;
+/** The same, but it builds nothing, so the collector has nothing to keep until a commit. */
+export function proveObject(data: Buffer, { limits }: Expectation): Chunk | undefined {
+  if (!mayBeObject(data, limits)) return undefined;
   let values = 0;
   const syntax = new JsonSyntax({ value: () => (values++, false), name: ignore, end: ignore }, limits, false);
   syntax.push(data, true);
