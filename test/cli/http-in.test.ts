@@ -63,6 +63,32 @@ test("each kind of body gets 202, with the first id and the count", async () => 
     expect(await project.json("messages", "show", answers[at].body.id)).toMatchObject({ key, state: "delivered" });
 });
 
+test("a small JSON body reads the same after others of its type, however it is spelled or sent", async () => {
+  const { project, hub, url } = await serving();
+  const json = (id: string) => `{"id":"${id}","qty":1,"long":12345678901234567890}`;
+  const bodies = [
+    json("first"),
+    json("Köln"),
+    `\ufeff${json("mark")}`,
+    `\n ${json("space")}\r\n`,
+    json("a") + json("b"),
+  ];
+  for (const body of bodies) await post(url, body);
+  for (const id of ["wide", "wide again"])
+    await post(url, Buffer.from(json(id), "utf16le"), type("application/json; charset=utf-16le"));
+  await post(url, json("last"));
+  const bytes = Buffer.from(json("東京"));
+  const halves = begin(url, { ...type("application/json"), "content-length": bytes.length });
+  await new Promise((resolve) => halves.sending.write(bytes.subarray(0, 8), resolve));
+  // By its answer, the hub has read the first half.
+  await post(url, json("between"));
+  halves.sending.end(bytes.subarray(8));
+  expect((await halves.answer).statusCode).toBe(202);
+  await stop(hub);
+  const ids = ["first", "Köln", "mark", "space", "a", "b", "wide", "wide again", "last", "between", "東京"];
+  expect(project.read(OUT)).toBe(ids.map((id) => `${json(id)}\n`).join(""));
+});
+
 test("a bad request gets its 4xx as problem+json, and nothing is stored", async () => {
   const { project, hub, url } = await serving("", "limits: { body: 2MiB, record: 4KiB, nesting: 5 }");
   const many = upTo(60_000).map(order);
