@@ -1,13 +1,7 @@
+import { compareNaturally } from "../../message/natural-order.ts";
 import type { FileStat } from "../../world/disk.ts";
 import type { Found } from "./finder.ts";
 import { unchanged } from "./reading.ts";
-
-let collator: Intl.Collator | undefined;
-
-/** A collator takes 7 ms to make, and few files have the same time. */
-function byName(a: string, b: string): number {
-  return (collator ??= new Intl.Collator("en", { numeric: true })).compare(a, b);
-}
 
 /** Knows since when each file has looked as it does. */
 export class Settling {
@@ -37,7 +31,10 @@ export class Settling {
       }
     }
     this.#seen = seen;
-    return { ready: ready.sort((a, b) => a.stat.modifiedMs - b.stat.modifiedMs || byName(a.path, b.path)), waitMs };
+    return {
+      ready: ready.sort((a, b) => a.stat.modifiedMs - b.stat.modifiedMs || compareNaturally(a.path, b.path)),
+      waitMs,
+    };
   }
 
   /** It has just been seen to change. */

@@ -1,5 +1,6 @@
 import { dec, type Decimal } from "../../message/decimal.ts";
 import { quote } from "../../message/errors.ts";
+import { compareNaturally } from "../../message/natural-order.ts";
 import { Breach } from "../../objects/breach.ts";
 import { looksLikeDate, toDatetime } from "../../objects/dates.ts";
 
@@ -12,7 +13,6 @@ export interface Mark {
 
 const NUMBER = /^-?\d+(?:\.\d+)?(?:[eE][+-]\d+)?$/;
 const ISO = /^(.{19})(?:\.(\d*?)0*)?(Z|[+-].*)?$/;
-let natural: Intl.Collator | undefined;
 
 function isoOf(text: string): string {
   try {
@@ -42,7 +42,6 @@ export function compare(a: Mark, b: Mark): number {
   if (a.kind === "a number" && b.kind === "a number") return (a.key as Decimal).cmp(b.key);
   const [x, y] = a.kind === b.kind ? [a.key as string, b.key as string] : [a.text, b.text];
   // INV-10 comes after INV-9.
-  if (a.kind === "text" && x.length !== y.length)
-    return (natural ??= new Intl.Collator("en", { numeric: true })).compare(x, y);
+  if (a.kind === "text" && x.length !== y.length) return compareNaturally(x, y);
   return x < y ? -1 : x > y ? 1 : 0;
 }
